@@ -1,0 +1,6 @@
+"""`python -m wattmark`."""
+
+from wattmark.cli.main import main
+
+if __name__ == "__main__":
+    main()

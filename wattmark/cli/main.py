@@ -1,0 +1,79 @@
+"""The `wattmark` command: the table of subcommands, and the one place where errors become exit statuses."""
+
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from wattmark.cli.output import say
+from wattmark.core.errors import WattmarkError
+from wattmark.core.version import VERSION
+
+BAD_INPUT = 2
+
+# Each is a module here with a function `command`, or with a typer `app` of subcommands.
+COMMANDS = (
+    "demo",
+    "score",
+    "run",
+    "contest",
+    "rank",
+    "report",
+    "check",
+    "doctor",
+    "verify",
+    "power",
+    "dataset",
+    "pack",
+    "submissions",
+    "train",
+    "published",
+    "export",
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"wattmark {VERSION}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Measure the accuracy, speed and energy of vision models in one run, and rank them.
+
+    Example: wattmark demo
+    """
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    """The application, with only the command that is asked for, so that it starts quickly."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        module = import_module(f"wattmark.cli.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        build_app(arguments)(arguments, prog_name="wattmark")
+    except WattmarkError as error:
+        say(f"error: {error}")
+        sys.exit(BAD_INPUT)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"error: {place}{error.strerror or error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,37 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_FILES = "Reading files"
+
+RulesName = Annotated[
+    str,
+    typer.Argument(metavar="RULES", help="voc2007, voc2010, coco, tdcb, got10k, otb, dronet or dac-sdc-YEAR-TRACK."),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Split = Annotated[str | None, typer.Option(metavar="NAME", help="The part of the dataset to use, such as val.")]
+TruthFormat = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The labels' format, where two look alike.", rich_help_panel=_FILES)
+]
+ResultsFormat = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The results' format, where two look alike.", rich_help_panel=_FILES)
+]
+ClassNames = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Names for numbered classes, one a line.", rich_help_panel=_FILES),
+]
+ResultsClassNames = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="The same, where the results number them differently.", rich_help_panel=_FILES),
+]
+Images = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The images, where they are not in their usual place.", rich_help_panel=_FILES),
+]
+Iou = Annotated[float | None, typer.Option(help="The overlap that counts as a match under the VOC rules.")]
+MeanEnergy = Annotated[
+    float | None, typer.Option(metavar="JOULES", help="Pin the field's mean energy (DAC-SDC 2018 to 2020).")
+]

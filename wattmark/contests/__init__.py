@@ -1,0 +1,1 @@
+"""The verbs that tie datasets, harness, scorers and reports together."""

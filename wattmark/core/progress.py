@@ -1,0 +1,10 @@
+"""How long jobs tell a caller where they stand, since only the command line prints."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, int, int], None]
+"""Takes the step's name, how much of it is done, and how much there is (0 where that is unknown)."""
+
+
+def silent(step: str, done: int, total: int) -> None:
+    """The progress callback of a caller who does not care."""

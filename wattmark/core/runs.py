@@ -1,0 +1,149 @@
+"""The facts of a run, as `record.json` stores them and reports show them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+
+from wattmark.core.columns import Floats, Indices
+from wattmark.core.workload import Task
+
+Status = Literal["ok", "crashed", "timeout", "out_of_memory", "invalid", "harness_error"]
+Kind = Literal["measured", "estimated", "self-reported", "published"]
+Isolation = Literal["bubblewrap", "none"]
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """Where a figure for energy, and the time beside it, came from."""
+
+    name: str
+    kind: Kind
+    scope: str | None = None
+    """What the meter covers: `wall`, `board`, `module`, `gpu`, `cpu` and so on."""
+
+
+class MeterFacts(msgspec.Struct, frozen=True):
+    provenance: Provenance
+    rails: tuple[str, ...]
+    """Everything sampled. A name that ends in `_j` is a counter of joules; any other is in watts."""
+    total: tuple[str, ...]
+    """The rails whose sum is the figure."""
+    interval_s: float | None = None
+    """How often a sample is due, where that is known."""
+    min_run_s: float = 0.0
+    """The shortest run that the sensor can resolve."""
+    frozen_after_s: float | None = None
+    """How long a live sensor can give the very same reading; None where a constant reading is no sign of a fault."""
+
+
+class Conditions(msgspec.Struct, frozen=True):
+    """The state of the target at one moment."""
+
+    temperature_c: float | None = None
+    power_mode: str | None = None
+    settings: dict[str, str] = {}
+    """Governors, clock limits and sensor intervals: what must be the same after a run as before it."""
+    throttle_count: int | None = None
+
+
+class Machine(msgspec.Struct, frozen=True):
+    hostname: str
+    system: str
+    architecture: str
+    cpu: str | None
+    cores: int
+    memory_bytes: int
+    board: str | None
+    python: str
+
+
+class Identity(msgspec.Struct, frozen=True):
+    name: str
+    sha256: str
+
+
+class Failure(msgspec.Struct, frozen=True):
+    reason: str
+    """In the harness's own words, so safe to publish."""
+    detail: str | None = None
+    """In the submission's words, which could carry hidden data."""
+
+
+class Session(msgspec.Struct, frozen=True):
+    """One unbroken stretch of a run. A run that was resumed has several, on one time base."""
+
+    started_at: float
+    """The host's Unix time at `start_s`, by which an external meter's log is aligned."""
+    start_s: float
+    idle_power_w: float | None = None
+    before: Conditions = Conditions()
+    after: Conditions | None = None
+    meter_fault: str | None = None
+
+
+class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
+    format: int
+    wattmark: str
+    rules: str
+    task: Task
+    status: Status
+    failure: Failure | None = None
+    submission: Identity
+    dataset: Identity
+    """The hash covers the frames and their ids."""
+    split: str | None = None
+    frames: int
+    """In one repetition."""
+    target: str
+    machine: Machine
+    isolation: Isolation
+    meter: MeterFacts
+    settings: dict[str, float | int | str | bool | None]
+    """Limits, warm-up, repeats and the like, as they were asked for."""
+    order_seed: int
+    batch_frames: int
+    """The largest batch that was used."""
+    peak_memory_bytes: int
+    cpu_seconds: float
+    """Of the submission's whole process tree, set-up included."""
+    model: dict[str, int] = {}
+    """`parameters` and `macs`, as the manifest states them."""
+    sessions: tuple[Session, ...]
+    warnings: tuple[str, ...] = ()
+    files: dict[str, str] = {}
+    """The SHA-256 of each file beside `record.json`."""
+
+
+@dataclass(frozen=True)
+class Calls:
+    """The timed windows, one row a call, in time order."""
+
+    start_s: Floats
+    end_s: Floats
+    frames: Indices
+    repetition: Indices
+
+    @property
+    def seconds(self) -> Floats:
+        return self.end_s - self.start_s
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Raw samples on the calls' time base. NaN marks a rail that could not be read."""
+
+    time_s: Floats
+    rails: Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class RunView:
+    """A record, as reports need it."""
+
+    facts: RunFacts
+    calls: Calls
+    power_time_s: Floats
+    power_w: Floats
+    """The total, in watts whatever the sensor counts in."""
+    log: str

@@ -1,0 +1,1 @@
+"""Files to truth and predictions, and back."""

@@ -1,0 +1,1 @@
+"""Runs a submission on a target while a meter samples, and writes the record."""

@@ -1,0 +1,1 @@
+"""Networks as data, and the ONNX files made from them."""

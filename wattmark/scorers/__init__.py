@@ -1,0 +1,1 @@
+"""Truth and predictions to scores: pure numpy, no files."""

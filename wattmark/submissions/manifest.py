@@ -1,0 +1,51 @@
+"""`submission.toml`: what a submission is and how to start it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from wattmark.core.errors import InputError
+from wattmark.core.files import child, read_toml
+from wattmark.core.workload import Task
+
+MANIFEST_NAME = "submission.toml"
+
+Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+Count = Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
+
+
+class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    name: Name
+    task: Task
+    entry: Annotated[str, msgspec.Meta(pattern=r"^[\w.]+:[\w.]+$")] | None = None
+    """`module:Class`, built once with `arguments` as keywords; for an adapter, `module:function`."""
+    arguments: dict[str, Any] = {}
+    adapter: Literal["dac-sdc"] | None = None
+    python: str | None = None
+    command: Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
+    model: dict[str, Any] | None = None
+    """A network described without code, which the host builds into a script and an `entry`."""
+    input: Literal["array", "path"] = "array"
+    labels: dict[str, str] = {}
+    """Renames the detector's labels to the dataset's. Where given, any other label is dropped."""
+    deterministic: bool = False
+    parameters: Count | None = None
+    macs: Count | None = None
+
+    def __post_init__(self) -> None:
+        if sum(way is not None for way in (self.entry, self.command, self.model)) != 1:
+            raise ValueError('give exactly one of entry = "module:Class", command = ["./program"] and [model]')
+        if self.adapter and (self.entry is None or self.task != "detect"):
+            raise ValueError('an adapter needs task = "detect" and entry = "module:callback"')
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = child(folder, MANIFEST_NAME)
+    if path is None:
+        raise InputError(f'{folder}: holds no {MANIFEST_NAME}; it needs name, task and entry = "module:Class"')
+    return read_toml(path, Manifest)
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    (folder / MANIFEST_NAME).write_bytes(msgspec.toml.encode(manifest))

@@ -1,0 +1,1 @@
+"""The reference submissions: how each is built into a plain folder."""
