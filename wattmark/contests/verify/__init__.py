@@ -1,0 +1,1 @@
+"""Conformance cases that ship with the package, and the check of the installed scorers against them."""

@@ -1,0 +1,91 @@
+"""Scoring each conformance case as a user would, and comparing the figures with the expected ones."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Literal
+
+from wattmark.contests.scoring import score
+from wattmark.contests.verify.case import Case
+from wattmark.core.errors import InputError, SetupError
+from wattmark.core.scores import Metrics
+from wattmark.scorers.rules import find_rules
+
+TOLERANCE = 1e-9
+
+# Each is a module here whose `cases(folder)` puts files into that scratch folder and yields a Case for each check.
+_MODULES = ("detection",)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    rules: str
+    case: str
+    status: Literal["passed", "failed", "skipped"]
+    figures: int = 0
+    """How many figures were compared."""
+    reasons: tuple[str, ...] = ()
+    """Each mismatch, or why the case was skipped."""
+    departure: str | None = None
+
+
+def verify(rules: str | None = None) -> list[Verdict]:
+    """Check the packaged cases: all of them, or those of one set of rules."""
+    wanted = None if rules is None else find_rules(rules).name
+    with tempfile.TemporaryDirectory(prefix="wattmark-verify-") as scratch:
+        cases = [case for module in _MODULES for case in _cases(module, Path(scratch, module))]
+        chosen = [case for case in cases if wanted in (None, case.rules)]
+        if not chosen:
+            covered = ", ".join(sorted({case.rules for case in cases}))
+            raise InputError(f"no conformance case is packaged for {wanted}; there are cases for {covered}")
+        return [check(case) for case in chosen]
+
+
+def check(case: Case) -> Verdict:
+    try:
+        entry = score(case.rules, case.truth, case.results, **case.options)
+    except SetupError as error:
+        return Verdict(case.rules, case.name, "skipped", reasons=(str(error),))
+    except InputError as error:
+        as_expected = case.refusal is not None and case.refusal in str(error)
+        return _verdict(case, 0, [] if as_expected else [f"refused: {error}"])
+    if case.refusal is not None:
+        return _verdict(case, 0, [f"scored, where an error that mentions {case.refusal!r} is expected"])
+
+    per_class, per_sequence = (entry.score.per_class, entry.score.per_sequence) if entry.score else ({}, {})
+    expected = _figures(case.metrics, case.per_class, case.per_sequence)
+    found = _figures(entry.metrics, per_class, per_sequence)
+    return _verdict(case, len(expected), list(_mismatches(expected, found)))
+
+
+def _cases(module: str, folder: Path) -> Iterator[Case]:
+    folder.mkdir()
+    yield from import_module(f"{__package__}.{module}").cases(folder)
+
+
+def _verdict(case: Case, figures: int, mismatches: list[str]) -> Verdict:
+    status: Literal["passed", "failed"] = "failed" if mismatches else "passed"
+    return Verdict(case.rules, case.name, status, figures, tuple(mismatches), case.departure)
+
+
+def _figures(metrics: Metrics, *parts: Mapping[str, Metrics]) -> Metrics:
+    of_parts = {f"{key} of {name}": value for part in parts for name in part for key, value in part[name].items()}
+    return {**metrics, **of_parts}
+
+
+def _mismatches(expected: Metrics, found: Metrics) -> Iterator[str]:
+    if not expected:
+        yield "the case expects no figure"
+    for name, value in expected.items():
+        if name not in found:
+            yield f"{name} is missing; expected {value}"
+        elif not _agree(found[name], value):
+            yield f"{name} is {found[name]}; expected {value}"
+
+
+def _agree(found: float | None, expected: float | None) -> bool:
+    if found is None or expected is None:
+        return found is expected
+    return abs(found - expected) <= TOLERANCE
