@@ -1,0 +1,88 @@
+"""Leaderboards, scores and other tables on a terminal. A table that is too wide is split, never cut."""
+
+from collections.abc import Iterator, Sequence
+
+from wattmark.cli.output import console, printable
+from wattmark.core.leaderboard import Entry, Leaderboard
+from wattmark.reports.breakdowns import breakdown_table, figures_table
+from wattmark.reports.standings import entry_reason, standings_tables, status_words
+from wattmark.reports.tables import TextTable, one_line
+
+_GAP = 2
+_NARROWEST_TEXT = 16
+
+
+def print_leaderboard(board: Leaderboard) -> None:
+    """The standings, group by group. Warnings are the caller's to print."""
+    for table in standings_tables(board):
+        print_table(table)
+
+
+def print_entry(entry: Entry) -> None:
+    """One result, its classes first so that the headline stays on the screen. Warnings are the caller's to print."""
+    console().print(one_line(f"{entry.name} under {entry.rules}"), style="bold", end="\n\n")
+    if entry.score and entry.score.per_class:
+        print_table(breakdown_table("Class", entry.score.per_class))
+    if entry.metrics:
+        print_table(figures_table(entry))
+    if reason := entry_reason(entry):
+        verdict = "not ranked" if entry.status == "ok" else status_words(entry)
+        console().print(printable(f"{verdict}: {reason}"), style="bold red", soft_wrap=True)
+    if entry.failure and entry.failure.detail:
+        console().print(printable(entry.failure.detail), soft_wrap=True)
+
+
+def print_table(table: TextTable) -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    out = console()
+    headings, texts, numeric = [one_line(name) for name in table.columns], table.texts(), table.numeric_columns()
+    least, most = _widths(headings, texts, numeric)
+    if table.title:
+        out.print(one_line(table.title), style="bold")
+    for part in _parts(least, table.key_columns, out.width):
+        spare = out.width + _GAP - sum(least[index] + _GAP for index in part)
+        widths = {}
+        # Spare room goes to text first: a heading on two lines reads better than a name does.
+        for index in sorted(part, key=lambda index: numeric[index]):
+            widths[index] = min(most[index], least[index] + max(spare, 0))
+            spare -= widths[index] - least[index]
+        columns = [
+            Column(headings[index], justify="right" if numeric[index] else "left", width=widths[index], overflow="fold")
+            for index in part
+        ]
+        grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+        for row in texts:
+            grid.add_row(*(row[index] for index in part))
+        out.print(grid, width=max(out.width, out.width - spare), crop=False)
+        out.print()
+    for note in table.notes:
+        out.print(one_line(note), style="dim", soft_wrap=True)
+    if table.notes:
+        out.print()
+
+
+def _widths(headings: list[str], texts: list[list[str]], numeric: list[bool]) -> tuple[list[int], list[int]]:
+    """For each column, the least width that breaks no number or heading word, and the width that breaks nothing."""
+    from rich.cells import cell_len
+
+    least, most = [], []
+    for index, heading in enumerate(headings):
+        cells = max((cell_len(row[index]) for row in texts), default=1)
+        word = max(map(cell_len, heading.split()), default=1)
+        least.append(max(word, cells if numeric[index] else min(cells, _NARROWEST_TEXT)))
+        most.append(max(cell_len(heading), cells, 1))
+    return least, most
+
+
+def _parts(widths: Sequence[int], key_columns: int, room: int) -> Iterator[list[int]]:
+    """Runs of columns that fit, each led by the key columns."""
+    keys = list(range(min(key_columns, len(widths))))
+    part = keys
+    for index in range(len(keys), len(widths)):
+        if part != keys and sum(widths[column] + _GAP for column in part) + widths[index] > room:
+            yield part
+            part = keys
+        part = [*part, index]
+    yield part

@@ -1,0 +1,42 @@
+"""Charts of a run: its power trace and its latencies."""
+
+import numpy as np
+
+from wattmark.core.columns import Floats
+from wattmark.core.runs import Calls, Kind
+from wattmark.reports.charts.chart import BUCKETS, Chart, Line, axis, thinned
+from wattmark.reports.metric_names import heading
+
+LATENCY_BINS = 40
+
+
+def power_chart(time_s: Floats, power_w: Floats, kind: Kind, windows_s: tuple[Floats, Floats] | None = None) -> Chart:
+    """`windows_s` holds the starts and the ends of the timed windows."""
+    starts, ends = windows_s or (np.empty(0), np.empty(0))
+    moments = np.concatenate([time_s, starts, ends])
+    origin, span = (moments.min(), np.ptp(moments)) if len(moments) else (0.0, 0.0)
+    known = power_w[np.isfinite(power_w)]
+    return Chart(
+        axis("Time (s)", 0, span),
+        axis(heading("power_w", kind), known.min(initial=0), known.max(initial=0) * 1.05),
+        [thinned("Power", time_s - origin, power_w)],
+        _joined(starts - origin, ends - origin, span / BUCKETS),
+        "Timed",
+    )
+
+
+def _joined(starts: Floats, ends: Floats, least_gap: float) -> list[tuple[float, float]]:
+    """The windows, with those that lie too close to draw apart made one."""
+    if not len(starts):
+        return []
+    apart = starts[1:] - ends[:-1] > least_gap
+    return list(zip(starts[np.r_[True, apart]].tolist(), ends[np.r_[apart, True]].tolist(), strict=True))
+
+
+def latency_chart(calls: Calls) -> Chart:
+    milliseconds = calls.seconds * 1e3
+    what = "Latency of a call" if calls.frames.max() == 1 else f"Latency of a call of up to {calls.frames.max()} frames"
+    x = axis(f"{what} (ms)", 0, milliseconds.max())
+    counts, edges = np.histogram(milliseconds, LATENCY_BINS, (0, max(x.ticks[-1], milliseconds.max())))
+    outline = Line("Calls", np.repeat(edges, 2), np.r_[0.0, np.repeat(counts, 2), 0.0], filled=True)
+    return Chart(x, axis("Calls", 0, max(counts.max(), 4)), [outline])

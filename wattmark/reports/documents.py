@@ -1,0 +1,90 @@
+"""The JSON documents of `score`, `run`, `contest` and `rank`.
+
+A private document is for whoever holds the truth. Any other is safe to publish: it leaves out what could quote hidden
+data or a submission's own words, the user name of an ssh target, and a meter's arguments.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from wattmark.core.leaderboard import Entry, Leaderboard, Row
+from wattmark.core.scores import Metrics
+from wattmark.reports.provenance import meter_name, without_user
+from wattmark.reports.standings import entry_reason, reason
+
+Document = dict[str, Any]
+
+
+def leaderboard_document(board: Leaderboard, *, private: bool) -> Document:
+    place: Callable[[str], str] = str if private else without_user
+    return {
+        "title": board.title,
+        "rules": board.rules.name,
+        "ranked_by": board.rules.ranked_by,
+        "dataset": board.dataset and {"name": board.dataset.name, "sha256": board.dataset.sha256},
+        "baseline": board.baseline,
+        "mean_energy_j": {place(group): mean for group, mean in board.mean_energy_j.items()},
+        "rows": [{"group": place(row.group), **_row(row, private)} for row in board.rows],
+        "warnings": list(board.warnings) if private else [],
+    }
+
+
+def entry_document(entry: Entry, *, private: bool) -> Document:
+    score = entry.score if private else None
+    where_they_apply = {
+        "reason": entry_reason(entry),
+        **_origin(entry, private),
+        "per_sequence": score and _by_name(score.per_sequence),
+        "curves": entry.score and dict(entry.score.curves),
+    }
+    return {
+        "rules": entry.rules,
+        "name": entry.name,
+        "status": entry.status,
+        "metrics": _defined(entry.metrics),
+        "per_class": _by_name(score.per_class) if score else {},
+        **{key: value for key, value in where_they_apply.items() if value},
+        "warnings": list(entry.warnings) if private else [],
+    }
+
+
+def _row(row: Row, private: bool) -> Document:
+    entry = row.entry
+    return {
+        "rank": row.rank,
+        "name": entry.name,
+        "status": entry.status,
+        "metrics": _defined(entry.metrics),
+        "reason": reason(row),
+        "late": entry.late,
+        **_origin(entry, private),
+        "warnings": list(entry.warnings) if private else [],
+    }
+
+
+def _origin(entry: Entry, private: bool) -> Document:
+    meter, target = entry.meter, entry.target
+    origin = {
+        "meter": meter
+        and {"name": meter.name if private else meter_name(meter), "kind": meter.kind, "scope": meter.scope},
+        "target": target if private or target is None else without_user(target),
+        "isolation": entry.run and entry.run.facts.isolation,
+    }
+    if entry.spread:
+        origin["spread"] = _by_name(entry.spread)
+    if private and entry.failure and entry.failure.detail:
+        origin["detail"] = entry.failure.detail
+    return origin
+
+
+def _by_name(metrics: Mapping[str, Metrics]) -> Document:
+    return {name: _defined(figures) for name, figures in metrics.items()}
+
+
+def _defined(metrics: Metrics) -> Document:
+    """Plain numbers, since the encoder refuses numpy's."""
+    return {
+        key: None if value is None or not math.isfinite(value) else value if isinstance(value, int) else float(value)
+        for key, value in metrics.items()
+    }

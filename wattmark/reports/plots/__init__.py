@@ -1,0 +1,1 @@
+"""Plots as files, drawn with matplotlib."""

@@ -1,0 +1,149 @@
+"""A table of text and figures, and its CSV, Markdown and LaTeX forms, in each of which users' text stays text."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wattmark.reports.metric_names import NO_FIGURE, format_metric
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A metric's value: rounded and in its heading's unit for people, exact and in SI for CSV."""
+
+    key: str
+    value: float | None
+
+
+Cell = str | int | float | Figure | None
+
+_NUMERAL = re.compile(r"[+-]?[0-9][0-9,]*(\.[0-9]+)?(e[+-]?[0-9]+)?%?")
+_FORMULA_STARTS = ("=", "+", "-", "@", *"\uff1d\uff0b\uff0d\uff20")
+# Control characters, and the marks that reverse the direction of the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# The last three are what GitHub turns into mentions, emoji and links.
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*_\[\]|~$#!@]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_HTML_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_LATEX_ESCAPES = str.maketrans(
+    {
+        **{special: "\\" + special for special in "&%$#_{}"},
+        # After the line break of the row above, these would be read as its options.
+        **{special: "{" + special + "}" for special in "[]*"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r"\textquotedbl{}",
+        "`": r"\textasciigrave{}",
+        NO_FIGURE: "--",
+        "\N{MULTIPLICATION SIGN}": r"$\times$",
+    }
+)
+
+
+@dataclass(frozen=True)
+class TextTable:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    notes: Sequence[str] = ()
+    key_columns: int = 1
+    """How many columns at the left name a row. A terminal repeats them when it has to split the table."""
+
+    def texts(self) -> list[list[str]]:
+        return [[cell_text(cell) for cell in row] for row in self.rows]
+
+    def numeric_columns(self) -> list[bool]:
+        """Which columns hold only numbers, and so stand to the right and are never broken."""
+        texts = self.texts()
+        return [
+            all(row[column] in ("", NO_FIGURE) or _NUMERAL.fullmatch(row[column]) for row in texts)
+            for column in range(len(self.columns))
+        ]
+
+
+def one_line(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text)
+
+
+def cell_text(cell: Cell) -> str:
+    if isinstance(cell, Figure):
+        return format_metric(cell.key, cell.value)
+    if isinstance(cell, str):
+        return one_line(cell)
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    return format_metric("", cell)
+
+
+def to_csv(table: TextTable) -> str:
+    """The header and the rows alone, with exact numbers."""
+    text = io.StringIO()
+    rows: list[Sequence[Cell]] = [table.columns, *table.rows]
+    csv.writer(text, lineterminator="\n").writerows([_csv_cell(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _csv_cell(cell: Cell) -> str:
+    value = cell.value if isinstance(cell, Figure) else cell
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return "" if value is None or not math.isfinite(value) else str(value)
+    text = one_line(value)
+    # A spreadsheet set to split at semicolons would start a new cell after one.
+    pieces = [
+        f"'{piece}" if piece.lstrip(' "').startswith(_FORMULA_STARTS) and not _NUMERAL.fullmatch(piece) else piece
+        for piece in text.split(";")
+    ]
+    return ";".join(pieces)
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_SPECIALS.sub(r"\\\g<0>", one_line(text)).translate(_HTML_ENTITIES)
+
+
+def to_markdown(table: TextTable) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(map(markdown_text, cells))} |"
+
+    rule = f"|{'|'.join('--:' if numeric else ':--' for numeric in table.numeric_columns())}|"
+    blocks = [
+        f"### {markdown_text(table.title)}" if table.title else "",
+        "\n".join([line(table.columns), rule, *map(line, table.texts())]),
+        "\n".join(f"- {markdown_text(note)}" for note in table.notes),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def latex_text(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", one_line(text)).translate(_LATEX_ESCAPES)
+
+
+def to_latex(table: TextTable) -> str:
+    """A `table` float for the booktabs package."""
+
+    def line(cells: Sequence[str]) -> str:
+        return f"    {' & '.join(map(latex_text, cells))} \\\\"
+
+    alignment = "".join("r" if numeric else "l" for numeric in table.numeric_columns())
+    lines = [
+        r"\begin{table}",
+        r"  \centering\small",
+        *([rf"  \caption{{{latex_text(table.title)}}}"] if table.title else []),
+        rf"  \begin{{tabular}}{{{alignment}}}",
+        r"    \toprule",
+        line(table.columns),
+        r"    \midrule",
+        *map(line, table.texts()),
+        r"    \bottomrule",
+        r"  \end{tabular}",
+        *(rf"  \par{{\footnotesize {latex_text(note)}}}" for note in table.notes),
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
