@@ -1,0 +1,176 @@
+"""Energy over the timed windows, or the reason why the trace cannot give it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wattmark.core.columns import Flags, Floats
+from wattmark.core.errors import counted, listed
+from wattmark.core.runs import Calls, MeterFacts, Session, Trace
+from wattmark.harness.power.curve import Curve, is_counter
+
+MIN_RUN_INTERVALS = 2
+GAP_INTERVALS = 5
+SHORTEST_GAP_S = 0.5
+BRIDGED_SHARE = 0.001
+"""Gaps up to this share of the timed seconds are bridged, so that one hiccup does not void a run of hours."""
+METHODS_AGREE_WITHIN = 0.1
+_ROUNDING_S = 1e-6
+
+
+@dataclass(frozen=True)
+class Energy:
+    energy_j: float | None
+    reason: str | None = None
+    """Why there is no figure."""
+    warnings: tuple[str, ...] = ()
+
+
+class _UnmeasurableError(Exception):
+    pass
+
+
+def measure_energy(trace: Trace, meter_facts: MeterFacts, calls: Calls, sessions: Sequence[Session]) -> Energy:
+    """The energy of these calls. A meter's fault voids it only if the calls' own stretch of the trace suffered."""
+    faults = [f"the meter failed: {fault}" for fault in dict.fromkeys(s.meter_fault for s in sessions) if fault]
+    energy = energy_over(trace, meter_facts, calls.start_s, calls.end_s, _run_s(calls, sessions))
+    if energy.energy_j is None:
+        return Energy(None, "; ".join([str(energy.reason), *faults]))
+    warnings = [*energy.warnings, *(f"outside the timed calls, {fault}" for fault in faults)]
+    if meter_facts.provenance.scope == "gpu":
+        warnings.append("the meter covers the GPU alone: work done on the CPU is not in the energy")
+    return Energy(energy.energy_j, None, tuple(warnings))
+
+
+def energy_over(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats, run_s: float) -> Energy:
+    """The energy of any windows in time order, within a run that lasted `run_s`."""
+    try:
+        _require_cover(trace, meter, start_s, end_s)
+        curve = Curve.of(trace, meter.total)
+        touched = curve.touched(start_s, end_s)
+        _require_values(trace, meter, curve, touched, start_s[0])
+        warnings = []
+        if meter.provenance.kind != "estimated":
+            _require_length(meter, curve, run_s)
+            warnings += _check_gaps(meter, curve, touched, start_s[0], float(np.sum(end_s - start_s)))
+            warnings += _check_life(trace, meter, touched)
+        energy_j = curve.energy_j(start_s, end_s)
+        if not 0 < energy_j < np.inf:
+            raise _UnmeasurableError(f"the meter shows {energy_j:g} J, which no running machine uses")
+    except _UnmeasurableError as error:
+        return Energy(None, str(error))
+    return Energy(energy_j, None, (*warnings, *_check_other_rails(trace, meter, touched, start_s, end_s)))
+
+
+def total_power(trace: Trace, meter_facts: MeterFacts) -> tuple[Floats, Floats]:
+    """Times and the total in watts, NaN where it is unknown. A counter gives its mean since the sample before."""
+    if len(trace.time_s) < 2 or not _has_total(trace, meter_facts):
+        return np.empty(0), np.empty(0)
+    curve = Curve.of(trace, meter_facts.total)
+    return trace.time_s, np.concatenate([curve.from_w[:1], curve.to_w])
+
+
+def mean_power_w(trace: Trace, meter_facts: MeterFacts, start_s: float, end_s: float) -> float | None:
+    """The mean over the part of a stretch that the trace covers, such as the idle time before a run."""
+    if len(trace.time_s) < 2 or meter_facts.provenance.kind == "estimated":
+        return None
+    start_s, end_s = max(start_s, float(trace.time_s[0])), min(end_s, float(trace.time_s[-1]))
+    if end_s <= start_s:
+        return None
+    # Idle power is shown but never scored, so a stretch shorter than the sensor's minimum still serves.
+    energy_j = energy_over(trace, meter_facts, np.array([start_s]), np.array([end_s]), np.inf).energy_j
+    return None if energy_j is None else energy_j / (end_s - start_s)
+
+
+def _run_s(calls: Calls, sessions: Sequence[Session]) -> float:
+    """From the first call to the last, without the breaks between sessions."""
+    session = np.searchsorted([session.start_s for session in sessions], calls.start_s, side="right")
+    between_s = (calls.start_s[1:] - calls.end_s[:-1])[session[1:] == session[:-1]]
+    return float(calls.seconds.sum() + between_s.sum())
+
+
+def _has_total(trace: Trace, meter: MeterFacts) -> bool:
+    return bool(meter.total) and all(rail in trace.rails for rail in meter.total)
+
+
+def _require_cover(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats) -> None:
+    if not len(start_s):
+        raise _UnmeasurableError("nothing was timed")
+    if len(trace.time_s) < 2:
+        raise _UnmeasurableError(f"the meter gave {counted(len(trace.time_s), 'reading')}, too few to integrate")
+    if not _has_total(trace, meter):
+        raise _UnmeasurableError(f"the trace has the rails {listed(trace.rails)}, not {listed(meter.total)}")
+    if not np.all(np.diff(trace.time_s) >= 0):
+        raise _UnmeasurableError("the readings' times are out of order")
+    if (late_s := trace.time_s[0] - start_s[0]) > _ROUNDING_S:
+        raise _UnmeasurableError(f"the readings begin {late_s:,.3f} s after the first timed call")
+    if (early_s := end_s[-1] - trace.time_s[-1]) > _ROUNDING_S:
+        raise _UnmeasurableError(f"the readings stop {early_s:,.3f} s before the last timed call ends")
+
+
+def _require_values(trace: Trace, meter: MeterFacts, curve: Curve, touched: Flags, origin_s: float) -> None:
+    if not (spoiled := np.flatnonzero(curve.unusable & touched)).size:
+        return
+    ends = slice(spoiled[0], spoiled[0] + 2)
+    when = f"{max(trace.time_s[spoiled[0]] - origin_s, 0):,.1f} s in"
+    for rail in meter.total:
+        values = trace.rails[rail][ends]
+        if not np.isfinite(values).all():
+            raise _UnmeasurableError(f"the rail {rail} was missing or not a finite number {when}")
+        if values.min() < 0:
+            raise _UnmeasurableError(f"the rail {rail} was negative ({values.min():g}) {when}")
+    raise _UnmeasurableError(f"the energy counter ran backwards {when}")
+
+
+def _require_length(meter: MeterFacts, curve: Curve, run_s: float) -> None:
+    needed_s = max(meter.min_run_s, MIN_RUN_INTERVALS * curve.usual_interval_s(meter))
+    if run_s < needed_s:
+        raise _UnmeasurableError(
+            f"the run of {run_s:.3g} s is too short for this meter, which needs {needed_s:.3g} s; use more frames"
+        )
+
+
+def _check_gaps(meter: MeterFacts, curve: Curve, touched: Flags, origin_s: float, timed_s: float) -> list[str]:
+    longest_s = max(SHORTEST_GAP_S, GAP_INTERVALS * curve.usual_interval_s(meter))
+    if not (gaps := np.flatnonzero(touched & (curve.lengths_s > longest_s))).size:
+        return []
+    silent_s = curve.lengths_s[gaps].sum()
+    first_s = max(curve.time_s[gaps[0]] - origin_s, 0)
+    found = f"the readings have {counted(len(gaps), 'gap')} of {silent_s:,.1f} s in all, from {first_s:,.1f} s in"
+    if silent_s > BRIDGED_SHARE * timed_s:
+        raise _UnmeasurableError(found)
+    return [f"{found}; that is under {BRIDGED_SHARE:.1%} of the time and was bridged with a straight line"]
+
+
+def _check_life(trace: Trace, meter: MeterFacts, touched: Flags) -> list[str]:
+    """A counter must advance by itself; a coarse power rail may rest as long as some other rail moves."""
+    if meter.frozen_after_s is None:
+        return []
+    for rails in [[rail] for rail in meter.total if is_counter(rail)] or [list(trace.rails)]:
+        resting = ~np.any([np.abs(np.diff(trace.rails[rail])) > 0 for rail in rails], axis=0)
+        rest = np.cumsum(~resting)
+        # Only timed segments count: a board that idles between stages may well hold one value.
+        rest_s = np.bincount(rest, weights=np.diff(trace.time_s) * (resting & touched)).max()
+        if rest_s > meter.frozen_after_s:
+            raise _UnmeasurableError(f"the sensor is frozen: {listed(rails)} did not change for {rest_s:,.1f} s")
+        if resting.all():
+            return [f"{listed(rails)} never changed, so the sensor may be frozen; a longer run would tell"]
+    return []
+
+
+def _check_other_rails(trace: Trace, meter: MeterFacts, touched: Flags, start_s: Floats, end_s: Floats) -> list[str]:
+    """Rails outside the total cannot void it. Where `x_j` has a twin `x` in watts, the two methods should agree."""
+    others = {rail: Curve.of(trace, (rail,)) for rail in trace.rails if rail not in meter.total}
+    lost = [rail for rail, curve in others.items() if (curve.unusable & touched).any()]
+    warnings = [f"{listed(lost)} could not always be read; the total does not depend on that"] if lost else []
+    for rail, curve in others.items():
+        if f"{rail}_j" in meter.total and rail not in lost:
+            counted_j = Curve.of(trace, (f"{rail}_j",)).energy_j(start_s, end_s)
+            integrated_j = curve.energy_j(start_s, end_s)
+            if abs(integrated_j - counted_j) > METHODS_AGREE_WITHIN * counted_j:
+                warnings.append(
+                    f"{rail}: the energy counter gives {counted_j:,.1f} J, which is used, "
+                    f"but the power readings integrate to {integrated_j:,.1f} J"
+                )
+    return warnings
