@@ -35,3 +35,7 @@ Iou = Annotated[float | None, typer.Option(help="The overlap that counts as a ma
 MeanEnergy = Annotated[
     float | None, typer.Option(metavar="JOULES", help="Pin the field's mean energy (DAC-SDC 2018 to 2020).")
 ]
+Require = Annotated[
+    list[str] | None,
+    typer.Option(metavar="BOUND", help="Exit with 1 unless a metric meets a bound, such as 'map>=0.7'. Repeatable."),
+]

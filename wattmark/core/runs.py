@@ -91,10 +91,13 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     failure: Failure | None = None
     submission: Identity
     dataset: Identity
-    """The hash covers the frames and their ids."""
+    """The hash covers the frames and the truth."""
+    frames_sha256: str = ""
+    """Of the frames alone: corrected labels call for scoring again, not for running again."""
     split: str | None = None
     frames: int
     """In one repetition."""
+    repetitions: int = 1
     target: str
     machine: Machine
     isolation: Isolation

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, Self, cast
 
 from wattmark.core.rules import Family
 from wattmark.core.workload import Answers, Workload
@@ -21,6 +21,14 @@ class ReadOptions:
     """The same for results, where they number their classes differently from the truth."""
     images: Path | None = None
     """The folder of images, where it is not in the format's usual place."""
+
+    @classmethod
+    def of(cls, **options: Any) -> Self:
+        """From the Python API's keywords, where a path may be a string."""
+        paths = {
+            key: Path(options[key]) for key in ("class_names", "results_class_names", "images") if options.get(key)
+        }
+        return cls(**{**options, **paths})
 
 
 class Reader(Protocol):

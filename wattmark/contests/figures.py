@@ -1,0 +1,93 @@
+"""Time and energy figures: from a record's timed windows, or as a team reported them."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wattmark.core.columns import Flags
+from wattmark.core.runs import Calls, MeterFacts, RunFacts, Trace
+from wattmark.core.scores import Metrics
+
+RUN_METRICS = (
+    "frames",
+    "seconds",
+    "fps",
+    "energy_j",
+    "power_w",
+    "energy_per_frame_j",
+    "latency_p50_s",
+    "latency_p90_s",
+    "latency_p99_s",
+    "peak_memory_bytes",
+    "cpu_seconds",
+    "timed_share",
+    "idle_power_w",
+    "parameters",
+    "macs",
+)
+
+
+@dataclass(frozen=True)
+class Figures:
+    metrics: Metrics
+    warnings: tuple[str, ...]
+
+
+def rates(frames: int, seconds: float | None, energy_j: float | None) -> Metrics:
+    return {
+        "frames": frames,
+        "seconds": seconds,
+        "fps": frames / seconds if seconds else None,
+        "energy_j": energy_j,
+        "power_w": energy_j / seconds if energy_j is not None and seconds else None,
+        "energy_per_frame_j": energy_j / frames if energy_j is not None and frames else None,
+    }
+
+
+def select(calls: Calls, chosen: Flags) -> Calls:
+    return Calls(calls.start_s[chosen], calls.end_s[chosen], calls.frames[chosen], calls.repetition[chosen])
+
+
+def measured_figures(facts: RunFacts, calls: Calls, trace: Trace, meter: MeterFacts) -> Figures:
+    from wattmark.harness.power.energy import measure_energy
+
+    energy = measure_energy(trace, meter, calls, facts.sessions)
+    # In a batch, a frame's latency is its share of the batch's time.
+    latency_s = np.percentile(np.repeat(calls.seconds / calls.frames, calls.frames), [50, 90, 99]).tolist()
+    idle_power_w = [session.idle_power_w for session in facts.sessions if session.idle_power_w is not None]
+    metrics = {
+        **rates(int(calls.frames.sum()), float(calls.seconds.sum()), energy.energy_j),
+        **dict(zip(("latency_p50_s", "latency_p90_s", "latency_p99_s"), latency_s, strict=True)),
+        "peak_memory_bytes": facts.peak_memory_bytes,
+        "cpu_seconds": facts.cpu_seconds,
+        "timed_share": _timed_share(facts, calls),
+        "idle_power_w": statistics.fmean(idle_power_w) if idle_power_w and meter == facts.meter else None,
+        **facts.model,
+    }
+    reason = [f"energy is undefined: {energy.reason}"] if energy.energy_j is None else []
+    return Figures(metrics, (*reason, *energy.warnings))
+
+
+def _timed_share(facts: RunFacts, calls: Calls) -> float:
+    """Time on the clock over the time from each process's first call to its last."""
+    session = np.searchsorted([session.start_s for session in facts.sessions], calls.start_s, side="right")
+    same_process = (np.diff(session) == 0) & (np.diff(calls.repetition) == 0)
+    between = (calls.start_s[1:] - calls.end_s[:-1])[same_process].sum()
+    return float(calls.seconds.sum() / (calls.seconds.sum() + between))
+
+
+def spread(repeats: Sequence[Metrics], keys: Sequence[str]) -> dict[str, Metrics]:
+    """How each figure that every repeat has varies between them."""
+    columns = {key: [value for repeat in repeats if (value := repeat.get(key)) is not None] for key in keys}
+    return {
+        key: {
+            "mean": statistics.fmean(values),
+            "stdev": statistics.stdev(values),
+            "min": min(values),
+            "max": max(values),
+        }
+        for key, values in columns.items()
+        if len(values) == len(repeats) > 1
+    }

@@ -1,0 +1,119 @@
+"""A record: the folder that one run leaves, and how to read it. docs/records.md describes the files."""
+
+import csv
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from wattmark.core.errors import InputError
+from wattmark.core.files import decode_json, read_bytes, read_json
+from wattmark.core.runs import Calls, RunFacts, Trace
+from wattmark.core.workload import Answers, DetectorAnswer, NavigatorAnswer, Task, TrackerAnswer
+
+FORMAT = 1
+
+FACTS = "record.json"
+UNFINISHED = "unfinished.json"
+CALLS = "calls.jsonl"
+POWER = "power.csv"
+FRAMES = "frames.csv"
+LOG = "output.log"
+DATA_FILES = (CALLS, POWER, FRAMES, LOG)
+
+_ANSWERS: dict[Task, Any] = {
+    "detect": list[DetectorAnswer],
+    "track": list[TrackerAnswer],
+    "navigate": list[NavigatorAnswer],
+}
+
+
+class Call(msgspec.Struct, gc=False):
+    """A line of `calls.jsonl`: one timed window."""
+
+    repetition: int
+    start_s: float
+    end_s: float
+    cpu_seconds: float
+    frames: list[str]
+    answers: msgspec.Raw
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Record:
+    path: Path
+    facts: RunFacts
+
+    @cached_property
+    def calls(self) -> Calls:
+        rows = ((call.start_s, call.end_s, len(call.frames), call.repetition) for call in self._lines())
+        start_s, end_s, frames, repetition = np.fromiter(rows, dtype=(float, 4)).T
+        return Calls(start_s, end_s, frames.astype(np.intp), repetition.astype(np.intp))
+
+    def answers(self) -> list[Answers[Any]]:
+        """One for each repetition."""
+        decode = msgspec.json.Decoder(_ANSWERS[self.facts.task]).decode
+        values: dict[int, dict[str, Any]] = defaultdict(dict)
+        seconds: dict[int, dict[str, float]] = defaultdict(dict)
+        for call in self._lines():
+            values[call.repetition].update(zip(call.frames, decode(call.answers), strict=True))
+            seconds[call.repetition].update(dict.fromkeys(call.frames, (call.end_s - call.start_s) / len(call.frames)))
+        return [Answers(values[repetition], seconds[repetition]) for repetition in sorted(values)]
+
+    def trace(self) -> Trace:
+        with open(self.path / POWER, encoding="utf-8") as file:
+            return parse_trace(file)
+
+    def frame_hashes(self) -> dict[str, str]:
+        with open(self.path / FRAMES, encoding="utf-8", newline="") as file:
+            return {row["frame"]: row["sha256"] for row in csv.DictReader(file)}
+
+    def log(self) -> str:
+        return read_bytes(self.path / LOG).decode(errors="replace")
+
+    def _lines(self) -> Iterator[Call]:
+        with open(self.path / CALLS, "rb") as file:
+            yield from map(msgspec.json.Decoder(Call).decode, file)
+
+
+def parse_trace(lines: Iterable[str]) -> Trace:
+    rows = csv.reader(lines)
+    header = next(rows)
+    time_s, *rails = np.fromiter((float(cell) for row in rows for cell in row), float).reshape(-1, len(header)).T
+    return Trace(time_s, dict(zip(header[1:], rails, strict=True)))
+
+
+def file_sha256(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_record(path: Path) -> bool:
+    """Whether the path is a record, finished or not, or its `record.json`."""
+    return path.name == FACTS or (path / FACTS).is_file() or (path / UNFINISHED).is_file()
+
+
+def open_record(path: Path | str) -> Record:
+    """A finished record, once its files have been checked against their hashes."""
+    path = Path(path)
+    path = path.parent if path.name == FACTS else path
+    if not (path / FACTS).exists() and (path / UNFINISHED).exists():
+        raise InputError(f"{path}: this run is unfinished; give the command that started it again to resume it")
+    version = read_json(path / FACTS, _Versioned).format
+    if version != FORMAT:
+        raise InputError(f"{path}: the record has format {version} and this Wattmark reads {FORMAT}; upgrade Wattmark")
+    facts = decode_json(read_bytes(path / FACTS), RunFacts, path / FACTS)
+    for name in DATA_FILES:
+        if not (path / name).is_file() or file_sha256(path / name) != facts.files.get(name):
+            raise InputError(f"{path / name}: missing, or changed since the run; restore the record or run again")
+    return Record(path, facts)
