@@ -1,0 +1,144 @@
+"""References for the single-object drone task: SkyNet, its predecessor, and two baselines without weights."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from msgspec import Meta
+
+from wattmark.core.errors import InputError
+from wattmark.core.files import IMAGE_SUFFIXES, file_names
+from wattmark.models.skynet import FAMILY, INPUT_HEIGHT, INPUT_WIDTH, Network
+from wattmark.submissions.manifest import Manifest
+from wattmark.submissions.reference import Options, Reference, copy_scripts
+from wattmark.submissions.skynet_folder import fill_skynet_folder
+from wattmark.submissions.weights import Weights, fetch, github_url
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+SKYNET_WEIGHTS = Weights(
+    "skynet_folded.bin",
+    github_url("TomG008/SkyNet", "007e44538f217377d12dccb14357f88d89393b7b", "FPGA/HLS/weights_floating.bin"),
+    "d1a98c44957dc3c8ab20f1835ec2897c38f2307ae79b117ed6902f68170c9a82",
+    size_bytes=1_754_872,
+)
+ISMART2_WEIGHTS = Weights(
+    "ismart2_folded.bin",
+    github_url("onioncc/iSmartDNN", "fb79547dc59523770a999e6609f4532036c87760", "DNN_HLS/params_384_320_160_v2.bin"),
+    "506344b3f3852a2ba7f279f6ea2924546c28a03988bee5ae74a4e55fee883579",
+    size_bytes=419_448,
+)
+
+Bits = Annotated[int, Meta(ge=2, le=24)]
+
+
+class NetworkOptions(Options, frozen=True):
+    pipelined: Annotated[bool, Meta(description="Overlap reading, resizing, inference and decoding.")] = False
+    weight_bits: Annotated[Bits | None, Meta(description="Simulate fixed-point weights.")] = None
+    feature_bits: Annotated[Bits | None, Meta(description="Simulate fixed-point feature maps.")] = None
+    calibration: Annotated[str | None, Meta(description="A folder of images that set the feature maps' ranges.")] = None
+    calibration_frames: Annotated[int, Meta(ge=1, description="At most this many of them, from the first.")] = 50
+
+
+class SkyNetOptions(NetworkOptions, frozen=True):
+    variant: Annotated[Literal["A", "B", "C"], Meta(description="Only C has published weights.")] = "C"
+
+
+def _build_baseline(name: str, entry: str, folder: Path, options: Options) -> Manifest:
+    copy_scripts(folder, "baselines")
+    return Manifest(name=name, task="detect", entry=f"scripts.baselines:{entry}")
+
+
+def _build_skynet(folder: Path, options: SkyNetOptions) -> Manifest:
+    if options.variant != "C":
+        raise InputError(
+            f"skynet: model {options.variant} has no published weights, only C has; train it with "
+            f"`wattmark train DATASET --variant {options.variant} --out DIR` and submit that folder"
+        )
+    return _build_published("skynet", FAMILY["C"], SKYNET_WEIGHTS, folder, options)
+
+
+def _build_published(name: str, network: Network, weights: Weights, folder: Path, options: NetworkOptions) -> Manifest:
+    from wattmark.models.skynet_graph import skynet_model, unpack_weights
+
+    model = skynet_model(network, unpack_weights(network, fetch(weights).read_bytes()))
+    return _build_network(name, network, model, folder, options)
+
+
+def _build_network(name: str, network: Network, model: "ModelProto", folder: Path, options: NetworkOptions) -> Manifest:
+    if bool(options.feature_bits) != bool(options.calibration):
+        raise InputError(
+            f"{name}: feature_bits and calibration go together: the feature maps' ranges are measured on a folder "
+            "of images, which should not be the ones that are scored"
+        )
+    if options.weight_bits or options.feature_bits:
+        from wattmark.models.fixed_point import to_fixed_point
+
+        frames = _calibration(Path(options.calibration), options.calibration_frames) if options.calibration else ()
+        model = to_fixed_point(
+            model, weight_bits=options.weight_bits, feature_bits=options.feature_bits, calibration=frames
+        )
+    marks = {
+        f"f{options.feature_bits}": options.feature_bits,
+        f"w{options.weight_bits}": options.weight_bits,
+        "pipelined": options.pipelined,
+    }
+    full_name = "-".join([name, *(mark for mark, applies in marks.items() if applies)])
+    return fill_skynet_folder(folder, full_name, network, model.SerializeToString(), pipelined=options.pipelined)
+
+
+def _calibration(folder: Path, most: int) -> Iterator[Any]:
+    from wattmark.submissions.scripts.skynet import preprocess, read_rgb
+
+    names = file_names(folder, *IMAGE_SUFFIXES)[:most]
+    if not names:
+        raise InputError(f"{folder}: holds no images; calibration names the folder that the frames are directly in")
+    for name in names:
+        try:
+            yield preprocess([read_rgb(str(folder / name))], INPUT_WIDTH, INPUT_HEIGHT)
+        except OSError as error:
+            raise InputError(f"{folder / name}: cannot be read as an image: {error}") from None
+
+
+REFERENCES = (
+    Reference(
+        name="centre-box",
+        task="detect",
+        summary="The same box in the middle of every frame",
+        source="Wattmark",
+        licence="MIT",
+        needs=(),
+        build=partial(_build_baseline, "centre-box", "CentreBox"),
+    ),
+    Reference(
+        name="saliency",
+        task="detect",
+        summary="Classical detector: the rarest colour that stands out from its surroundings",
+        source="Wattmark",
+        licence="MIT",
+        needs=(),
+        build=partial(_build_baseline, "saliency", "Saliency"),
+    ),
+    Reference(
+        name="skynet",
+        task="detect",
+        summary="SkyNet model C, winner of DAC-SDC 2019, with its authors' weights",
+        source="github.com/TomG008/SkyNet",
+        licence="MIT terms; the authors ask users to cite arXiv 1906.10327",
+        needs=("onnxruntime",),
+        build=_build_skynet,
+        options=SkyNetOptions,
+    ),
+    Reference(
+        name="ismart2",
+        task="detect",
+        summary="iSmart2, SkyNet's predecessor and third on the FPGA in 2018, with its authors' weights",
+        source="github.com/onioncc/iSmartDNN",
+        licence="none stated",
+        needs=("onnxruntime",),
+        build=partial(_build_published, "ismart2", FAMILY["ismart2"], ISMART2_WEIGHTS),
+        options=NetworkOptions,
+    ),
+)
