@@ -1,0 +1,45 @@
+"""Navigation truth and predictions: a steering value and a collision probability for each frame."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattmark.core.columns import Floats
+
+
+@dataclass(frozen=True)
+class Drive:
+    """A sequence of frames, in time order."""
+
+    name: str
+    start: int
+    stop: int
+    """It has rows `start` to `stop - 1` of the truth's and the predictions' columns."""
+    frame_names: tuple[str, ...]
+    """Empty where there are neither images nor labels that name them."""
+    folder: Path
+    files: tuple[Path, ...]
+    """Empty where the dataset came without its images."""
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.start, self.stop)
+
+
+@dataclass(frozen=True)
+class NavigationTruth:
+    drives: tuple[Drive, ...]
+    steering: Floats
+    """A row a frame, drive after drive. NaN where the frame has the other kind of label."""
+    collision: Floats
+    """0 or 1, or NaN likewise."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Navigations:
+    """Rows as in the truth. NaN where there is no answer."""
+
+    steering: Floats
+    collision: Floats
+    """A probability."""
+    warnings: tuple[str, ...] = ()

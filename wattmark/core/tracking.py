@@ -1,0 +1,52 @@
+"""Tracking truth and predictions. A box is x, y, width and height, in the dataset's own pixels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattmark.core.columns import Flags, Floats
+
+
+@dataclass(frozen=True)
+class Video:
+    """A sequence of frames with one target."""
+
+    name: str
+    frames: int | None
+    """None for a test sequence that came without its images, since nothing else tells its length."""
+    xywh: Floats
+    """A row a frame or, where the truth is withheld, only the first."""
+    visible: Flags
+    """For each row, whether the target can be seen."""
+    folder: Path
+    files: Callable[[], tuple[Path, ...]]
+    """Lists the images, which scoring does not need. Empty where the dataset came without them."""
+    image_wh: tuple[float, float] | None = None
+    object_class: str | None = None
+    aliases: tuple[str, ...] = ()
+    """What other toolkits call the sequence in their result files."""
+
+
+@dataclass(frozen=True)
+class TrackingTruth:
+    videos: tuple[Video, ...]
+    withheld: bool = False
+    """A test split: it gives each target's first box and no more."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Track:
+    """What a tracker made of one video."""
+
+    xywh: Floats
+    """Repetitions x frames x 4, first frame included. NaN where the tracker gave no box."""
+    frame_seconds: Floats | None = None
+    """A row a frame and a column a run, where times were kept."""
+
+
+@dataclass(frozen=True)
+class Tracks:
+    tracks: tuple[Track, ...]
+    """In the order of the truth's videos."""
+    warnings: tuple[str, ...] = ()

@@ -1,0 +1,1 @@
+"""Steering and collision prediction, as DroNet scores them."""

@@ -1,0 +1,1 @@
+"""Single-object tracking, as the GOT-10k toolkit scores it."""

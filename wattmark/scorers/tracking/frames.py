@@ -1,0 +1,67 @@
+"""What both tracking protocols measure frame by frame: overlap, success and speed."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from wattmark.core.columns import Floats
+from wattmark.core.errors import counted, listed
+from wattmark.core.scores import Metrics, TrackDetail, TrackedSequence
+from wattmark.core.tracking import Track, TrackingTruth, Tracks
+from wattmark.scorers.overlap import intersection, share
+
+_EPSILON = np.finfo(np.float64).eps
+
+
+def toolkit_iou(a_xywh: Floats, b_xywh: Floats) -> Floats:
+    """In the toolkit's own arithmetic, because the last bit decides a frame that lies on a threshold. NaN gives 0."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        shared = intersection(_corners(a_xywh), _corners(b_xywh))
+        union = a_xywh[..., 2] * a_xywh[..., 3] + b_xywh[..., 2] * b_xywh[..., 3] - shared
+        return np.minimum(share(shared, union + _EPSILON), 1.0)
+
+
+def _corners(xywh: Floats) -> Floats:
+    x, y, width, height = np.moveaxis(xywh, -1, 0)
+    return np.moveaxis(np.stack([x, y, x + width, y + height]), 0, -1)
+
+
+def share_above(values: Floats, thresholds: Floats) -> Floats:
+    """For each threshold, the share of the values that are strictly above it."""
+    return (values.size - np.searchsorted(np.sort(values, axis=None), thresholds, side="right")) / values.size
+
+
+def mean_of(values: Iterable[float | None]) -> float | None:
+    """The mean of those that are defined."""
+    defined = [value for value in values if value is not None]
+    return sum(defined) / len(defined) if defined else None
+
+
+def usable_seconds(track: Track) -> Floats:
+    """A time that is NaN, 0 or negative stands for a frame that was not timed."""
+    seconds = np.empty(0) if track.frame_seconds is None else track.frame_seconds
+    return seconds[(seconds > 0) & (seconds < np.inf)]
+
+
+def speeds(seconds: Floats) -> Metrics:
+    """Frames over time, and the toolkit's mean of 1/t, which a single quick frame can inflate without bound."""
+    if not seconds.size:
+        return {"fps": None, "toolkit_fps": None}
+    return {"fps": seconds.size / float(seconds.sum()), "toolkit_fps": float((1 / seconds).sum()) / seconds.size}
+
+
+def lost_warnings(truth: TrackingTruth, lost: Sequence[int]) -> list[str]:
+    """`lost` counts each video's scored frames whose box is NaN."""
+    names = [video.name for video, count in zip(truth.videos, lost, strict=True) if count]
+    return [f"{counted(sum(lost), 'NaN box', 'NaN boxes')} scored as a miss, in {listed(names)}"] if names else []
+
+
+def track_detail(
+    truth: TrackingTruth, predictions: Tracks, overlaps: Sequence[Floats], thresholds: Floats, success: Floats
+) -> TrackDetail:
+    """`overlaps` are each video's repetitions x frames, with NaN for a frame that is not scored."""
+    sequences = (
+        TrackedSequence(video.name, tuple(map(str, video.files())), video.xywh, track.xywh[0], iou[0])
+        for video, track, iou in zip(truth.videos, predictions.tracks, overlaps, strict=True)
+    )
+    return TrackDetail(thresholds, success, tuple(sequences))

@@ -1,0 +1,100 @@
+"""The `got10k` rules: one pool of every visible frame after the first, over all sequences and repetitions."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from wattmark.core.columns import Floats
+from wattmark.core.errors import listed
+from wattmark.core.rules import ScoreOptions
+from wattmark.core.scores import Metrics, Resampler, Score
+from wattmark.core.tracking import TrackingTruth, Tracks
+from wattmark.scorers.tracking.frames import (
+    lost_warnings,
+    mean_of,
+    share_above,
+    speeds,
+    toolkit_iou,
+    track_detail,
+    usable_seconds,
+)
+
+METRICS = ("ao", "sr50", "sr75", "mao")
+# As the toolkit makes them: ten differ from i / 100 in the last bit.
+THRESHOLDS = np.linspace(0, 1, 101)
+
+
+def score_got10k(truth: TrackingTruth, predictions: Tracks, options: ScoreOptions) -> Score:
+    seconds = [usable_seconds(track) for track in predictions.tracks]
+    speed = speeds(np.concatenate(seconds))
+    overlaps, lost = ([], []) if truth.withheld else _overlaps(truth, predictions)
+    pools = [iou[~np.isnan(iou)] for iou in overlaps] or [np.empty(0)] * len(truth.videos)
+    per_sequence = {
+        video.name: {"frames": track.xywh.shape[1], **_accuracy(pool), **speeds(times)}
+        for video, track, pool, times in zip(truth.videos, predictions.tracks, pools, seconds, strict=True)
+    }
+    unscored = Score({**dict.fromkeys(METRICS), **speed}, per_sequence=per_sequence)
+    if truth.withheld:
+        return unscored
+
+    hidden = [video.name for video, pool in zip(truth.videos, pools, strict=True) if not pool.size]
+    warnings = lost_warnings(truth, lost)
+    if hidden:
+        warnings.append(f"no frame is scored in {listed(hidden)}: the target is never visible after the first")
+    if len(hidden) == len(pools):
+        return replace(unscored, warnings=tuple(warnings))
+
+    pool = np.concatenate(pools)
+    success = share_above(pool, THRESHOLDS)
+    per_class = _per_class(truth, [figures["ao"] for figures in per_sequence.values()])
+    return Score(
+        metrics={**_accuracy(pool), "mao": mean_of(figures["ao"] for figures in per_class.values()), **speed},
+        per_class=per_class,
+        per_sequence=per_sequence,
+        curves={"thresholds": THRESHOLDS.tolist(), "success": success.tolist()},
+        warnings=tuple(warnings),
+        explain=partial(track_detail, truth, predictions, overlaps, THRESHOLDS, success),
+        resampler=partial(_ao_by_sequence, pools),
+    )
+
+
+def bounded(xywh: Floats, image_wh: Floats) -> Floats:
+    """The toolkit's bounding, which is no crop: a box over the left or top edge slides inward at its full size."""
+    xy = np.minimum(np.maximum(xywh[..., :2], 0), image_wh)
+    return np.concatenate([xy, np.minimum(np.maximum(xywh[..., 2:], 0), image_wh - xy)], axis=-1)
+
+
+def _overlaps(truth: TrackingTruth, predictions: Tracks) -> tuple[list[Floats], list[int]]:
+    """For each video: IoU as repetitions x frames, NaN where not scored; and how many scored boxes are NaN."""
+    overlaps, lost = [], []
+    for video, track in zip(truth.videos, predictions.tracks, strict=True):
+        boxes = bounded(np.concatenate([video.xywh[None], track.xywh]), np.array(video.image_wh))
+        scored = video.visible.copy()
+        scored[0] = False
+        overlaps.append(np.where(scored, toolkit_iou(boxes[1:], boxes[0]), np.nan))
+        missing = np.isnan(track.xywh)
+        lost.append(int(missing[:, scored].any(axis=-1).sum()) if missing.any() else 0)
+    return overlaps, lost
+
+
+def _accuracy(pool: Floats) -> Metrics:
+    totals = {"ao": pool.sum(), "sr50": np.count_nonzero(pool > 0.5), "sr75": np.count_nonzero(pool > 0.75)}
+    return {key: float(total) / pool.size if pool.size else None for key, total in totals.items()}
+
+
+def _per_class(truth: TrackingTruth, sequence_ao: Sequence[float | None]) -> dict[str, Metrics]:
+    """Each class's mean over its sequences. Empty unless every sequence states its class."""
+    by_class = defaultdict(list)
+    for video, ao in zip(truth.videos, sequence_ao, strict=True):
+        if video.object_class is None:
+            return {}
+        by_class[video.object_class].append(ao)
+    return {name: {"ao": mean_of(by_class[name])} for name in sorted(by_class)}
+
+
+def _ao_by_sequence(pools: Sequence[Floats]) -> Resampler:
+    sums, sizes = np.array([(pool.sum(), pool.size) for pool in pools if pool.size]).T
+    return Resampler("sequence", len(sums), lambda weights: (weights @ sums) / (weights @ sizes))
