@@ -58,3 +58,17 @@ def same_group_pairs(
         places = np.arange(done, ends[stop - 1]) + np.repeat(shifts[first:stop], counts[first:stop])
         yield np.repeat(left_rows[first:stop], counts[first:stop]), right_rows[places]
         first, done = stop, int(ends[stop - 1])
+
+
+def best_overlaps(
+    left_xyxy: Floats, left_group: Indices, right_xyxy: Floats, right_group: Indices, *, inclusive: bool = False
+) -> tuple[Indices, Floats]:
+    """For each left box, the earliest right box of its group with the highest IoU, and that IoU; -1 and 0 for none."""
+    best_row, best_iou = np.full(len(left_group), -1), np.zeros(len(left_group))
+    for left, right in same_group_pairs(left_group, right_group):
+        overlap = iou(left_xyxy.take(left, axis=0), right_xyxy.take(right, axis=0), inclusive=inclusive)
+        np.maximum.at(best_iou, left, overlap)
+        best = np.flatnonzero((overlap == best_iou[left]) & (overlap > 0))
+        earliest = best[np.diff(left[best], prepend=-1) > 0]
+        best_row[left[earliest]] = right[earliest]
+    return best_row, best_iou

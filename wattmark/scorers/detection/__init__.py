@@ -1,0 +1,1 @@
+"""Average precision under the VOC, COCO and Tsinghua-Daimler rules."""

@@ -1,0 +1,152 @@
+"""COCO's twelve box statistics, as pycocotools computes them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from wattmark.core.columns import Flags, Floats, Indices
+from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.rules import ScoreOptions
+from wattmark.core.scores import Outcome, Resampler, Score
+from wattmark.scorers.detection.greedy import Matches, Pairs, holds, match_greedily
+from wattmark.scorers.detection.judged import Judged, flags_or_false, tally
+from wattmark.scorers.detection.order import class_slices, image_and_class, places_in_runs, ranked_rows, stable_order
+from wattmark.scorers.detection.precision import COCO_LEVELS, average_precision
+from wattmark.scorers.detection.resampling import mean_ap_resampler
+from wattmark.scorers.overlap import intersection, same_group_pairs, share
+
+METRICS = (
+    "ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large",
+    "ar1", "ar10", "ar100", "ar_small", "ar_medium", "ar_large",
+)  # fmt: skip
+IOU_LEVELS = np.linspace(0.5, 0.95, 10)
+AREA_RANGES = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
+"""Both ends belong to a range."""
+CAPS = (1, 10, 100)
+"""How many of its best detections of a class an image keeps."""
+
+_AT_50, _AT_75 = 0, 5
+# The matcher's settings: a row a range and a column an IoU level.
+_BITS = np.arange(len(AREA_RANGES) * len(IOU_LEVELS)).reshape(len(AREA_RANGES), -1)
+_SETTINGS_OF_RANGE = np.sum(1 << _BITS, axis=1)
+_SETTINGS_BY_LEVELS_REACHED = np.cumsum([0, *np.sum(1 << _BITS, axis=0)])
+
+
+@dataclass(frozen=True)
+class _Matched:
+    """The detections within the cap, in ranked order, and the objects."""
+
+    rows: Indices
+    place: Indices
+    """Among the detections of its image and class."""
+    in_range: Flags
+    """Ranges x detections. An unmatched detection is false only in its own ranges."""
+    counted: Flags
+    """Ranges x objects."""
+    matches: Matches
+
+
+def score_coco(truth: DetectionTruth, detections: Detections, options: ScoreOptions) -> Score:
+    matched = _match(truth, detections)
+    outcome = matched.matches.outcome()
+    outcome[~matched.in_range[0] & (outcome != Outcome.MATCHED)] = Outcome.IGNORED
+    judged = Judged(truth, detections, matched.counted[0], matched.rows, outcome, matched.matches.partner)
+
+    ap, recall = _accumulate(truth, detections, matched)
+    sizes = range(1, len(AREA_RANGES))
+    statistics = [ap[:, 0], ap[:, 0, _AT_50], ap[:, 0, _AT_75], *(ap[:, size] for size in sizes)]
+    statistics += [*(recall[:, 0, cap] for cap in range(len(CAPS))), *(recall[:, size, -1] for size in sizes)]
+    per_class = {
+        name: {"ap": _mean(ap[label, 0]), "ap50": _mean(ap[label, 0, _AT_50]), **tally(is_true, truths)}
+        for label, (name, is_true, truths) in enumerate(judged.rankings())
+    }
+    return Score(
+        {key: _mean(values) for key, values in zip(METRICS, statistics, strict=True)},
+        per_class,
+        warnings=judged.warnings(),
+        explain=lambda: judged.detail(float(IOU_LEVELS[_AT_50]), inclusive_pixels=False),
+        resampler=lambda: _resampler(judged, matched),
+    )
+
+
+def _match(truth: DetectionTruth, detections: Detections) -> _Matched:
+    objects, found, classes = truth.boxes, detections.boxes, len(detections.classes)
+    crowd = flags_or_false(truth.crowd, len(objects))
+    object_area, found_area = _area(objects), _area(found)
+    counted = _in_ranges(object_area if truth.area is None else truth.area) & ~crowd
+
+    rows = ranked_rows(detections, ties_by_image=True)
+    group = image_and_class(found, classes)[rows]
+    by_group = stable_order(found.image[rows])
+    place = np.empty_like(rows)
+    place[by_group] = places_in_runs(group[by_group])
+    if not (kept := place < CAPS[-1]).all():
+        by_group = (np.cumsum(kept) - 1)[by_group[kept[by_group]]]
+        rows, group, place = rows[kept], group[kept], place[kept]
+
+    def pairs() -> Iterator[Pairs]:
+        for turn, target in same_group_pairs(group[by_group], image_and_class(objects, classes)):
+            detection = by_group[turn]
+            row = rows[detection]
+            shared = intersection(found.xyxy.take(row, axis=0), objects.xyxy.take(target, axis=0))
+            own_area = found_area[row]
+            overlap = share(shared, np.where(crowd[target], own_area, own_area + object_area[target] - shared))
+            near = np.flatnonzero(overlap >= IOU_LEVELS[0])
+            enough = _SETTINGS_BY_LEVELS_REACHED[np.searchsorted(IOU_LEVELS, overlap[near], side="right")]
+            yield Pairs(group[detection[near]], detection[near], target[near], overlap[near], enough)
+
+    matches = match_greedily(
+        pairs(),
+        len(rows),
+        counted=_SETTINGS_OF_RANGE @ counted,
+        reusable=_SETTINGS_OF_RANGE.sum() * crowd,
+        shown=int(_BITS[0, _AT_50]),
+    )
+    return _Matched(rows, place, _in_ranges(found_area[rows]), counted, matches)
+
+
+def _accumulate(truth: DetectionTruth, detections: Detections, matched: _Matched) -> tuple[Floats, Floats]:
+    """AP by class, range and IoU level, and recall by class, range and cap; NaN where no object counts."""
+    classes = len(detections.classes)
+    ap = np.full((classes, *_BITS.shape), np.nan)
+    recall = np.full((classes, len(AREA_RANGES), len(CAPS)), np.nan)
+    truths = np.array([np.bincount(truth.boxes.label[flags], minlength=classes) for flags in matched.counted])
+    for label, part in enumerate(class_slices(detections.boxes.label[matched.rows], classes)):
+        true, place = matched.matches.true[part], matched.place[part]
+        taken = true | matched.matches.absorbed[part]
+        for size in np.flatnonzero(truths[:, label]):
+            # Most detections match nothing at any level, and need only be counted.
+            in_range, bits = matched.in_range[size, part], _BITS[size, :, np.newaxis]
+            points = np.flatnonzero(taken & _SETTINGS_OF_RANGE[size])
+            is_true = holds(true[points], bits)
+            true_so_far = np.cumsum(is_true, axis=1)
+            false_so_far = np.cumsum(in_range)[points] - np.cumsum(
+                holds(taken[points], bits) & in_range[points], axis=1
+            )
+            ap[label, size] = average_precision(
+                true_so_far, true_so_far + false_so_far, truths[size, label], COCO_LEVELS
+            )
+            found = [np.count_nonzero(is_true & (place[points] < cap)) for cap in CAPS]
+            recall[label, size] = np.divide(found, truths[size, label] * len(IOU_LEVELS))
+    return ap, recall
+
+
+def _resampler(judged: Judged, matched: _Matched) -> Resampler:
+    true = [holds(matched.matches.true, bit) for bit in _BITS[0]]
+    ignored = [holds(matched.matches.absorbed, bit) | ~(matched.in_range[0] | true[bit]) for bit in _BITS[0]]
+    return mean_ap_resampler(judged, true, ignored, COCO_LEVELS)
+
+
+def _area(boxes: Boxes) -> Floats:
+    width, height = boxes.sizes.T
+    area: Floats = width * height
+    return area
+
+
+def _in_ranges(area: Floats) -> Flags:
+    return np.array([(low <= area) & (area <= high) for low, high in AREA_RANGES.values()])
+
+
+def _mean(values: Floats) -> float | None:
+    return None if np.isnan(values).all() else float(np.nanmean(values))

@@ -1,0 +1,63 @@
+"""Mean average precision as the PASCAL VOC kit computes it."""
+
+from statistics import fmean
+
+import numpy as np
+
+from wattmark.core.columns import Floats
+from wattmark.core.detection import Detections, DetectionTruth
+from wattmark.core.errors import InputError
+from wattmark.core.rules import ScoreOptions
+from wattmark.core.scores import Outcome, Score
+from wattmark.scorers.detection.judged import Judged, flags_or_false, tally
+from wattmark.scorers.detection.order import image_and_class, ranked_rows
+from wattmark.scorers.detection.precision import average_precision, counts_at_hits
+from wattmark.scorers.detection.resampling import mean_ap_resampler
+from wattmark.scorers.overlap import best_overlaps
+
+DEFAULT_IOU = 0.5
+
+
+def score_voc(
+    truth: DetectionTruth, detections: Detections, options: ScoreOptions, *, recall_levels: Floats | None
+) -> Score:
+    threshold = DEFAULT_IOU if options.iou is None else options.iou
+    if not 0 < threshold <= 1:
+        raise InputError(f"the IoU threshold is {threshold:g}; give a fraction above 0 and up to 1, such as 0.5")
+    judged = _judge(truth, detections, threshold)
+
+    per_class = {
+        name: {
+            "ap": float(average_precision(*counts_at_hits(is_true), truths, recall_levels)) if truths else None,
+            **tally(is_true, truths),
+        }
+        for name, is_true, truths in judged.rankings()
+    }
+    defined = [figures["ap"] for figures in per_class.values() if figures["ap"] is not None]
+    return Score(
+        {"map": fmean(defined) if defined else None},
+        per_class,
+        warnings=judged.warnings(),
+        explain=lambda: judged.detail(threshold, inclusive_pixels=True),
+        resampler=lambda: mean_ap_resampler(
+            judged, [judged.outcome == Outcome.MATCHED], [judged.outcome == Outcome.IGNORED], recall_levels
+        ),
+    )
+
+
+def _judge(truth: DetectionTruth, detections: Detections, threshold: float) -> Judged:
+    """A detection's object does not depend on earlier matches, so the first to claim an object is the true one."""
+    objects, found, classes = truth.boxes, detections.boxes, len(detections.classes)
+    counted = ~(flags_or_false(truth.difficult, len(objects)) | flags_or_none_set(truth.crowd, len(objects)))
+    best, overlap = best_overlaps(
+        found.xyxy, image_and_class(found, classes), objects.xyxy, image_and_class(objects, classes), inclusive=True
+    )
+    rows = ranked_rows(detections, ties_by_image=False)
+    partner = np.where(overlap >= threshold, best, -1)[rows]
+
+    claims = np.flatnonzero(partner >= 0)
+    outcome = np.full(len(rows), Outcome.UNMATCHED)
+    outcome[claims] = Outcome.DUPLICATE
+    outcome[claims[np.unique(partner[claims], return_index=True)[1]]] = Outcome.MATCHED
+    outcome[claims[~counted[partner[claims]]]] = Outcome.IGNORED
+    return Judged(truth, detections, counted, rows, outcome, partner)
