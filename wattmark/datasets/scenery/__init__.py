@@ -1,0 +1,1 @@
+"""What the generated drone scenes are drawn from."""
