@@ -1,0 +1,165 @@
+"""Truth of the drone data: one XML file a frame, in a flat folder or in a folder a video."""
+
+import math
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from wattmark.core.collector import collector_paused
+from wattmark.core.detection import Boxes, DetectionTruth
+from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.files import file_names, read_xml, subfolders
+from wattmark.core.workload import Box
+from wattmark.datasets.dac_sdc.drone_xml import object_xyxy
+from wattmark.datasets.dac_sdc.images import image_folder, images_by_stem, named_folder, stem
+from wattmark.datasets.family import ReadOptions
+
+FORMAT = "dac-sdc-drone"
+
+_LABEL_FOLDERS = ("labels", "label", "annotations")
+_VIDEO_NAME = re.compile(r".*[^0-9][0-9]{1,9}")
+_LABELS_SAMPLED = 5
+
+
+class _Label(NamedTuple):
+    name: str
+    xyxy: Box
+    wh: tuple[float, float]
+    objects: int
+
+
+def recognises(path: Path) -> bool:
+    """Whether these are drone labels and not VOC's, which give a depth and a file name with its extension."""
+    try:
+        folder, names = _find_labels(path)
+        roots = [read_xml(folder / name) for name in names[:: len(names) // _LABELS_SAMPLED + 1]]
+    except InputError:
+        return False
+    return all(
+        {part.tag for part in root} == {"filename", "size", "object"}
+        and "." not in root.findtext("filename", "")
+        and root.find("size/depth") is None
+        and [{part.tag for part in found} for found in root.findall("object")] == [{"name", "bndbox"}]
+        for root in roots
+    )
+
+
+@collector_paused()
+def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
+    if options.split:
+        raise InputError("the DAC-SDC drone data has no splits; name the folder to use and leave out --split")
+    folder, names = _find_labels(path)
+    images = tuple(map(stem, names))
+    labels = _read_labels(folder, names, images)
+    sequences = _sequences(images, labels)
+    categories = [
+        _category(label.name or image.rpartition("/")[0]) for image, label in zip(images, labels, strict=True)
+    ]
+    classes = {name: index for index, name in enumerate(sorted(set(categories)))}
+    root = image_folder(folder, _LABEL_FOLDERS, options.images)
+    files = _image_files(root, images)
+    return DetectionTruth(
+        format=FORMAT,
+        images=images,
+        classes=tuple(classes),
+        boxes=Boxes(
+            image=np.arange(len(images)),
+            label=np.array([classes[category] for category in categories], dtype=np.intp),
+            xyxy=np.array([label.xyxy for label in labels]),
+        ),
+        image_wh=np.array([label.wh for label in labels]),
+        image_files=tuple(map(files.get, images)),
+        root=root,
+        sequences=sequences,
+        warnings=_warnings(folder, images, labels, unlabelled=sorted(files.keys() - set(images))),
+    )
+
+
+def _find_labels(path: Path) -> tuple[Path, list[str]]:
+    """The folder of labels, and each label's path within it."""
+    if not path.is_dir():
+        raise InputError(f"{path}: the drone data is a folder of XML labels; name that folder first, then the results")
+    if names := file_names(path, ".xml"):
+        return path, names
+    if labels := named_folder(path, _LABEL_FOLDERS):
+        return _find_labels(labels)
+    videos = subfolders(path)
+    if names := [f"{video.name}/{name}" for video in videos for name in file_names(video, ".xml")]:
+        return path, names
+    if len(videos) == 1 and not videos[0].is_symlink():
+        return _find_labels(videos[0])
+    raise InputError(f"{path}: holds no XML labels; the drone data has 0.xml, 1.xml, ... or boat1/000001.xml, ...")
+
+
+def _read_labels(folder: Path, names: list[str], images: tuple[str, ...]) -> list[_Label]:
+    labels = []
+    with Problems() as problems:
+        for name in names:
+            try:
+                labels.append(_read_label(f"{folder}/{name}"))
+            except InputError as error:
+                problems.add(*error.problems)
+        if twice := [image for image, count in Counter(images).items() if count > 1]:
+            problems.add(f"{folder}: more than one label for {listed(twice)}; keep one of each")
+    return labels
+
+
+def _read_label(file: str) -> _Label:
+    root = read_xml(file)
+    objects = root.findall("object")
+    if root.tag == "results":
+        raise InputError(f"{file}: holds results, not a label; keep it out of the dataset's folder")
+    if not objects:
+        raise InputError(f"{file}: has no object; every frame of the drone data shows one target")
+    try:
+        xyxy = object_xyxy(objects[0])
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    return _Label(objects[0].findtext("name", "").strip(), xyxy, _frame_wh(root.find("size")), len(objects))
+
+
+def _frame_wh(size: Element | None) -> tuple[float, float]:
+    """No score depends on the frame's size, so one that cannot be read is merely unknown."""
+    try:
+        if size is not None:
+            width, height = float(size.findtext("width", "")), float(size.findtext("height", ""))
+            if 0 < width < math.inf and 0 < height < math.inf:
+                return width, height
+    except ValueError:
+        pass
+    return math.nan, math.nan
+
+
+def _category(name: str) -> str:
+    """A target is named after its video: `boat1` is a boat."""
+    return name.rstrip("0123456789") or name or "target"
+
+
+def _sequences(images: tuple[str, ...], labels: list[_Label]) -> tuple[str, ...] | None:
+    if "/" in images[0]:
+        return tuple(image.partition("/")[0] for image in images)
+    names = tuple(label.name for label in labels)
+    return names if all(_VIDEO_NAME.fullmatch(name) for name in set(names)) else None
+
+
+def _image_files(root: Path, images: tuple[str, ...]) -> dict[str, str]:
+    prefixes = {"".join(image.rpartition("/")[:2]) for image in images}
+    return {prefix + name: prefix + file for prefix in prefixes for name, file in images_by_stem(root / prefix).items()}
+
+
+def _warnings(folder: Path, images: tuple[str, ...], labels: list[_Label], unlabelled: list[str]) -> tuple[str, ...]:
+    named = list(zip(images, labels, strict=True))
+    inverted = [image for image, label in named if label.xyxy[0] > label.xyxy[2] or label.xyxy[1] > label.xyxy[3]]
+    crowded = [image for image, label in named if label.objects > 1]
+    passed_over = [] if "/" in images[0] else [sub.name for sub in subfolders(folder) if file_names(sub, ".xml")]
+    findings = (
+        (inverted, "label", "with a minimum above the maximum, which no answer can overlap"),
+        (crowded, "label", "with several objects, of which the contest reads the first"),
+        (unlabelled, "image", "without a label, left out of the dataset"),
+        (passed_over, "folder", "of XML files beside the labels, left out of the dataset"),
+    )
+    return tuple(f"{counted(len(found), noun)} {what}: {listed(found)}" for found, noun, what in findings if found)

@@ -1,0 +1,124 @@
+"""Results on the drone data: one `results.xml`, or one XML file an image with a timing log."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from wattmark.core.collector import collector_paused
+from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.files import file_names, read_xml, scan, subfolders
+from wattmark.core.workload import Answers, Box, DetectorAnswer
+from wattmark.datasets.dac_sdc.drone_xml import object_xyxy
+from wattmark.datasets.dac_sdc.images import Roll, named_folder
+from wattmark.datasets.dac_sdc.reported import logged_fps, reported_figure
+from wattmark.datasets.family import ReadOptions
+
+_EXPECTED = "expected results.xml, or one XML file an image"
+
+
+class _Sheet:
+    """At most one box an image."""
+
+    def __init__(self, truth: DetectionTruth) -> None:
+        self._truth = truth
+        self._roll = Roll(truth)
+        self._images: list[int] = []
+        self._xyxy: list[Box] = []
+
+    def add(self, name: str, xyxy: Box | None) -> None:
+        image = self._roll.tick(name)
+        if xyxy is not None:
+            self._images.append(image)
+            self._xyxy.append(xyxy)
+
+    def detections(self, warnings: Sequence[str] = ()) -> Detections:
+        image, answered = np.array(self._images, dtype=np.intp), self._roll.answered
+        found = [*self._roll.left_out(), *warnings]
+        if empty := int(answered.sum()) - len(image):
+            found.append(f"no box is given for {counted(empty, 'image')}, each a miss")
+        # The contest ignores class names, so a box is taken to name the image's one target.
+        boxes = Boxes(image, self._truth.boxes.label[image], np.array(self._xyxy, dtype=np.float64).reshape(-1, 4))
+        return Detections(self._truth.classes, boxes, np.ones(len(image)), answered, warnings=tuple(found))
+
+
+@collector_paused()
+def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
+    if not path.is_dir():
+        return _read_single_file(path, read_xml(path), truth)
+    folder, names = _find_results(path, truth)
+    if len(names) == 1 and (root := read_xml(folder / names[0])).tag == "results":
+        return _read_single_file(folder / names[0], root, truth)
+    return _read_per_image(folder, names, truth)
+
+
+def from_answers(truth: DetectionTruth, repetitions: Sequence[Answers[DetectorAnswer]]) -> Detections:
+    """Each image's top-scoring box; the first, among equals."""
+    sheet = _Sheet(truth)
+    for name, answer in repetitions[0].values.items():
+        boxed = (found for found in answer if found.xyxy is not None)
+        best = max(boxed, key=lambda found: -np.inf if found.score is None else found.score, default=None)
+        sheet.add(name, best.xyxy if best else None)
+    return sheet.detections()
+
+
+def _find_results(folder: Path, truth: DetectionTruth) -> tuple[Path, list[str]]:
+    """The folder that holds one team's files, reached through `result/xml/TEAM`, and their paths within it."""
+    names, inside = file_names(folder, ".xml"), subfolders(folder)
+    if "/" in truth.images[0] and set(truth.sequences or ()) & {video.name for video in inside}:
+        names += [f"{video.name}/{name}" for video in inside for name in file_names(video, ".xml")]
+    if names or not (entries := scan(folder)):
+        return folder, names
+    onward = named_folder(folder, ("result", "results", "xml")) or (inside[0] if len(inside) == 1 else None)
+    if onward and not onward.is_symlink():
+        return _find_results(onward, truth)
+    if len(inside) > 1:
+        raise InputError(f"{folder}: holds several folders ({listed(sub.name for sub in inside)}); name one team's")
+    raise InputError(f"{folder}: {_EXPECTED}, and found {listed(sorted(entry.name for entry in entries))}")
+
+
+def _read_single_file(path: Path, root: Element, truth: DetectionTruth) -> Detections:
+    if root.tag != "results":
+        remedy = "for one file an image, name their folder" if root.tag == "annotation" else _EXPECTED
+        raise InputError(f"{path}: its root element is <{root.tag}>, not <results>; {remedy}")
+    sheet = _Sheet(truth)
+    warnings: list[str] = []
+    with Problems() as problems:
+        for number, image in enumerate(root.iter("image"), start=1):
+            name = image.findtext("filename", "")
+            try:
+                if not name:
+                    raise InputError("it has no filename")
+                sheet.add(name, _only_box(image))
+            except InputError as error:
+                problems.add(f"{path}, image {number}{f' ({name.strip()})' if name else ''}: {error}")
+        seconds = reported_figure(root.findtext("runtime"), "runtime", path, warnings)
+        energy_j = reported_figure(root.findtext("energy"), "energy", path, warnings)
+    return replace(sheet.detections(warnings), seconds=seconds, energy_j=energy_j)
+
+
+def _read_per_image(folder: Path, names: list[str], truth: DetectionTruth) -> Detections:
+    """A file answers the image that it is named after: the `filename` inside is wrong in the official example."""
+    sheet = _Sheet(truth)
+    warnings: list[str] = []
+    with Problems() as problems:
+        for name in names:
+            file, root = f"{folder}/{name}", None
+            try:
+                root = read_xml(file)
+                if root.tag == "results":
+                    raise InputError("holds a whole run, among other XML files; name the one to score")
+                sheet.add(name, _only_box(root))
+            except InputError as error:
+                problems.add(str(error) if root is None else f"{file}: {error}")
+        fps = logged_fps(folder, len(names), warnings)
+    return replace(sheet.detections(warnings), fps=fps)
+
+
+def _only_box(image: Element) -> Box | None:
+    """The first object's, which is all that the contest reads."""
+    found = image.find("object")
+    return None if found is None else object_xyxy(found)

@@ -1,0 +1,1 @@
+"""The DAC System Design Contest's metrics, total scores and editions."""
