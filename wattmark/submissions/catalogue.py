@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
-import msgspec
-
-from wattmark.core.errors import InputError, Problems, did_you_mean
+from wattmark.core.errors import InputError, did_you_mean
 from wattmark.submissions import references
 from wattmark.submissions.manifest import Manifest, write_manifest
-from wattmark.submissions.reference import Options, Reference
+from wattmark.submissions.reference import Reference
+from wattmark.submissions.settings import read_settings
 
 REFERENCES: Mapping[str, Reference] = {
     reference.name: reference
@@ -25,21 +24,8 @@ def build_reference(name: str, options: Mapping[str, object], folder: Path) -> M
         hint = did_you_mean(name, REFERENCES)
         raise InputError(f"{name!r} is not a reference submission{hint}; `wattmark submissions` lists them")
     reference = REFERENCES[name]
-    chosen = _read_options(reference, options)
+    chosen = read_settings(options, reference.options, name)
     folder.mkdir(parents=True, exist_ok=True)
     manifest = reference.build(folder, chosen)
     write_manifest(folder, manifest)
     return manifest
-
-
-def _read_options(reference: Reference, options: Mapping[str, object]) -> Options:
-    known = reference.options.__struct_fields__
-    with Problems() as problems:
-        for option in options:
-            if option not in known:
-                offered = f"its options are {', '.join(known)}" if known else "it takes none"
-                problems.add(f"{reference.name} has no option {option!r}{did_you_mean(option, known)}; {offered}")
-    try:
-        return msgspec.convert(options, reference.options, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{reference.name}: bad option: {error}; `wattmark submissions` lists the choices") from None

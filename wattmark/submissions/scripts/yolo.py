@@ -1,0 +1,89 @@
+"""Runs a YOLO-style ONNX file that a manifest describes: RGB / 255 in, decoded boxes before suppression out."""
+
+from typing import Any, Dict, List, Sequence, Tuple
+
+import numpy as np
+
+from .resizing import linear, resized_planes
+from .runtime import open_session
+from .suppression import best_detections, corners
+
+LETTERBOX_GREY = 114
+
+
+class Yolo:
+    def __init__(
+        self,
+        model: str,
+        layout: str,
+        input_size: Sequence[int],
+        classes: Sequence[str],
+        resize: str,
+        score_threshold: float,
+        nms_iou: float,
+    ) -> None:
+        self._session = open_session(model)
+        self._layout, self._classes, self._resize = layout, classes, resize
+        self._score_threshold, self._nms_iou = score_threshold, nms_iou
+        self._size = np.array(input_size)
+        self._input = self._session.get_inputs()[0]
+        self._blank = np.full(
+            (1, 3, input_size[1], input_size[0]),
+            LETTERBOX_GREY / 255,
+            np.float16 if self._input.type == "tensor(float16)" else np.float32,
+        )
+        self._check_shapes(model)
+
+    def detect(self, image: Any) -> List[Dict[str, Any]]:
+        image_size = np.array(image.shape[1::-1])
+        fitted = self._size
+        if self._resize == "letterbox":
+            fitted = np.maximum(np.rint(image_size * np.min(self._size / image_size)), 1).astype(int)
+        (width, height), (left, top) = fitted, (self._size - fitted) // 2
+        batch = self._blank.copy()
+        batch[0, :, top : top + height, left : left + width] = resized_planes(image, width, height, linear) / 255
+
+        xyxy, class_scores = self._candidates(self._run(batch))
+        xyxy = np.clip((xyxy - [left, top, left, top]) * np.tile(image_size / fitted, 2), 0, np.tile(image_size, 2))
+        scores, classes = class_scores.max(axis=1), class_scores.argmax(axis=1)
+        return best_detections(xyxy, scores, classes, self._classes, self._score_threshold, self._nms_iou)
+
+    def _run(self, batch: Any) -> List[Any]:
+        return [np.asarray(output, np.float32) for output in self._session.run(None, {self._input.name: batch})]
+
+    def _candidates(self, outputs: List[Any]) -> Tuple[Any, Any]:
+        """Corners in the network's pixels, and a score for each class."""
+        if self._layout == "yolov4":
+            return outputs[0][0, :, 0] * np.tile(self._size, 2), outputs[1][0]
+        rows = outputs[0][0] if self._layout == "yolov5" else outputs[0][0].T
+        class_scores = rows[:, 4:5] * rows[:, 5:] if self._layout == "yolov5" else rows[:, 4:]
+        return corners(rows[:, :2], rows[:, 2:4]), class_scores
+
+    def _check_shapes(self, model: str) -> None:
+        if not _fits(self._blank.shape, self._input.shape):
+            raise ValueError(
+                f"{model} takes {_text(self._input.shape)}, but input_size = [width, height] in submission.toml "
+                f"means {_text(self._blank.shape)}"
+            )
+        count = len(self._classes)
+        layouts: Dict[str, List[Sequence[Any]]] = {
+            "yolov4": [(1, "N", 1, 4), (1, "N", count)],
+            "yolov5": [(1, "N", 5 + count)],
+            "yolov8": [(1, 4 + count, "N")],
+        }
+        wanted, shapes = layouts[self._layout], [output.shape for output in self._run(self._blank)]
+        if len(shapes) < len(wanted) or not all(map(_fits, shapes, wanted)):
+            raise ValueError(
+                f"{model} gives {' and '.join(map(_text, shapes))}, but layout {self._layout} with {count} classes "
+                f"means {' and '.join(map(_text, wanted))}; correct layout or classes in submission.toml, "
+                "or export the model with its boxes decoded and without NMS"
+            )
+
+
+def _fits(shape: Sequence[int], pattern: Sequence[Any]) -> bool:
+    """An axis of the pattern that is not a number may have any length."""
+    return len(shape) == len(pattern) and all(not isinstance(b, int) or a == b for a, b in zip(shape, pattern))
+
+
+def _text(shape: Sequence[Any]) -> str:
+    return " x ".join(map(str, shape))
