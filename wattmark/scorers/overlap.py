@@ -10,7 +10,7 @@ import numpy as np
 
 from wattmark.core.columns import Floats, Indices
 
-PAIRS_A_CHUNK = 1 << 16
+PAIRS_A_CHUNK = 1 << 17
 
 
 def area(xyxy: Floats, *, inclusive: bool = False) -> Floats:

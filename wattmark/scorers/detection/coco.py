@@ -113,23 +113,22 @@ def _accumulate(truth: DetectionTruth, detections: Detections, matched: _Matched
     recall = np.full((classes, len(AREA_RANGES), len(CAPS)), np.nan)
     truths = np.array([np.bincount(truth.boxes.label[flags], minlength=classes) for flags in matched.counted])
     for label, part in enumerate(class_slices(detections.boxes.label[matched.rows], classes)):
-        true, place = matched.matches.true[part], matched.place[part]
-        taken = true | matched.matches.absorbed[part]
-        for size in np.flatnonzero(truths[:, label]):
-            # Most detections match nothing at any level, and need only be counted.
-            in_range, bits = matched.in_range[size, part], _BITS[size, :, np.newaxis]
-            points = np.flatnonzero(taken & _SETTINGS_OF_RANGE[size])
-            is_true = holds(true[points], bits)
-            true_so_far = np.cumsum(is_true, axis=1)
-            false_so_far = np.cumsum(in_range)[points] - np.cumsum(
-                holds(taken[points], bits) & in_range[points], axis=1
-            )
-            ap[label, size] = average_precision(
-                true_so_far, true_so_far + false_so_far, truths[size, label], COCO_LEVELS
-            )
-            found = [np.count_nonzero(is_true & (place[points] < cap)) for cap in CAPS]
-            recall[label, size] = np.divide(found, truths[size, label] * len(IOU_LEVELS))
+        for size in np.flatnonzero(truths[:, label]).tolist():
+            ap[label, size], recall[label, size] = _accumulate_one(matched, part, size, truths[size, label])
     return ap, recall
+
+
+def _accumulate_one(matched: _Matched, part: slice, size: int, truths: int) -> tuple[Floats, Floats]:
+    true, in_range, bits = matched.matches.true[part], matched.in_range[size, part], _BITS[size, :, np.newaxis]
+    taken = true | matched.matches.absorbed[part]
+    # Most detections match nothing at any level, and need only be counted.
+    points = np.flatnonzero(taken & _SETTINGS_OF_RANGE[size])
+    is_true, spared = holds(true[points], bits), holds(taken[points], bits) & in_range[points]
+    true_so_far = is_true.cumsum(axis=1, dtype=np.intp)
+    false_so_far = in_range.cumsum(dtype=np.intp)[points] - spared.cumsum(axis=1, dtype=np.intp)
+    found = np.array([np.count_nonzero(is_true & (matched.place[part][points] < cap)) for cap in CAPS])
+    ap = average_precision(true_so_far, true_so_far + false_so_far, truths, COCO_LEVELS)
+    return ap, found / (truths * len(IOU_LEVELS))
 
 
 def _resampler(judged: Judged, matched: _Matched) -> Resampler:

@@ -48,7 +48,7 @@ def score_voc(
 def _judge(truth: DetectionTruth, detections: Detections, threshold: float) -> Judged:
     """A detection's object does not depend on earlier matches, so the first to claim an object is the true one."""
     objects, found, classes = truth.boxes, detections.boxes, len(detections.classes)
-    counted = ~(flags_or_false(truth.difficult, len(objects)) | flags_or_none_set(truth.crowd, len(objects)))
+    counted = ~(flags_or_false(truth.difficult, len(objects)) | flags_or_false(truth.crowd, len(objects)))
     best, overlap = best_overlaps(
         found.xyxy, image_and_class(found, classes), objects.xyxy, image_and_class(objects, classes), inclusive=True
     )
