@@ -1,0 +1,1 @@
+"""Where a submission loses accuracy, from the outcomes behind its score."""
