@@ -1,7 +1,7 @@
 """Runs a member of SkyNet's family: one box an image, with no threshold, class or suppression."""
 
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Dict, List, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Optional, Sequence, Tuple, Union
 
 import numpy as np
 from PIL import Image
@@ -43,7 +43,7 @@ def decode(output: Any, anchors_wh: Anchors, image_size: Tuple[int, int]) -> Ans
 
 
 class _Model:
-    def __init__(self, model: str, anchors_wh: Anchors, threads: Optional[int] = None) -> None:
+    def __init__(self, model: Union[str, bytes], anchors_wh: Anchors, threads: Optional[int] = None) -> None:
         self.session = open_session(model, threads)
         self.anchors_wh = anchors_wh
         source = self.session.get_inputs()[0]
@@ -73,7 +73,7 @@ class PipelinedDetector(_Model):
 
     ACCELERATOR_BATCH = 8
 
-    def __init__(self, model: str, anchors_wh: Anchors) -> None:
+    def __init__(self, model: Union[str, bytes], anchors_wh: Anchors) -> None:
         super().__init__(model, anchors_wh, threads=1)
         # An accelerator needs a batch to keep busy; on a CPU a batch only overflows the caches.
         on_cpu = self.session.get_providers()[0] == "CPUExecutionProvider"

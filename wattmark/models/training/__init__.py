@@ -1,0 +1,1 @@
+"""Fitting a member of SkyNet's family. Only this package needs torch."""

@@ -1,0 +1,52 @@
+"""Labelled frames, read from disk one at a time and augmented."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from wattmark.core.columns import Floats, Pixels
+from wattmark.core.errors import InputError
+from wattmark.models.skynet import INPUT_HEIGHT, INPUT_WIDTH
+
+ZOOM_RANGE = (0.85, 1.2)
+SHIFT_SHARE = 0.1
+BRIGHTNESS_SPREAD, TINT_SPREAD = 0.25, 0.06
+_GREY = (128, 128, 128)
+
+
+@dataclass(frozen=True)
+class Example:
+    file: Path
+    xyxy: Floats
+    """In the image's pixels, from 0."""
+
+
+def read_image(file: Path, *, draft: bool = False) -> Image.Image:
+    """A draft is as small as the format can make it, which is the quick way to learn that the file is whole."""
+    try:
+        with Image.open(file) as image:
+            if draft:
+                image.draft(None, (1, 1))
+            return image.convert("RGB")
+    except (OSError, Image.DecompressionBombError) as error:
+        raise InputError(f"{file}: cannot be read as an image: {error}; replace or remove it") from None
+
+
+def augmented(example: Example, random: np.random.Generator) -> tuple[Pixels, Floats]:
+    """A zoomed, shifted, mirrored and relit view at the network's size, and the box's centre and size as shares."""
+    image = read_image(example.file)
+    low, high = example.xyxy[:2], example.xyxy[2:]
+    window = np.maximum(np.divide(image.size, random.uniform(*ZOOM_RANGE, 2)), high - low)
+    corner = (image.size - window) / 2 + window * random.uniform(-SHIFT_SHARE, SHIFT_SHARE, 2)
+    corner = corner.clip(high - window, low)  # The whole box stays in view.
+    # Nearest-neighbour sampling, as when the model runs.
+    extent = (*corner, *(corner + window))
+    view = image.transform((INPUT_WIDTH, INPUT_HEIGHT), Image.Transform.EXTENT, extent, fillcolor=_GREY)
+    centre, size = ((low + high) / 2 - corner) / window, np.maximum(high - low, 1) / window
+    if random.random() < 0.5:
+        view, centre[0] = view.transpose(Image.Transpose.FLIP_LEFT_RIGHT), 1 - centre[0]
+    gains = 1 + random.uniform(-BRIGHTNESS_SPREAD, BRIGHTNESS_SPREAD) + random.uniform(-TINT_SPREAD, TINT_SPREAD, 3)
+    levels = np.outer(gains, np.arange(256)).clip(max=255).astype(np.uint8)
+    return np.asarray(view.point(levels.ravel().tolist())), np.concatenate([centre, size])
