@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from wattmark.core.runs import Kind
 
 NO_FIGURE = "\N{EN DASH}"
+TIMES = "\N{MULTIPLICATION SIGN}"
 ENERGY_KEYS = frozenset({"energy_j", "energy_per_frame_j", "power_w", "idle_power_w"})
 _SMALLEST_IN_FULL = 1e-6
 
@@ -60,7 +61,7 @@ _NAMES = {
     "tp": _count("TP"),
     "fp": _count("FP"),
     "fn": _count("FN"),
-    **{key: _count(key.capitalize()) for key in ("truth", "detections", "frames", "images", "sequences")},
+    **{key: _count(key.capitalize()) for key in ("truths", "detections", "frames", "images", "sequences")},
     "fps": MetricName("FPS", decimals=2, digits=3),
     "toolkit_fps": MetricName("Toolkit FPS", decimals=2, digits=3),
     "timed_share": MetricName("Timed share", "%", 1, 100),

@@ -53,7 +53,7 @@ def _group_table(board: Leaderboard, group: str, rows: Sequence[Row]) -> TextTab
     labels = ["Rank", "Name", "Source"] if len(meters) > 1 else ["Rank", "Name"]
     cells: list[list[Cell]] = [
         [
-            *(row.rank, row.entry.name + " (late)" * row.entry.late, source(row.entry.meter))[: len(labels)],
+            *(row.rank, row.entry.name, source(row.entry.meter))[: len(labels)],
             *(Figure(key, row.entry.metrics.get(key)) for key in keys),
         ]
         for row in rows

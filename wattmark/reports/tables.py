@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wattmark.reports.metric_names import NO_FIGURE, format_metric
+from wattmark.reports.metric_names import NO_FIGURE, TIMES, format_metric
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ _LATEX_ESCAPES = str.maketrans(
         '"': r"\textquotedbl{}",
         "`": r"\textasciigrave{}",
         NO_FIGURE: "--",
-        "\N{MULTIPLICATION SIGN}": r"$\times$",
+        TIMES: r"$\times$",
     }
 )
 

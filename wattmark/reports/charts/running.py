@@ -34,9 +34,10 @@ def _joined(starts: Floats, ends: Floats, least_gap: float) -> list[tuple[float,
 
 
 def latency_chart(calls: Calls) -> Chart:
-    milliseconds = calls.seconds * 1e3
-    what = "Latency of a call" if calls.frames.max() == 1 else f"Latency of a call of up to {calls.frames.max()} frames"
-    x = axis(f"{what} (ms)", 0, milliseconds.max())
-    counts, edges = np.histogram(milliseconds, LATENCY_BINS, (0, max(x.ticks[-1], milliseconds.max())))
-    outline = Line("Calls", np.repeat(edges, 2), np.r_[0.0, np.repeat(counts, 2), 0.0], filled=True)
-    return Chart(x, axis("Calls", 0, max(counts.max(), 4)), [outline])
+    """In a batch, a frame's latency is its share of the batch's time."""
+    milliseconds = calls.seconds / calls.frames * 1e3
+    x = axis("Latency (ms)", 0, milliseconds.max())
+    span = (0, max(x.ticks[-1], milliseconds.max()))
+    counts, edges = np.histogram(milliseconds, LATENCY_BINS, span, weights=calls.frames)
+    outline = Line("Frames", np.repeat(edges, 2), np.r_[0.0, np.repeat(counts, 2), 0.0], filled=True)
+    return Chart(x, axis("Frames", 0, max(counts.max(), 4)), [outline])

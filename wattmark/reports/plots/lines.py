@@ -3,13 +3,15 @@
 from pathlib import Path
 
 from wattmark.reports.charts.chart import BAND_COLOUR, COLOURS, DASHES, Chart
-from wattmark.reports.plots.style import drawable, plot
+from wattmark.reports.plots.style import drawable, plot, short_label
 
 
 def save_chart(chart: Chart, *paths: Path, title: str = "") -> None:
+    """A line whose label cannot be drawn goes by the label's first word, which should then be its rank."""
     with plot(*paths) as axes:
         for line, colour, dashes in zip(chart.lines, COLOURS, DASHES, strict=False):
-            axes.plot(line.x, line.y, color=colour, dashes=dashes, linewidth=1.3, label=line.label)
+            label = short_label(line.label) or line.label.partition(" ")[0]
+            axes.plot(line.x, line.y, color=colour, dashes=dashes, linewidth=1.3, label=label)
         if chart.bands:
             spans = [(start, end - start) for start, end in chart.bands]
             height = (chart.y.ticks[0], chart.y.ticks[-1] - chart.y.ticks[0])

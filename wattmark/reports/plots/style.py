@@ -17,6 +17,7 @@ from wattmark.core.errors import InputError
 
 INK, MUTED, GRID = "#1c2530", "#5b6570", "#e6e9ed"
 PNG_DPI = 160
+LABEL_LENGTH = 27
 _UNDATED: dict[str, dict[str, Any]] = {
     ".svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     ".png": {"Software": None},
@@ -60,6 +61,13 @@ def plot(*paths: Path, size_in: tuple[float, float] = (7, 3.6)) -> Iterator[Axes
 def drawable(text: str) -> bool:
     """Whether the plots' font has every character. Other fonts would make a plot depend on the machine."""
     return text.isprintable() and all(ord(character) in _characters() for character in text)
+
+
+def short_label(text: str) -> str | None:
+    """The text, less the middle of a long one; None where it cannot be drawn."""
+    if len(text) > LABEL_LENGTH:
+        text = text[: LABEL_LENGTH * 2 // 3] + "\N{HORIZONTAL ELLIPSIS}" + text[1 - LABEL_LENGTH // 3 :]
+    return text if drawable(text) else None
 
 
 @cache

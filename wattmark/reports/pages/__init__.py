@@ -1,0 +1,1 @@
+"""What the pages of a site say, made ready for the templates."""

@@ -1,0 +1,135 @@
+"""The accuracy panels of a detector."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from wattmark.core.detection import DetectionTruth
+from wattmark.core.errors import counted, listed
+from wattmark.core.scores import Curve, MatchDetail, OverlapDetail, Score
+from wattmark.reports.breakdowns import breakdown_table
+from wattmark.reports.charts.chart import COLOURS, Chart, Line, axis
+from wattmark.reports.pages.frames import GALLERY_SIZE, Frames
+from wattmark.reports.pages.panels import Bar, Bars, Gallery, Matrix, Outline, Panel, Thumbnails
+from wattmark.scorers.diagnosis.findings import ERROR_KINDS, Confusion, Diagnosis, Mark, Slice, WorstImage
+from wattmark.scorers.diagnosis.matches import diagnose_matches
+from wattmark.scorers.diagnosis.overlaps import diagnose_overlaps
+
+MATRIX_CLASSES = 20
+CURVE_STEPS = 100
+# The mean over fewer objects would all but give away one image's figure.
+LEAST_HIDDEN_SLICE = 10
+
+
+def match_panels(score: Score, detail: MatchDetail, frames: Frames | None) -> Iterator[Panel]:
+    """`frames` is None where the data is hidden. Classes that only the submission names are then left unnamed."""
+    diagnosis = diagnose_matches(detail, worst=GALLERY_SIZE if frames else 0)
+    named = set(detail.detections.classes if frames else detail.truth.classes)
+    basis = f"At IoU {detail.iou_threshold:g}"
+    if curves := {name: curve for name, curve in detail.curves.items() if name in named}:
+        yield _curves_panel(curves, f"{basis}.")
+    if diagnosis.min_score is not None:
+        basis += f", for detections that score {diagnosis.min_score:.3g} or more: the cut with the best F1"
+    most = max([1, *diagnosis.errors.values()])
+    bars = [
+        Bar(kind.capitalize(), count / most, f"{count:,}", ERROR_KINDS[kind])
+        for kind, count in diagnosis.errors.items()
+    ]
+    yield Panel("Errors by kind", Bars(bars), f"{basis}.")
+    yield from _slice_panels(diagnosis, diagnosis.by_category, frames, f"{basis}.")
+    if per_class := {name: figures for name, figures in score.per_class.items() if name in named}:
+        yield Panel("Classes", breakdown_table("Class", per_class))
+    if diagnosis.confusion:
+        matrix = _matrix(diagnosis.confusion, named)
+        note = f"{basis}. A row is a true class and a column a predicted one."
+        yield Panel("Confusion matrix", matrix, note, wide=len(matrix.names) > 10)
+    if frames and diagnosis.worst:
+        yield _gallery(detail.truth, diagnosis.worst, frames)
+
+
+def overlap_panels(detail: OverlapDetail, frames: Frames | None) -> Iterator[Panel]:
+    diagnosis = diagnose_overlaps(detail, worst=GALLERY_SIZE if frames else 0)
+    thresholds = np.linspace(0, 1, 21)
+    line = Line("Images", thresholds, (detail.iou > thresholds[:, None]).mean(axis=1))
+    chart = Chart(axis("IoU threshold", 0, 1), axis("Share of images above it", 0, 1), [line])
+    yield Panel("How well the boxes fit", chart)
+    categories = diagnosis.by_category
+    if not frames and detail.truth.sequences:
+        # A category of one video would show that video's overlap.
+        videos = Counter(category for category, _ in set(zip(detail.categories, detail.truth.sequences, strict=True)))
+        categories = tuple(part for part in categories if videos[part.name] > 1)
+    yield from _slice_panels(diagnosis, categories, frames)
+    if frames and diagnosis.worst:
+        yield _gallery(detail.truth, diagnosis.worst, frames)
+
+
+def _curves_panel(curves: Mapping[str, Curve], basis: str) -> Panel:
+    x, y = axis("Recall", 0, 1), axis("Precision", 0, 1)
+    lines = [_curve_line(name, curve) for name, curve in curves.items()]
+    if len(lines) <= len(COLOURS):
+        return Panel("Precision against recall", Chart(x, y, lines), basis)
+    note = f"{basis} Recall runs across and precision up, each from 0 to 1."
+    charts = [Chart(x, y, [Line(line.label, line.x, line.y, filled=True)]) for line in lines]
+    return Panel("Precision against recall", Thumbnails(charts), note, wide=True)
+
+
+def _curve_line(name: str, curve: Curve) -> Line:
+    """As steps from recall 0, down to precision 0 where the detections run out."""
+    if not len(curve.recall):
+        return Line(name, np.array([0.0, 1.0]), np.zeros(2))
+    kept = np.unique(np.linspace(0, len(curve.recall) - 1, CURVE_STEPS).round().astype(int))
+    return Line(name, np.r_[0, np.repeat(curve.recall[kept], 2)], np.r_[np.repeat(curve.precision[kept], 2), 0])
+
+
+def _slice_panels(
+    diagnosis: Diagnosis, categories: Sequence[Slice], frames: Frames | None, basis: str = ""
+) -> Iterator[Panel]:
+    measure = diagnosis.measure[0].upper() + diagnosis.measure[1:]
+    for what, parts, count in (
+        ("target size", diagnosis.by_size, len(diagnosis.by_size)),
+        ("category", categories, len(diagnosis.by_category)),
+    ):
+        shown = [part for part in parts if frames or part.objects >= LEAST_HIDDEN_SLICE]
+        bars = [
+            Bar(part.name, part.accuracy, f"{part.accuracy:.3f}", counted(part.objects, "object")) for part in shown
+        ]
+        withheld = f" {count - len(shown)} more would show too much of the hidden data." if count > len(shown) else ""
+        if bars:
+            yield Panel(f"{measure} by {what}", Bars(bars), (basis + withheld).strip())
+
+
+def _matrix(confusion: Confusion, named: set[str]) -> Matrix:
+    """The commonest classes, with the rest as one."""
+    *classes, background = confusion.names
+    traffic = confusion.counts.sum(axis=0) + confusion.counts.sum(axis=1)
+    nameable = [index for index, name in enumerate(classes) if name in named]
+    kept = sorted(sorted(nameable, key=lambda index: -traffic[index])[:MATRIX_CLASSES])
+    names = [*(classes[index] for index in kept), *["other classes"] * (len(kept) < len(classes)), background]
+    place = np.full(len(confusion.names), len(kept))
+    place[kept], place[-1] = range(len(kept)), len(names) - 1
+    counts = np.zeros((len(names), len(names)), int)
+    np.add.at(counts, (place[:, None], place), confusion.counts)
+    return Matrix(names, counts.tolist())
+
+
+def _gallery(truth: DetectionTruth, worst: Sequence[WorstImage], frames: Frames) -> Panel:
+    pictures = []
+    for case in worst:
+        outlines = [*_outlines("truth", case.truths), *_outlines("prediction", case.predictions)]
+        faults = [("Not found", case.truths), ("False", case.predictions)]
+        words = [f"{what}: {labels}." for what, marks in faults if (labels := _faulty_labels(marks))]
+        caption = " ".join([f"{case.summary}.", *words])
+        pictures.append(frames.picture(truth.image_file(case.image), truth.images[case.image], caption, outlines))
+    return Panel("Worst cases", Gallery(pictures), wide=True)
+
+
+def _outlines(style: str, marks: Sequence[Mark]) -> list[Outline]:
+    any_fault = any(mark.correct is not None for mark in marks)
+    return [
+        Outline(mark.xyxy, f"{style} faint" if any_fault and mark.correct is not False else style) for mark in marks
+    ]
+
+
+def _faulty_labels(marks: Sequence[Mark]) -> str:
+    return listed(dict.fromkeys(mark.label for mark in marks if mark.correct is False), most=3)

@@ -1,0 +1,42 @@
+"""Small copies of dataset images for the galleries, each made once however many pages show it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image
+
+from wattmark.reports.pages.panels import Outline, Picture
+
+FOLDER = "frames"
+LONGEST_SIDE = 640
+GALLERY_SIZE = 12
+_BLANK_MARGIN = 1.2
+
+
+class Frames:
+    def __init__(self, site: Path) -> None:
+        self._folder = site / FOLDER
+        self._copies: dict[Path, tuple[str, int, int] | None] = {}
+
+    def picture(self, path: Path | None, title: str, caption: str, outlines: Sequence[Outline] = ()) -> Picture:
+        """Without a readable image, the outlines stand on a blank that is large enough for them."""
+        if path is not None and path not in self._copies:
+            self._copies[path] = self._copy(path, f"{len(self._copies) + 1}.jpg")
+        if path is not None and (copy := self._copies[path]):
+            return Picture(*copy, title, caption, outlines)
+        truths = [outline for outline in outlines if outline.style.startswith("truth")] or outlines
+        width, height = (max((outline.xyxy[side] for outline in truths), default=0) for side in (2, 3))
+        width = max(width, height * 4 / 3, 1) * _BLANK_MARGIN
+        return Picture(None, width, width * 3 / 4, title, caption, outlines)
+
+    def _copy(self, path: Path, name: str) -> tuple[str, int, int] | None:
+        try:
+            with Image.open(path) as image:
+                width, height = image.size
+                image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+                small = image.convert("RGB")
+        except (OSError, ValueError, Image.DecompressionBombError):
+            return None
+        self._folder.mkdir(exist_ok=True)
+        small.save(self._folder / name, quality=85, comment="")
+        return f"{FOLDER}/{name}", width, height

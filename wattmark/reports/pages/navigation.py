@@ -1,0 +1,75 @@
+"""The accuracy panels of a navigation network. All are frame by frame, so only public data has them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from wattmark.core.columns import Floats
+from wattmark.core.scores import NavigatedSequence, NavigationDetail, Score
+from wattmark.reports.breakdowns import breakdown_table
+from wattmark.reports.charts.chart import Chart, axis, thinned
+from wattmark.reports.pages.frames import GALLERY_SIZE, Frames
+from wattmark.reports.pages.panels import Gallery, Panel, Picture
+from wattmark.scorers.navigation.control import LAUNCH_FILE, flown_commands
+
+SEQUENCES_OF_A_KIND = 2
+
+
+def navigation_panels(score: Score, detail: NavigationDetail, frames: Frames) -> Iterator[Panel]:
+    pictures = []
+    for what in ("steering", "collision"):
+        labelled = [sequence for sequence in detail.sequences if np.isfinite(_errors(sequence, what)).any()]
+        labelled.sort(key=lambda sequence: -float(np.nanmean(_errors(sequence, what))))
+        shown = labelled[:SEQUENCES_OF_A_KIND]
+        note = f"One of the {len(shown)} worst of {len(labelled)} sequences." if len(shown) < len(labelled) else ""
+        for sequence in shown:
+            truth, answer = _series(sequence, what)
+            chart = _chart(what.capitalize(), {"Predicted": answer, "Truth": truth})
+            yield Panel(f"{what.capitalize()} against truth: {sequence.name}", chart, note)
+            yield _commands(sequence)
+        pictures += _worst_frames(labelled, what, frames)
+    yield Panel("Sequences", breakdown_table("Sequence", score.per_sequence), wide=True)
+    if pictures:
+        yield Panel("Worst cases", Gallery(pictures), "The largest errors of each kind.", wide=True)
+
+
+def _series(sequence: NavigatedSequence, what: str) -> tuple[Floats, Floats]:
+    if what == "steering":
+        return sequence.true_steering, sequence.steering
+    return sequence.true_collision, sequence.collision
+
+
+def _errors(sequence: NavigatedSequence, what: str) -> Floats:
+    truth, answer = _series(sequence, what)
+    return np.abs(answer - truth)
+
+
+def _chart(label: str, series: Mapping[str, Floats]) -> Chart:
+    values = np.array(list(series.values()))
+    known, frame = values[np.isfinite(values)], np.arange(1.0, values.shape[1] + 1)
+    lines = [thinned(name, frame, value) for name, value in series.items()]
+    return Chart(axis("Frame", 0, max(len(frame), 4)), axis(label, known.min(initial=0), known.max(initial=0)), lines)
+
+
+def _commands(sequence: NavigatedSequence) -> Panel:
+    commands = flown_commands(sequence.steering, sequence.collision, LAUNCH_FILE)
+    series = {"Forward speed, as a share of the top speed": commands.forward_speed / LAUNCH_FILE.top_speed}
+    chart = _chart("Command", {**series, "Yaw": commands.yaw})
+    return Panel(f"Flown commands: {sequence.name}", chart, "What DroNet's control law makes of the network's outputs.")
+
+
+def _worst_frames(sequences: Sequence[NavigatedSequence], what: str, frames: Frames) -> list[Picture]:
+    cases = [
+        (error, sequence, frame)
+        for sequence in sequences
+        if sequence.files
+        for frame, error in enumerate(_errors(sequence, what).tolist())
+        if error > 0
+    ]
+    pictures = []
+    for _, sequence, frame in sorted(cases, key=lambda case: -case[0])[: GALLERY_SIZE // 2]:
+        truth, answer = (values[frame] for values in _series(sequence, what))
+        caption = f"{what.capitalize()}: truth {truth:z.2f}, predicted {answer:z.2f}."
+        pictures.append(frames.picture(Path(sequence.files[frame]), f"{sequence.name}, frame {frame + 1}", caption))
+    return pictures

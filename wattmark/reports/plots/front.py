@@ -1,0 +1,119 @@
+"""Accuracy against energy or speed, with the Pareto front marked."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullLocator
+
+from wattmark.core.columns import Floats
+from wattmark.core.leaderboard import Row
+from wattmark.core.workload import Box
+from wattmark.reports.charts.chart import COLOURS, axis
+from wattmark.reports.comparison import Point, TradeOff
+from wattmark.reports.metric_names import format_number, heading
+from wattmark.reports.plots.labels import Placer
+from wattmark.reports.plots.style import MUTED, plot, short_label
+
+WIDE_IN, NARROW_IN = (5.6, 3.9), (3.6, 3.7)
+ALL_LABELLED_UP_TO = 14
+LEADERS_LABELLED = 3
+LOG_SCALE_FROM_RATIO = 20
+_PADDING = 0.08
+
+
+def save_front(trade_off: TradeOff, *paths: Path, size_in: tuple[float, float] = WIDE_IN) -> None:
+    with plot(*paths, size_in=size_in) as axes:
+        draw_front(axes, trade_off)
+
+
+def draw_front(axes: Axes, trade_off: TradeOff) -> None:
+    front = trade_off.front
+    on_front = {id(point) for point in front}
+    others = [point for point in trade_off.points if id(point) not in on_front]
+    line = axes.plot(
+        *_columns(front).T, "D-", color=COLOURS[0], ms=5.5, mec="white", mew=0.6, lw=1.2, drawstyle="steps-post"
+    )[0]
+    line.set(label="Pareto front", zorder=4)
+    if others:
+        axes.plot(*_columns(others).T, "o", color=MUTED, mfc="white", ms=5, zorder=3, label="Beaten on both counts")
+    _set_axes(axes, trade_off)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2, borderpad=0, columnspacing=1.2)
+    leaders = trade_off.points[: None if len(trade_off.points) <= ALL_LABELLED_UP_TO else LEADERS_LABELLED]
+    wanted = [point for point in trade_off.points if id(point) in on_front]
+    _label(axes, trade_off, [*wanted, *(point for point in leaders if id(point) not in on_front)])
+
+
+def _columns(points: Sequence[Point]) -> Floats:
+    return np.array([(point.cost, point.accuracy) for point in points], dtype=float)
+
+
+def _set_axes(axes: Axes, trade_off: TradeOff) -> None:
+    (least, worst), (most, best) = _columns(trade_off.points).min(axis=0), _columns(trade_off.points).max(axis=0)
+    meter = trade_off.points[0].row.entry.meter
+    label = heading(trade_off.cost_key, meter.kind if meter else None)
+    if least > 0 and most / least >= LOG_SCALE_FROM_RATIO:
+        margin = (most / least) ** _PADDING
+        ticks = _log_ticks(least / margin, most * margin)
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_xticks(ticks, [format_number(tick, digits=1) for tick in ticks])
+        axes.set(xlim=(least / margin, most * margin), xlabel=f"{label}, log scale")
+    else:
+        x = axis(label, 0, most * (1 + _PADDING))
+        axes.set_xticks(x.ticks, x.texts)
+        axes.set(xlim=(0, x.ticks[-1]), xlabel=label)
+    padding = max(best - worst, 0.02) * _PADDING
+    y = axis(heading(trade_off.accuracy_key), worst - padding, best + padding)
+    # No accuracy is over 1, and few are under 0, so the margin past those has no tick.
+    shown = [(tick, text) for tick, text in zip(y.ticks, y.texts, strict=True) if min(worst, 0) - 1e-9 <= tick <= 1.001]
+    axes.set_yticks([tick for tick, _ in shown], [text for _, text in shown])
+    limits = max(y.ticks[0], min(worst, 0) - padding), min(y.ticks[-1], max(best, 1) + padding)
+    axes.set(ylim=limits, ylabel=y.label)
+
+
+def _log_ticks(low: float, high: float) -> list[float]:
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [factor * 10.0**decade for decade in decades for factor in ((1, 3) if high / low < 1000 else (1,))]
+    ticks = [tick for tick in ticks if low <= tick <= high]
+    return ticks[:: math.ceil(len(ticks) / 6)]
+
+
+def _label(axes: Axes, trade_off: TradeOff, wanted: Sequence[Point]) -> None:
+    figure = axes.figure.figure
+    # Places are worked out in points on the final layout, which must then stay as it is.
+    figure.set_dpi(72)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    to_points, to_data = axes.transData.transform, axes.transData.inverted().transform
+    steps = _steps(to_points(_columns(trade_off.front)))
+    left, bottom, right, top = axes.bbox.extents
+    placer = Placer((left, bottom, right, top), to_points(_columns(trade_off.points)), steps)
+    for point in wanted:
+        for words in _names(point.row):
+            text = axes.text(point.cost, point.accuracy, words, size=8.5, ha="center", va="center", zorder=5)
+            place = placer.place(to_points((point.cost, point.accuracy)), text.get_window_extent().size)
+            if place is None:
+                text.remove()
+                continue
+            text.set_position(tuple(to_data(place.centre)))
+            if place.leader_end is not None:
+                x, y = to_data(place.leader_end)
+                axes.plot([point.cost, x], [point.accuracy, y], color=MUTED, lw=0.6, zorder=2)
+            break
+
+
+def _steps(front: Floats) -> Iterator[Box]:
+    for (x1, y1), (x2, y2) in pairwise(front):
+        yield min(x1, x2), y1, max(x1, x2), y1
+        yield x2, y1, x2, y2
+
+
+def _names(row: Row) -> list[str]:
+    """What to call a point, in order of choice. Its rank stands in for a name that cannot be drawn or does not fit."""
+    if row.rank is None:
+        return [short_label(row.entry.name) or "unranked"]
+    return list(filter(None, (short_label(f"#{row.rank} {row.entry.name}"), f"#{row.rank}")))

@@ -1,0 +1,59 @@
+"""Finding each label of a scatter plot a place that covers no point, line or other label. Lengths are in points."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wattmark.core.columns import Flags, Floats
+from wattmark.core.workload import Box
+
+MARKER_RADIUS = 4.5
+DISTANCES = (6, 14, 24, 36, 52, 72)
+_DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
+_MARGIN = 1.5
+_LEADER_STEP = 3
+
+
+@dataclass(frozen=True)
+class Place:
+    centre: Floats
+    leader_end: Floats | None
+    """Where a line from the point meets the label, if the label is too far away to do without one."""
+
+
+class Placer:
+    def __init__(self, frame_xyxy: Box, markers: Floats, lines_xyxy: Iterable[Box]) -> None:
+        self._frame = np.array(frame_xyxy)
+        self._markers = np.hstack([markers - MARKER_RADIUS, markers + MARKER_RADIUS])
+        self._lines = np.array(list(lines_xyxy)).reshape(-1, 4)
+        self._labels = np.empty((0, 4))
+
+    def place(self, point: Floats, size: Floats) -> Place | None:
+        """The nearest free place for a label of this width and height, which is then taken."""
+        others = self._markers[~_meets(np.r_[point, point], self._markers)]
+        for distance in DISTANCES:
+            for direction in map(np.array, _DIRECTIONS):
+                end = point + direction * max(distance / np.hypot(*direction), MARKER_RADIUS + _MARGIN)
+                centre = end + direction * (size / 2 + _MARGIN)
+                box = np.r_[centre - size / 2 - _MARGIN, centre + size / 2 + _MARGIN]
+                if (box[:2] < self._frame[:2]).any() or (box[2:] > self._frame[2:]).any():
+                    continue
+                if any(_meets(box, taken).any() for taken in (self._markers, self._lines, self._labels)):
+                    continue
+                # A label that lies close to another point too needs a line to say whose it is.
+                reach = box + np.array([-1, -1, 1, 1]) * MARKER_RADIUS
+                if distance == DISTANCES[0] and _meets(reach, others).any():
+                    continue
+                steps = np.linspace(point, end, distance // _LEADER_STEP + 1)
+                leader = np.hstack([steps, steps])[2:]
+                if any(_meets(step, self._labels).any() for step in leader):
+                    continue
+                self._labels = np.vstack([self._labels, box])
+                self._lines = np.vstack([self._lines, leader])
+                return Place(centre, None if distance == DISTANCES[0] else end)
+        return None
+
+
+def _meets(box: Floats, boxes: Floats) -> Flags:
+    return np.asarray(((box[:2] < boxes[:, 2:]) & (box[2:] > boxes[:, :2])).all(axis=1))
