@@ -1,0 +1,1 @@
+"""Steering and collision labels in DroNet's layouts, and their result files."""

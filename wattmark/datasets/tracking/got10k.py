@@ -1,0 +1,110 @@
+"""GOT-10k's layout: a folder a split, with `list.txt` and a folder a sequence."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from wattmark.core.columns import Floats
+from wattmark.core.errors import InputError, Problems, counted
+from wattmark.core.files import child, read_text, subfolders
+from wattmark.core.tracking import TrackingTruth, Video
+from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.number_rows import read_number_rows
+from wattmark.datasets.splits import choose_split, refuse_relocation
+from wattmark.datasets.tracking.clips import from_answers, image_files, workload
+from wattmark.datasets.tracking.results import read_results
+
+__all__ = ["from_answers", "read_results", "read_truth", "workload"]
+
+SPLITS = ("val", "test", "train")
+LIST, BOXES, COVER, META = "list.txt", "groundtruth.txt", "cover.label", "meta_info.ini"
+
+_RESOLUTION = re.compile(r"\(?\s*([1-9][0-9]{0,8})\s*[,x]\s*([1-9][0-9]{0,8})\s*\)?")
+
+
+def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
+    refuse_relocation("got10k", options)
+    split, warnings = choose_split(path, options.split, SPLITS)
+    videos = []
+    with Problems() as problems:
+        for folder in _sequence_folders(split):
+            with problems.noting():
+                videos.append(_read_video(folder))
+        withheld = [video for video in videos if video.image_wh is None]
+        if len(withheld) < len(videos):
+            problems.add(*(f"{video.folder}: has no {COVER} and one box, as in a test split" for video in withheld))
+    if withheld:
+        warnings.append("the split's truth is withheld, so only the GOT-10k server can give its accuracy")
+    elif unclassed := [video for video in videos if video.object_class is None]:
+        warnings.append(f"{unclassed[0].folder / META}: states no object_class, so mao is undefined")
+    return TrackingTruth(tuple(videos), bool(withheld), tuple(warnings))
+
+
+def _sequence_folders(split: Path) -> list[Path]:
+    listing = child(split, LIST)
+    if listing is None:
+        folders = [split] if child(split, BOXES) else [inside for inside in subfolders(split) if child(inside, BOXES)]
+        if not folders:
+            raise InputError(f"{split}: is not in GOT-10k's layout, which has val/{LIST} and val/SEQUENCE/{BOXES}")
+        return [folder.resolve() if folder.name in ("", "..") else folder for folder in folders]
+
+    names = [line.strip() for line in read_text(listing).splitlines() if line.strip()]
+    folders = []
+    with Problems() as problems:
+        if not names:
+            problems.add(f"{listing}: names no sequence")
+        for name, times in Counter(names).items():
+            folder = None if re.search(r"[/\\\0]|^\.\.?$", name) else child(split, name)
+            if folder is None:
+                problems.add(f"{listing}: names {name!r}, and there is no such folder beside it")
+            elif times > 1:
+                problems.add(f"{listing}: names {name!r} {times} times; keep one")
+            else:
+                folders.append(folder)
+    return folders
+
+
+def _read_video(folder: Path) -> Video:
+    boxes_file = _required(folder, BOXES)
+    xywh = read_number_rows(boxes_file, 4)
+    if not len(xywh):
+        raise InputError(f"{boxes_file}: holds no box; download {folder.name} again")
+    video = Video(folder.name, len(xywh), xywh, np.ones(len(xywh), bool), folder, partial(image_files, folder))
+    if len(xywh) == 1 and child(folder, COVER) is None:
+        video = replace(video, frames=len(video.files()) or None)
+    else:
+        image_wh, object_class = _read_meta(_required(folder, META))
+        cover = _read_cover(_required(folder, COVER), len(xywh))
+        video = replace(video, visible=cover > 0, image_wh=image_wh, object_class=object_class)
+    if not np.isfinite(xywh).all():
+        broken = [row for row in np.flatnonzero(~np.isfinite(xywh).all(axis=1)) if row == 0 or video.visible[row]]
+        if broken:
+            raise InputError(f"{boxes_file}, row {broken[0] + 1}: the box of a visible target must be finite")
+    return video
+
+
+def _required(folder: Path, name: str) -> Path:
+    path = child(folder, name)
+    if path is None:
+        raise InputError(f"{folder}: has no {name}, which scoring needs; download {folder.name} again")
+    return path
+
+
+def _read_cover(path: Path, frames: int) -> Floats:
+    cover = read_number_rows(path, 1)[:, 0]
+    if len(cover) != frames:
+        raise InputError(f"{path}: {counted(len(cover), 'row')}, but {BOXES} has {frames:,}; each needs one a frame")
+    return cover
+
+
+def _read_meta(path: Path) -> tuple[tuple[float, float], str | None]:
+    lines = (line.partition(":") for line in read_text(path).splitlines())
+    meta = {key.strip().casefold(): value.strip() for key, _, value in lines}
+    size = _RESOLUTION.fullmatch(meta.get("resolution", ""))
+    if size is None:
+        raise InputError(f"{path}: needs a line such as `resolution: (1920, 1080)`, by which boxes are bounded")
+    return (float(size[1]), float(size[2])), meta.get("object_class") or None

@@ -1,0 +1,139 @@
+"""One tracker's result files: in the GOT-10k toolkit's layout, or flat with a file a sequence."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import DirEntry
+from pathlib import Path
+
+import numpy as np
+
+from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.files import scan, subfolders
+from wattmark.core.tracking import Track, TrackingTruth, Tracks, Video
+from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.number_rows import read_number_rows
+
+TIMES_FOLDER = "times"
+
+# The toolkit takes any SEQ_[0-9]*.txt for a repetition, whatever follows the number.
+_REPETITION_START = re.compile(r"_(?=[0-9])")
+
+
+@dataclass
+class _Files:
+    """One video's."""
+
+    flat: list[str] = field(default_factory=list)
+    repetitions: list[str] = field(default_factory=list)
+    times: list[str] = field(default_factory=list)
+
+
+def read_results(path: Path, truth: TrackingTruth, options: ReadOptions) -> Tracks:
+    if options.results_format:
+        raise InputError("trackers' results are recognised by their layout; leave out --results-format")
+    if path.is_dir():
+        found, warnings = _find_files(path, truth.videos)
+    elif len(truth.videos) == 1:
+        found, warnings = [_Files(flat=[str(path)])], []
+    else:
+        raise InputError(f"{path}: is one file, and there are {len(truth.videos)} sequences; name the tracker's folder")
+    tracks = []
+    with Problems() as problems:
+        for video, files in zip(truth.videos, found, strict=True):
+            with problems.noting():
+                tracks.append(_read_track(path, video, files))
+    return Tracks(tuple(tracks), (*warnings, *_oddities(truth.videos, tracks)))
+
+
+def _find_files(folder: Path, videos: Sequence[Video]) -> tuple[list[_Files], list[str]]:
+    found = [_Files() for _ in videos]
+    by_name = {alias.casefold(): files for video, files in zip(videos, found, strict=True) for alias in video.aliases}
+    by_name |= {video.name.casefold(): files for video, files in zip(videos, found, strict=True)}
+    foreign, strays = [], []
+    for entry in _candidates(folder, by_name):
+        stem = entry.name[:-4].casefold()
+        if stem in by_name:
+            by_name[stem].flat.append(entry.path)
+        elif stem.removesuffix("_time") in by_name:
+            by_name[stem.removesuffix("_time")].times.append(entry.path)
+        elif cuts := [cut for cut in _REPETITION_START.finditer(stem) if stem[: cut.start()] in by_name]:
+            by_name[stem[: cuts[-1].start()]].repetitions.append(entry.path)
+            if not stem[cuts[-1].end() :].isdigit():
+                strays.append(entry.name)
+        else:
+            foreign.append(entry.name)
+
+    if not any(files.flat or files.repetitions for files in found):
+        inside = subfolders(folder)
+        if len(inside) == 1 and not inside[0].is_symlink():
+            return _find_files(inside[0], videos)
+        name = videos[0].name
+        raise InputError(
+            f"{folder}: holds no results for these sequences, such as {name}/{name}_001.txt or {name}.txt"
+            + (f", but {listed(entry.name for entry in inside)}" if inside else "")
+            + "; name one tracker's folder, and the split that it was run on"
+        )
+    warnings = []
+    if foreign:
+        warnings.append(f"ignored, as results for no sequence of the dataset: {listed(sorted(foreign))}")
+    if strays:
+        warnings.append(f"counted as a repetition, as the toolkit does: {listed(sorted(strays))}; remove it if stale")
+    return found, warnings
+
+
+def _candidates(folder: Path, by_name: Mapping[str, _Files]) -> Iterator[DirEntry[str]]:
+    yield from _text_files(folder)
+    for entry in scan(folder):
+        if entry.is_dir() and (entry.name.casefold() in by_name or entry.name.casefold() == TIMES_FOLDER):
+            yield from _text_files(folder / entry.name)
+
+
+def _text_files(folder: Path) -> list[DirEntry[str]]:
+    return [entry for entry in scan(folder) if entry.name.lower().endswith(".txt")]
+
+
+def _read_track(folder: Path, video: Video, files: _Files) -> Track:
+    paths = sorted(files.flat + files.repetitions)
+    if not paths:
+        frames = "" if video.frames is None else f" for its {counted(video.frames, 'frame')}"
+        raise InputError(f"{folder}: no results for {video.name}: 0 rows{frames}; run the tracker on it")
+    if (files.flat and len(paths) > 1) or len({path.casefold() for path in paths}) < len(paths):
+        raise InputError(f"{video.name} has results twice, in {listed(paths)}; keep one set")
+    if len(files.times) > 1:
+        raise InputError(f"{video.name} has times twice, in {listed(sorted(files.times))}; keep one file")
+
+    repetitions, seconds, frames_due = [], None, video.frames
+    with Problems() as problems:
+        for path in paths:
+            with problems.noting():
+                repetitions.append(read_number_rows(path, 4))
+                rows = len(repetitions[-1])
+                frames_due = frames_due or rows
+                if rows != frames_due or not rows:
+                    problems.add(
+                        f"{path}: {counted(rows, 'row')}, but {video.name} has {counted(frames_due, 'frame')}; "
+                        "write a row for every frame, the first included"
+                    )
+        if files.times:
+            seconds = read_number_rows(files.times[0])
+    return Track(np.array(repetitions), seconds)
+
+
+def _oddities(videos: Sequence[Video], tracks: Sequence[Track]) -> Iterator[str]:
+    """What the toolkit accepts in silence, although it changes the figures."""
+    named = list(zip((video.name for video in videos), tracks, strict=True))
+    fewest = min(len(track.xywh) for track in tracks)
+    if repeated := [name for name, track in named if len(track.xywh) > fewest]:
+        yield f"more repetitions than the other sequences have, which GOT-10k's pool weighs more: {listed(repeated)}"
+    if unchecked := [video.name for video in videos if video.frames is None]:
+        yield f"the number of rows could not be checked, since the dataset has no images for {listed(unchecked)}"
+
+    timed = [(name, track.frame_seconds, track.xywh) for name, track in named if track.frame_seconds is not None]
+    if 0 < len(timed) < len(named):
+        untimed = (name for name, track in named if track.frame_seconds is None)
+        yield f"the speed leaves out the sequences that have no time file: {listed(untimed)}"
+    if odd := [name for name, seconds, xywh in timed if len(seconds) != xywh.shape[1] or seconds.shape[1] > len(xywh)]:
+        yield f"the time files do not fit the boxes, as happens when a rerun adds to old times: {listed(odd)}"
+    if unusable := sum(seconds.size - np.count_nonzero(seconds > 0) for _, seconds, _ in timed):
+        yield f"the speed leaves out {counted(unusable, 'frame')} whose time is 0, negative or NaN"
