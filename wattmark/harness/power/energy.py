@@ -17,6 +17,7 @@ BRIDGED_SHARE = 0.001
 """Gaps up to this share of the timed seconds are bridged, so that one hiccup does not void a run of hours."""
 METHODS_AGREE_WITHIN = 0.1
 _ROUNDING_S = 1e-6
+_CLOCKS_DIFFER_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,12 @@ def _require_cover(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floa
         raise _UnmeasurableError(f"the trace has the rails {listed(trace.rails)}, not {listed(meter.total)}")
     if not np.all(np.diff(trace.time_s) >= 0):
         raise _UnmeasurableError("the readings' times are out of order")
+    if (apart_s := max(trace.time_s[0] - end_s[-1], start_s[0] - trace.time_s[-1])) > _CLOCKS_DIFFER_S:
+        side = "after" if trace.time_s[0] > end_s[-1] else "before"
+        raise _UnmeasurableError(
+            f"all the readings lie {apart_s:,.0f} s or more {side} the timed calls; "
+            "if they are from a log with another clock or time zone, correct it with --power-offset"
+        )
     if (late_s := trace.time_s[0] - start_s[0]) > _ROUNDING_S:
         raise _UnmeasurableError(f"the readings begin {late_s:,.3f} s after the first timed call")
     if (early_s := end_s[-1] - trace.time_s[-1]) > _ROUNDING_S:

@@ -3,32 +3,88 @@
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
 from .command import CommandMeter
+from .cpu_and_gpu import CpuAndGpuMeter
 from .estimate import EstimateMeter
-from .meter import Meter, MeterUnavailableError
+from .jetson import JetsonMeter
+from .jtop_client import JtopMeter
+from .meter import Meter, MeterUnavailableError, SensorAbsentError
+from .nvml import NvmlMeter
+from .rapl import RaplMeter
+from .raspberry_pi import RaspberryPiMeter
 from .settings import Settings, meter_name, parse_settings
+from .tegrastats import TegrastatsMeter
+from .xilinx import KriaMeter, Ultra96Meter
+
+_SENSOR = ("scope", "total", "interval")
 
 
 class Row(NamedTuple):
     build: Callable[[Settings], Meter]
-    settings: Tuple[str, ...]
+    settings: Tuple[str, ...] = _SENSOR
 
 
+# Best first: `auto` takes the first that works.
 METERS = {
+    "jetson": Row(JetsonMeter),
+    "tegrastats": Row(TegrastatsMeter),
+    "jtop": Row(JtopMeter),
+    "ultra96": Row(Ultra96Meter),
+    "kria": Row(KriaMeter),
+    "rpi5": Row(RaspberryPiMeter),
+    "rapl+nvml": Row(CpuAndGpuMeter, (*_SENSOR, "gpu")),
+    "rapl": Row(RaplMeter),
+    "nvml": Row(NvmlMeter, (*_SENSOR, "gpu")),
     "estimate": Row(EstimateMeter, ()),
     "command": Row(CommandMeter, ("scope", "interval", "program")),
 }
+_SELF_SUFFICIENT = [name for name, row in METERS.items() if "program" not in row.settings]
 
 
 def choose_meter(spec: str, rails_edition: Optional[str]) -> Meter:
     """The meter that `spec` names, probed but not started. Raises MeterUnavailableError."""
     name = meter_name(spec)
     if name == "auto":
-        return EstimateMeter(parse_settings(spec, (), rails_edition))
+        return _best(parse_settings(spec, (), rails_edition))
     if name not in METERS:
-        raise MeterUnavailableError("no meter is named {!r}; choose auto, {}".format(name, ", ".join(METERS)))
-    return METERS[name].build(parse_settings(spec, METERS[name].settings, rails_edition))
+        raise MeterUnavailableError(f"no meter is named {name!r}; choose from auto, {', '.join(METERS)}")
+    return _build(name, parse_settings(spec, METERS[name].settings, rails_edition))
 
 
 def survey_meters() -> List[Dict[str, Any]]:
     """Each meter's `name`, whether it is `available`, and a `detail`: what it measures, or why it cannot."""
-    return [{"name": "estimate", "available": True, "detail": "estimated from CPU time"}]
+    rows = []
+    for name in _SELF_SUFFICIENT:
+        try:
+            rows.append({"name": name, "available": True, "detail": _describe(_build(name, Settings()))})
+        except MeterUnavailableError as error:
+            rows.append({"name": name, "available": False, "detail": str(error)})
+    return rows
+
+
+def _best(settings: Settings) -> Meter:
+    passed_over: List[str] = []
+    for name in _SELF_SUFFICIENT:
+        try:
+            meter = _build(name, settings)
+            break
+        except SensorAbsentError:
+            continue
+        except MeterUnavailableError as error:
+            passed_over.append(f"the meter {name} is present but was passed over: {error}")
+    meter.warnings = [*passed_over, *meter.warnings]
+    return meter
+
+
+def _build(name: str, settings: Settings) -> Meter:
+    try:
+        return METERS[name].build(settings)
+    except MeterUnavailableError:
+        raise
+    except Exception as error:  # Vendors' packages raise their own kinds, whose messages say what is wrong.
+        raise MeterUnavailableError(" ".join(str(error).split()) or type(error).__name__) from error
+
+
+def _describe(meter: Meter) -> str:
+    if meter.kind == "estimated":
+        return "no sensor: energy is estimated from CPU time"
+    return f"scope {meter.scope}: {' + '.join(meter.total)}, every {meter.interval_s:g} s"

@@ -15,7 +15,7 @@ _WATTS = re.compile(r"\s*([+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|
 class CommandMeter(SampledMeter):
     name = "command"
     rails = total = ("power",)
-    default_interval_s = None
+    interval_s = None
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -43,5 +43,5 @@ class CommandMeter(SampledMeter):
             self.fault = self.fault or str(error)
             raise
         finally:
-            if heading and not begun:
-                self.fault = f"{self.fault}; it printed {heading[:80]!r}, which is not a number of watts"
+            if heading and self.fault and not begun:
+                self.fault += f"; it printed {heading[:80]!r}, which is not a number of watts"

@@ -10,6 +10,10 @@ class MeterUnavailableError(Exception):
     """Says why a meter cannot be used here, and what would make it work."""
 
 
+class SensorAbsentError(MeterUnavailableError):
+    """The machine has no such sensor, as opposed to having one that cannot be used."""
+
+
 class Meter:
     """Building one probes the sensor and raises MeterUnavailableError; nothing is sampled before `start`."""
 
@@ -21,6 +25,8 @@ class Meter:
     interval_s: Optional[float] = None
     min_run_s = 0.0
     frozen_after_s: Optional[float] = None
+    warnings: Sequence[str] = ()
+    """For the record: what the user should know about this choice of meter."""
     fault: Optional[str] = None
     """Set once the sensor has died, with the reason. Sampling faults never raise: the accuracy must survive them."""
 

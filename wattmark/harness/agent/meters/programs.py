@@ -14,7 +14,7 @@ import tty
 from contextlib import ExitStack, suppress
 from typing import IO, Generator, Iterator, Sequence
 
-from .meter import MeterUnavailableError
+from .meter import MeterUnavailableError, SensorAbsentError
 
 LONGEST_LINE_BYTES = 8192
 # Lines that arrive together share one stamp, so of a flood only the newest say anything.
@@ -25,7 +25,7 @@ GRACE_S = 1.0
 def find_program(name: str, remedy: str) -> str:
     path = shutil.which(name)
     if path is None:
-        raise MeterUnavailableError(f"no program {name} can be run; {remedy}")
+        raise SensorAbsentError(f"no program {name} can be run; {remedy}")
     return os.path.abspath(path)
 
 

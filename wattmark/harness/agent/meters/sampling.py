@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from contextlib import closing
-from typing import Callable, Dict, Generator, Iterator, List, Optional, Sequence
+from typing import Any, Callable, Dict, Generator, Iterator, List, Optional, Sequence
 
 from .meter import Meter, MeterUnavailableError, Sample
 from .settings import Settings
@@ -15,16 +15,18 @@ Readings = Generator[Reading, None, None]
 
 FIRST_READING_WITHIN_S = 10.0
 LAST_READING_WITHIN_S = 3.0
+# A sensor lags by about an interval, and a run must be many times that lag.
+LAGS_IN_A_RUN = 10
 
 
 class SampledMeter(Meter):
     """A subclass gives `readings`, a generator that holds the sensor only while it runs."""
 
-    default_interval_s: Optional[float] = 0.05
+    interval_s: Optional[float] = 0.05
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.interval_s = settings.interval_s or self.default_interval_s
+        self.interval_s = settings.interval_s or self.interval_s
         self.stopping = threading.Event()
         self._news = threading.Condition()
         self._samples: List[Sample] = []
@@ -66,6 +68,9 @@ class SampledMeter(Meter):
         # Other rails measure another thing, which must not be ranked with the usual total.
         own_scope = self.scope if set(self.total) == set(usual or ()) else "+".join(sorted(self.total))
         self.scope = self.settings.scope or own_scope
+
+    def facts(self) -> Dict[str, Any]:
+        return dict(super().facts(), min_run_s=max(self.min_run_s, LAGS_IN_A_RUN * (self.interval_s or 0.0)))
 
     def ticks(self) -> Iterator[None]:
         """The pace of a polled sensor. A late tick is not made up for with a burst."""

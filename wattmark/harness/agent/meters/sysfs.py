@@ -1,12 +1,12 @@
 """Reading the kernel's sensor files."""
 
 import os
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Dict, Iterator, List, Mapping, NamedTuple, Optional, Tuple
+from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
 
 from .meter import MeterUnavailableError
-from .sampling import Reading, Readings, SampledMeter
+from .sampling import Readings, SampledMeter
 
 
 class Rail(NamedTuple):
@@ -21,10 +21,17 @@ def sysfs_paths(pattern: str) -> List[Path]:
     return sorted(Path(os.environ.get("WATTMARK_SYSFS") or "/sys").glob(pattern))
 
 
-def read_attribute(path: Path) -> Optional[str]:
+def required_attribute(path: Path) -> str:
     try:
         return path.read_bytes().decode(errors="replace").strip("\0 \t\r\n")
-    except OSError:
+    except OSError as error:
+        raise _unreadable(path, error) from None
+
+
+def read_attribute(path: Path) -> Optional[str]:
+    try:
+        return required_attribute(path)
+    except MeterUnavailableError:
         return None
 
 
@@ -45,44 +52,37 @@ def microwatts(path: Path) -> Rail:
     return Rail((path,), 1e-6)
 
 
-class OpenRails:
-    """Rails whose files stay open, since opening costs far more than reading."""
+class SysfsMeter(SampledMeter):
+    sources: Mapping[str, Rail]
 
-    def __init__(self, rails: Mapping[str, Rail], stack: ExitStack) -> None:
-        self._rails = [(name, [_open(path, stack) for path in rail.files], rail.scale) for name, rail in rails.items()]
-
-    def read(self) -> Reading:
-        reading: Reading = {}
-        for name, descriptors, value in self._rails:
-            try:
-                for descriptor in descriptors:
-                    value *= int(os.pread(descriptor, 32, 0))
-                reading[name] = value
-            except (OSError, ValueError):
-                reading[name] = None
-        return reading
+    def readings(self) -> Readings:
+        with ExitStack() as stack:
+            # The files stay open, since opening costs far more than reading.
+            opened = [
+                (name, [_open(path, stack) for path in rail.files], rail.scale) for name, rail in self.sources.items()
+            ]
+            for _ in self.ticks():
+                yield {name: _product(descriptors, scale) for name, descriptors, scale in opened}
 
 
-@contextmanager
-def open_rails(rails: Mapping[str, Rail]) -> Iterator[OpenRails]:
-    with ExitStack() as stack:
-        yield OpenRails(rails, stack)
+def _product(descriptors: List[int], value: float) -> Optional[float]:
+    try:
+        for descriptor in descriptors:
+            value *= int(os.pread(descriptor, 32, 0))
+    except (OSError, ValueError):
+        return None
+    return value
 
 
 def _open(path: Path, stack: ExitStack) -> int:
     try:
         descriptor = os.open(str(path), os.O_RDONLY)
     except OSError as error:
-        remedy = "; give your user read access to it" if isinstance(error, PermissionError) else ""
-        raise MeterUnavailableError(f"cannot read {path}: {error.strerror}{remedy}") from None
+        raise _unreadable(path, error) from None
     stack.callback(os.close, descriptor)
     return descriptor
 
 
-class SysfsMeter(SampledMeter):
-    sources: Mapping[str, Rail]
-
-    def readings(self) -> Readings:
-        with open_rails(self.sources) as rails:
-            for _ in self.ticks():
-                yield rails.read()
+def _unreadable(path: Path, error: OSError) -> MeterUnavailableError:
+    remedy = "; give your user read access to it" if isinstance(error, PermissionError) else ""
+    return MeterUnavailableError(f"cannot read {path}: {error.strerror}{remedy}")

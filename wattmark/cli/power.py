@@ -1,0 +1,79 @@
+"""`wattmark power`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wattmark.cli.options import AsJson
+from wattmark.cli.output import print_json, say, warn
+
+if TYPE_CHECKING:
+    from wattmark.core.runs import MeterFacts
+    from wattmark.harness.power.summary import Summary
+
+
+def command(
+    log: Annotated[
+        Path, typer.Argument(metavar="LOG", help="From tegrastats, nvidia-smi or PTDaemon, or a CSV of time_s,power_w.")
+    ],
+    interval: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The time between readings, for a log without times.")
+    ] = None,
+    total: Annotated[
+        str | None, typer.Option(metavar="A+B", help="The rails to add up, for a board that is not known.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the total: .svg, .png or .pdf.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Summarise a power log: mean power, energy and each rail.
+
+    Example: wattmark power tegrastats.log --interval 1 --plot power.svg
+    """
+    from wattmark.harness.power.energy import total_power
+    from wattmark.harness.power.logs import read_power_log
+    from wattmark.harness.power.summary import summarise
+
+    recording = read_power_log(log, interval_s=interval, total=total)
+    summary, meter = summarise(recording), recording.meter
+    reason = summary.energy.reason
+    warnings = [*([f"no energy: {reason}"] if reason else []), *summary.energy.warnings]
+    if plot is not None:
+        from wattmark.reports.plots.power import save_power_plot
+
+        save_power_plot(plot, *total_power(recording.trace, meter), title=log.name)
+        say(f"wrote {plot}")
+    warn(warnings)
+    if as_json:
+        print_json(
+            {
+                "status": "ok",
+                "metrics": summary.metrics,
+                "reason": reason,
+                "meter": meter.provenance,
+                "samples": summary.samples,
+                "total": {"rails": meter.total, **vars(summary.total)},
+                "rails": summary.rails,
+                "warnings": warnings,
+            }
+        )
+    else:
+        _print_summary(summary, meter)
+
+
+def _print_summary(summary: "Summary", meter: "MeterFacts") -> None:
+    from wattmark.cli.leaderboard import print_table
+    from wattmark.core.errors import counted
+    from wattmark.reports.metric_names import heading
+    from wattmark.reports.tables import Cell, Figure, TextTable
+
+    figures = summary.metrics
+    title = (
+        f"{meter.provenance.name}, {counted(summary.samples, 'reading')}, scope: {meter.provenance.scope or 'unknown'}"
+    )
+    print_table(TextTable(title, [heading(key) for key in figures], [[Figure(*item) for item in figures.items()]]))
+    rows: list[list[Cell]] = [
+        [rail, "yes" if rail in meter.total else "no", *(Figure("power_w", watts) for watts in vars(readings).values())]
+        for rail, readings in summary.rails.items()
+    ]
+    print_table(TextTable("", ["Rail", "In the total", "Mean (W)", "Least (W)", "Most (W)"], rows))

@@ -1,0 +1,132 @@
+"""The formats of power logs. Each reader gives the rows as written, or None where the text is not in its format."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from wattmark.core.errors import InputError, Problems
+from wattmark.core.tables import HEADER_WITHIN_ROWS, SEPARATORS, Table, TableRow, column_key, read_table
+from wattmark.harness.agent.meters.jetson_rails import SCOPE, jetson_total, tegrastats_rails_w
+from wattmark.harness.power.stamps import STAMP
+
+# Headings, best first, and what turns their numbers into seconds and watts.
+TIME_COLUMNS = {"time_s": 1.0, "time_ms": 1e-3, "timestamp_s": 1.0, "timestamp_ms": 1e-3, "seconds": 1.0}
+TIME_COLUMNS |= {"timestamp": 1.0, "time": 1.0}
+POWER_COLUMNS = {"power_w": 1.0, "power_mw": 1e-3, "watts": 1.0, "power": 1.0}
+NVIDIA_COLUMNS = {f"power_draw{kind}_w": f"power.draw{kind.replace('_', '.')}" for kind in ("", "_instant", "_average")}
+GPU_COLUMNS = ("index", "uuid", "pci_bus_id", "serial")
+
+_PTDAEMON = re.compile(r"Time[,;\t]([^,;\t]*)[,;\t]Watts[,;\t]([+-]?[0-9]+\.?[0-9]*)(?:[,;\t]Volts.*)?", re.IGNORECASE)
+_NO_READING = re.compile(r"\[.*\]|[+-]?(nan|inf)", re.IGNORECASE)
+
+
+@dataclass
+class Rows:
+    format: str
+    scope: str | None
+    total: tuple[str, ...] | None = None
+    """None where the rails are of no known board."""
+    lines: list[int] = field(default_factory=list)
+    times: list[str | float | None] = field(default_factory=list)
+    """A date and time, seconds, or nothing."""
+    readings_w: list[dict[str, float]] = field(default_factory=list)
+    devices: list[str] = field(default_factory=list)
+    """Which GPU each row is about, where the log says."""
+
+    def add(self, line: int, time: str | float | None, reading_w: dict[str, float]) -> None:
+        self.lines.append(line)
+        self.times.append(time)
+        self.readings_w.append(reading_w)
+
+    @property
+    def rails(self) -> list[str]:
+        return list(dict.fromkeys(rail for reading in self.readings_w for rail in reading))
+
+
+def _tegrastats(path: Path, lines: list[str]) -> Rows | None:
+    if all(tegrastats_rails_w(line) is None for line in lines[:HEADER_WITHIN_ROWS]):
+        return None
+    rows = Rows("tegrastats", SCOPE)
+    for number, line in enumerate(lines, start=1):
+        if (rails_w := tegrastats_rails_w(line)) is not None:
+            stamp = STAMP.match(line.lstrip())
+            rows.add(number, stamp[0].strip() if stamp else None, rails_w)
+    if not rows.rails:
+        raise InputError(f"{path}: this tegrastats log has no power rails; on some boards only root sees them")
+    # Stopping tegrastats often cuts its last line short.
+    if rows.lines[-1] == len(lines) and len(rows.readings_w[-1]) < len(rows.rails):
+        del rows.lines[-1], rows.times[-1], rows.readings_w[-1]
+    rows.total = jetson_total(rows.rails)
+    return rows
+
+
+def _ptdaemon(path: Path, lines: list[str]) -> Rows | None:
+    if not any(_PTDAEMON.fullmatch(line.strip()) for line in lines[:HEADER_WITHIN_ROWS]):
+        return None
+    rows = Rows("ptdaemon", "wall", ("power",))
+    with Problems() as problems:
+        for number, line in enumerate(lines, start=1):
+            if row := _PTDAEMON.fullmatch(line.strip()):
+                rows.add(number, row[1].strip(), {"power": float(row[2])})
+            elif line.lower().startswith("time") and number < len(lines):
+                problems.add(f"{path}, line {number}: expected Time,DATE TIME,Watts,NUMBER,... but found {line[:60]!r}")
+    return rows
+
+
+def _nvidia_smi(path: Path, lines: list[str]) -> Rows | None:
+    headings = _headings(lines)
+    if not (columns := [column for column in NVIDIA_COLUMNS if column in headings]):
+        return None
+    table = read_table(path, columns)
+    rows = Rows("nvidia-smi", "gpu", (NVIDIA_COLUMNS[columns[0]],))
+    _add_table(rows, table, {NVIDIA_COLUMNS[column]: (column, 1.0) for column in columns})
+    if gpu := next((column for column in GPU_COLUMNS if column in table.columns), None):
+        rows.devices = [row.cells.get(gpu, "") for row in table.rows]
+    return rows
+
+
+def _time_and_watts(path: Path, lines: list[str]) -> Rows | None:
+    headings = _headings(lines)
+    if not (column := next((column for column in POWER_COLUMNS if column in headings), None)):
+        return None
+    rows = Rows("csv", None, ("power",))
+    time_column = [name for name in TIME_COLUMNS if name in headings][:1]
+    _add_table(rows, read_table(path, [*time_column, column]), {"power": (column, POWER_COLUMNS[column])})
+    return rows
+
+
+READERS: tuple[Callable[[Path, list[str]], Rows | None], ...] = (_tegrastats, _ptdaemon, _nvidia_smi, _time_and_watts)
+
+
+def _headings(lines: list[str]) -> set[str]:
+    return {column_key(cell) for line in lines[:HEADER_WITHIN_ROWS] for cell in re.split(f"[{SEPARATORS}]", line)}
+
+
+def _add_table(rows: Rows, table: Table, rails: dict[str, tuple[str, float]]) -> None:
+    time_column = next((column for column in TIME_COLUMNS if column in table.columns), None)
+    with Problems() as problems:
+        for row in table.rows:
+            with problems.noting():
+                reading_w = {rail: _watts(table, row, column) * scale for rail, (column, scale) in rails.items()}
+                rows.add(row.line, _time(table, row, time_column) if time_column else None, reading_w)
+
+
+def _time(table: Table, row: TableRow, column: str) -> str | float:
+    if ":" in (cell := row.cells.get(column, "")):
+        return cell
+    if (number := table.number(row, column)) is None:
+        raise InputError(f"{table.place(row)}: the reading has no {column}")
+    return number * TIME_COLUMNS[column]
+
+
+def _watts(table: Table, row: TableRow, column: str) -> float:
+    """NaN for a cell that says there was no reading, such as `[N/A]`."""
+    cell = row.cells.get(column, "")
+    if _NO_READING.fullmatch(cell):
+        return np.nan
+    unit = "mW" if column.endswith("_mw") else "W"
+    number = table.number(TableRow(row.line, {column: cell.removesuffix(unit).rstrip()}), column)
+    return np.nan if number is None else number

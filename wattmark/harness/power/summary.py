@@ -1,0 +1,57 @@
+"""What a power log says as a whole."""
+
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from wattmark.core.columns import Floats
+from wattmark.harness.power.energy import Energy, energy_over
+from wattmark.harness.power.logs import Recording
+
+FEWEST_FOR_A_PACE = 10
+"""Fewer readings than this show no usual spacing, so none of their spaces is called a gap."""
+
+
+@dataclass(frozen=True)
+class Readings:
+    """Plain statistics of the readings, whatever their spacing. None where there is no reading."""
+
+    mean_w: float | None
+    min_w: float | None
+    max_w: float | None
+
+
+@dataclass(frozen=True)
+class Summary:
+    samples: int
+    seconds: float
+    energy: Energy
+    power_w: float | None
+    """Energy over time; for a log of one moment, its reading."""
+    total: Readings
+    rails: dict[str, Readings]
+
+    @property
+    def metrics(self) -> dict[str, float | None]:
+        return {"power_w": self.power_w, "energy_j": self.energy.energy_j, "seconds": self.seconds}
+
+
+def summarise(log: Recording) -> Summary:
+    trace, meter = log.trace, log.meter
+    seconds = round(float(trace.time_s[-1] - trace.time_s[0]), 6)  # Unix times are exact to about a microsecond.
+    if len(trace.time_s) < FEWEST_FOR_A_PACE:
+        meter = msgspec.structs.replace(meter, interval_s=seconds)
+    energy = energy_over(trace, meter, trace.time_s[:1], trace.time_s[-1:], np.inf)
+    total = _readings(np.sum([trace.rails[rail] for rail in meter.total], axis=0))
+    power_w = energy.energy_j / seconds if energy.energy_j and seconds else None
+    if not seconds and (total.min_w or 0) > 0:
+        power_w = total.mean_w
+    rails = {rail: _readings(values) for rail, values in trace.rails.items()}
+    return Summary(len(trace.time_s), seconds, energy, power_w, total, rails)
+
+
+def _readings(power_w: Floats) -> Readings:
+    if not (known_w := power_w[np.isfinite(power_w)]).size:
+        return Readings(None, None, None)
+    return Readings(float(known_w.mean()), float(known_w.min()), float(known_w.max()))
