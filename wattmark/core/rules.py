@@ -32,6 +32,10 @@ class Formula(Protocol):
     """A contest's way of folding accuracy, speed and energy into one number."""
 
     @property
+    def needs(self) -> tuple[str, ...]:
+        """The keys of the figures that a total is made of, apart from energy."""
+
+    @property
     def uses_energy(self) -> bool: ...
 
     @property
@@ -67,6 +71,8 @@ class Rules:
     """In a contest, speed and energy cannot lift an entry below this accuracy over one that reaches it."""
     rails: str | None = None
     """The DAC-SDC edition whose choice of Ultra96 rails makes the total."""
+    fallback_accuracy: str | None = None
+    """Takes the place of `accuracy` in a ranking where the dataset's labels leave that undefined for everyone."""
 
     @property
     def ranked_by(self) -> str:

@@ -45,9 +45,12 @@ def rank_entries(
 ) -> Leaderboard:
     """Every entry gets a row. `mean_energy_j` takes the place of each group's own mean."""
     _check_pinned_mean(rules, mean_energy_j)
+    entries = list(entries)
+    if rules.fallback_accuracy and all(entry.metrics.get(rules.accuracy) is None for entry in entries):
+        rules = replace(rules, accuracy=rules.fallback_accuracy)
     rows: list[Row] = []
     means, notes = {}, []
-    groups = _groups(rules, list(entries))
+    groups = _groups(rules, entries)
     for group, members in groups.items():
         mean = mean_energy_j or _field_mean(rules, members)
         if mean is not None:

@@ -21,11 +21,12 @@ class RelativeEnergy:
 
     log_base: int
     fps_floor: float
+    needs: ClassVar[tuple[str, ...]] = ("iou", "fps")
     uses_energy: ClassVar[bool] = True
     uses_field: ClassVar[bool] = True
 
     def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
-        figures = _figures(metrics, "iou", "fps", "energy_j")
+        figures = _figures(metrics, *self.needs, "energy_j")
         if isinstance(figures, Total):
             return figures
         iou, fps, energy_j = figures
@@ -40,11 +41,12 @@ class RelativeEnergy:
 class AbsoluteEnergy:
     """2021 and 2022: the energy for the whole test set, with penalties under IoU 0.7 and 30 FPS."""
 
+    needs: ClassVar[tuple[str, ...]] = ("iou", "fps")
     uses_energy: ClassVar[bool] = True
     uses_field: ClassVar[bool] = False
 
     def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
-        figures = _figures(metrics, "iou", "fps", "energy_j")
+        figures = _figures(metrics, *self.needs, "energy_j")
         if isinstance(figures, Total):
             return figures
         iou, fps, energy_j = figures
@@ -64,13 +66,14 @@ class AbsoluteEnergy:
 
 @dataclass(frozen=True)
 class SpeedByF1:
-    """2023."""
+    """2023: speed, weighted by the square of F1."""
 
+    needs: ClassVar[tuple[str, ...]] = ("f1", "fps")
     uses_energy: ClassVar[bool] = False
     uses_field: ClassVar[bool] = False
 
     def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
-        figures = _figures(metrics, "f1", "fps")
+        figures = _figures(metrics, *self.needs)
         if isinstance(figures, Total):
             return figures
         f1, fps = figures
@@ -81,11 +84,12 @@ class SpeedByF1:
 class SpeedByF1AndMasks:
     """2024. An entry under either minimum keeps its total, and earns no rank."""
 
+    needs: ClassVar[tuple[str, ...]] = ("f1", "miou", "fps")
     uses_energy: ClassVar[bool] = False
     uses_field: ClassVar[bool] = False
 
     def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
-        figures = _figures(metrics, "f1", "miou", "fps")
+        figures = _figures(metrics, *self.needs)
         if isinstance(figures, Total):
             return figures
         f1, miou, fps = figures

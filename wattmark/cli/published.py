@@ -1,0 +1,99 @@
+"""`wattmark published`."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wattmark.cli import options
+from wattmark.cli.output import print_json
+
+if TYPE_CHECKING:
+    from wattmark.contests.placing import Placing
+    from wattmark.reports.tables import TextTable
+
+_OWN = "Your own figures, to see where they would have placed"
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+
+
+def command(
+    name: Annotated[str | None, typer.Argument(help="A table. Without one, the tables are listed.")] = None,
+    round_name: Annotated[
+        str | None, typer.Option("--round", metavar="NAME", help="An edition's round, where not the final.")
+    ] = None,
+    form: Annotated[Format | None, typer.Option("--format", help="Print the table in this form.")] = None,
+    as_json: options.AsJson = False,
+    iou: Annotated[float | None, typer.Option(help="Mean IoU (2018 to 2022).", rich_help_panel=_OWN)] = None,
+    f1: Annotated[float | None, typer.Option(help="F1 (2023 and 2024).", rich_help_panel=_OWN)] = None,
+    miou: Annotated[float | None, typer.Option(help="Polygon mIoU (2024).", rich_help_panel=_OWN)] = None,
+    fps: Annotated[float | None, typer.Option(help="Frames a second.", rich_help_panel=_OWN)] = None,
+    power_w: Annotated[float | None, typer.Option(help="Mean power in watts.", rich_help_panel=_OWN)] = None,
+    energy_j: Annotated[float | None, typer.Option(help="Or energy in joules.", rich_help_panel=_OWN)] = None,
+    frames: Annotated[
+        int | None,
+        typer.Option(help="How many images the energy is for, where not the edition's.", rich_help_panel=_OWN),
+    ] = None,
+) -> None:
+    """Show published results with their sources, or where your own figures would have placed in DAC-SDC.
+
+    Example: wattmark published dac-sdc-2019-fpga --iou 0.7 --fps 40 --power-w 6.5
+    """
+    from wattmark.contests import published_views as views
+    from wattmark.contests.placing import place
+    from wattmark.contests.published import catalogue, published_table
+
+    given = {"iou": iou, "f1": f1, "miou": miou, "fps": fps, "power_w": power_w, "energy_j": energy_j, "frames": frames}
+    figures = {key: value for key, value in given.items() if value is not None}
+    if as_json and form:
+        raise typer.BadParameter("choose one of --json and --format")
+    if name is None and (figures or round_name):
+        raise typer.BadParameter("name an edition too, such as dac-sdc-2022-fpga")
+    if name is None and as_json:
+        print_json({"tables": [{"name": key, "title": entry.title} for key, entry in catalogue().items()]})
+    elif name is None:
+        _show(views.catalogue_table(), form)
+    elif figures:
+        _show_placing(place(name.lower(), figures, round=round_name), form, as_json)
+    elif as_json:
+        print_json(views.published_document(published_table(name.lower(), round_name)))
+    else:
+        view = views.flat_table if form is Format.CSV else views.cited_table
+        _show(view(published_table(name.lower(), round_name)), form)
+
+
+def _show_placing(placing: "Placing", form: Format | None, as_json: bool) -> None:
+    from wattmark.reports.documents import leaderboard_document
+    from wattmark.reports.standings import flat_table, standings_tables
+
+    row = placing.row
+    if as_json:
+        own = {
+            "rank": row.rank,
+            "at_best": placing.at_best,
+            "total": row.entry.metrics["total"],
+            "notes": placing.notes,
+        }
+        print_json({**leaderboard_document(placing.board, private=True), "placing": own})
+    elif form is Format.CSV:
+        _show(flat_table(placing.board), form)
+    else:
+        (table,) = standings_tables(placing.board)
+        verdict = f"rank {row.rank}{' at best' * placing.at_best}" if row.rank else "no rank"
+        title = f"{table.title}: your figures would have had {verdict}"
+        _show(replace(table, title=title, notes=[*table.notes, *placing.notes]), form)
+
+
+def _show(table: "TextTable", form: Format | None) -> None:
+    from wattmark.cli.leaderboard import print_table
+    from wattmark.reports.tables import to_csv, to_latex, to_markdown
+
+    if form is None:
+        print_table(table)
+    else:
+        typer.echo({Format.CSV: to_csv, Format.MARKDOWN: to_markdown, Format.LATEX: to_latex}[form](table), nl=False)
