@@ -49,7 +49,7 @@ class Format:
         return -(1 << self.bits - 1), (1 << self.bits - 1) - 1
 
     def round(self, values: Tensor) -> Tensor:
-        return (np.clip(np.rint(values / self.step), *self.limits_in_steps) * self.step).astype(np.float32)
+        return np.asarray(np.clip(np.rint(values / self.step), *self.limits_in_steps) * self.step, np.float32)
 
 
 def to_fixed_point(
@@ -75,10 +75,10 @@ def to_fixed_point(
     if weight_bits is not None:
         _round_weights(model.graph, weight_bits)
     if feature_bits is not None:
-        points = dict.fromkeys(_stored_maps(model.graph), feature_fraction_bits)
-        points[model.graph.input[0].name] = (
-            feature_fraction_bits if input_fraction_bits is None else input_fraction_bits
-        )
+        image = model.graph.input[0].name
+        points: dict[str, int | None] = dict.fromkeys([image, *_stored_maps(model.graph)], feature_fraction_bits)
+        if input_fraction_bits is not None:
+            points[image] = input_fraction_bits
         formats = {name: Format(feature_bits, point) for name, point in points.items() if point is not None}
         if unknown := [name for name in points if name not in formats]:
             for name, largest in _largest_values(model, unknown, calibration).items():

@@ -31,7 +31,7 @@ Architecture = Literal[
     "ssdlite320_mobilenet_v3_large",
 ]
 Side = Annotated[int, Meta(ge=1, le=MAX_INPUT_SIDE)]
-Size = Side | tuple[Side, Side]
+Size = Side | Annotated[list[Side], Meta(min_length=2, max_length=2)]
 """One side of a square, or width and height."""
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Classes = list[str] | str
@@ -76,7 +76,7 @@ def build_described(manifest: Manifest, folder: Path) -> Manifest:
                 hint = did_you_mean(label, classes)
                 problems.add(f"{MANIFEST_NAME}, [labels]: {label!r} is not a class{hint}; they are {listed(classes)}")
 
-    arguments = {
+    arguments: dict[str, object] = {
         "classes": classes,
         "input_size": [model.input_size] * 2 if isinstance(model.input_size, int) else model.input_size,
         "score_threshold": model.score_threshold,
@@ -99,7 +99,9 @@ def build_described(manifest: Manifest, folder: Path) -> Manifest:
 def _read_table(table: dict[str, Any]) -> TorchvisionModel | YoloModel:
     if ("torchvision" in table) == ("onnx" in table):
         raise InputError(f'{_PLACE}: give either torchvision = "MODEL" and a checkpoint, or onnx = "FILE"')
-    return read_settings(table, YoloModel if "onnx" in table else TorchvisionModel, _PLACE)
+    if "onnx" in table:
+        return read_settings(table, YoloModel, _PLACE)
+    return read_settings(table, TorchvisionModel, _PLACE)
 
 
 def _file_inside(folder: Path, name: str) -> str:

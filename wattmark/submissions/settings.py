@@ -52,6 +52,7 @@ def read_settings(given: Mapping[str, object], shape: type[Settings], place: str
 def _describe(field: msgspec.structs.FieldInfo) -> Setting:
     kind, description = inspect.type_info(field.type), ""
     if isinstance(kind, inspect.Metadata):
-        kind, description = kind.type, (kind.extra_json_schema or {}).get("description", "")
+        description = (kind.extra_json_schema or {}).get("description", "")
+        kind = kind.type
     choices = kind.values if isinstance(kind, inspect.LiteralType) else ()
     return Setting(field.name, field.default, choices, description)

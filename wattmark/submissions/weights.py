@@ -46,7 +46,8 @@ def fetch(weights: Weights) -> Path:
 
 def _candidates(cached: Path) -> Iterator[str]:
     for assets in os.environ.get("WATTMARK_ASSETS", "").split(os.pathsep):
-        for folder, _, names in os.walk(os.path.expanduser(assets)):
+        yield assets
+        for folder, _, names in os.walk(assets):
             yield from (os.path.join(folder, name) for name in names)
     yield str(cached)
 

@@ -17,6 +17,6 @@ def need_opencv(feature: str) -> Any:
     cv2 = need("cv2", package)
     if not hasattr(cv2, feature):
         raise ImportError(
-            f"OpenCV {cv2.__version__} on the target lacks {feature}: uninstall it, then pip install --upgrade {package}"
+            f"OpenCV {cv2.__version__} on the target lacks {feature}: uninstall it, then pip install -U {package}"
         )
     return cv2
