@@ -39,3 +39,15 @@ Require = Annotated[
     list[str] | None,
     typer.Option(metavar="BOUND", help="Exit with 1 unless a metric meets a bound, such as 'map>=0.7'. Repeatable."),
 ]
+Target = Annotated[str, typer.Option(metavar="T", help="local, or ssh://USER@HOST:PORT; user and port are optional.")]
+Python = Annotated[str | None, typer.Option(metavar="PATH", help="The Python to use on the target.")]
+Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="The time allowed for set-up and all frames.")]
+ReferenceOptions = Annotated[
+    list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="For a reference submission. Repeatable.")
+]
+
+
+def key_values(pairs: list[str] | None) -> dict[str, str]:
+    if bad := [pair for pair in pairs or () if "=" not in pair]:
+        raise typer.BadParameter(f"{bad[0]!r} should read KEY=VALUE", param_hint="--option")
+    return dict(pair.split("=", 1) for pair in pairs or ())

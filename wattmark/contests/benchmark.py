@@ -41,6 +41,14 @@ class Benchmark:
     def workload(self) -> Workload:
         return self.reader.workload(self.truth)
 
+    @cached_property
+    def frame_files(self) -> dict[str, Path]:
+        """By id. Empty for labels without their images, which are enough to score."""
+        try:
+            return dict(zip(self.workload.ids, self.workload.files, strict=True))
+        except InputError:
+            return {}
+
     def score(self, predictions: Any) -> Score:
         return self.rules.scorer(self.truth, predictions, self.score_options)
 

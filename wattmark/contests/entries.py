@@ -8,11 +8,12 @@ from wattmark.contests.benchmark import Benchmark
 from wattmark.contests.figures import measured_figures, rates, select, spread
 from wattmark.core.archives import unpacked
 from wattmark.core.errors import InputError
+from wattmark.core.files import file_sha256
 from wattmark.core.leaderboard import Entry
-from wattmark.core.runs import MeterFacts, Provenance, RunFacts, RunView, Trace
+from wattmark.core.runs import Failure, MeterFacts, Provenance, RunFacts, RunView, Trace
 from wattmark.core.scores import Metrics
 from wattmark.core.workload import Answers
-from wattmark.harness.record import Record, file_sha256, is_record, open_record
+from wattmark.harness.record import Record, is_record, open_record
 from wattmark.scorers.rules import find_rules
 
 SELF_REPORTED = Provenance("results file", "self-reported")
@@ -81,7 +82,12 @@ def record_entry(benchmark: Benchmark, record: Record, power_log: PowerLog | Non
 
     repeats = []
     for group, answers in _scored_together(benchmark, record):
-        predictions = benchmark.reader.from_answers(benchmark.truth, answers)
+        try:
+            predictions = benchmark.reader.from_answers(benchmark.truth, answers)
+        except InputError as error:
+            if not answers[0].values.keys() <= benchmark.frame_files.keys():
+                raise
+            return replace(entry, status="invalid", failure=Failure("gave answers that the rules refuse", str(error)))
         score = benchmark.score(predictions)
         timed = calls if group is None else select(calls, calls.repetition == group)
         figures = measured_figures(facts, timed, trace, meter)
@@ -135,13 +141,8 @@ def checked_answers(benchmark: Benchmark, record: Record) -> list[Answers[Any]]:
 
 def _compare_frames(benchmark: Benchmark, record: Record) -> None:
     """Different datasets often share names such as `0.jpg`. A few hashes tell them apart."""
-    try:
-        workload = benchmark.workload
-    except InputError:
-        return  # Labels without images are enough to score.
-    recorded = record.frame_hashes()
-    for index in range(0, len(workload.ids), len(workload.ids) // FRAMES_COMPARED + 1):
-        frame, file = workload.ids[index], workload.files[index]
+    recorded, files = record.frame_hashes(), list(benchmark.frame_files.items())
+    for frame, file in files[:: len(files) // FRAMES_COMPARED + 1]:
         if frame in recorded and recorded[frame] != file_sha256(file):
             raise InputError(
                 f"{record.path}: was run on {record.facts.dataset.name}, whose frame {frame} is not {file}; "

@@ -1,5 +1,6 @@
 """Reading users' files: bytes, text, XML, JSON and TOML, with the stated limits and errors that name the file."""
 
+import hashlib
 import json
 import os
 import re
@@ -29,6 +30,11 @@ def read_bytes(path: Path | str) -> bytes:
             return file.readall()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def file_sha256(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def decode_text(data: bytes, path: Path | str) -> str:

@@ -1,7 +1,6 @@
 """A record: the folder that one run leaves, and how to read it. docs/records.md describes the files."""
 
 import csv
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ import msgspec
 import numpy as np
 
 from wattmark.core.errors import InputError
-from wattmark.core.files import decode_json, read_bytes, read_json
+from wattmark.core.files import decode_json, file_sha256, read_bytes, read_json
 from wattmark.core.runs import Calls, RunFacts, Trace
 from wattmark.core.workload import Answers, DetectorAnswer, NavigatorAnswer, Task, TrackerAnswer
 
@@ -91,11 +90,6 @@ def parse_trace(lines: Iterable[str]) -> Trace:
     header = next(rows)
     time_s, *rails = np.fromiter((float(cell) for row in rows for cell in row), float).reshape(-1, len(header)).T
     return Trace(time_s, dict(zip(header[1:], rails, strict=True)))
-
-
-def file_sha256(path: Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def is_record(path: Path) -> bool:

@@ -1,0 +1,95 @@
+"""Builds the submission's class and answers the agent's requests with it."""
+
+import builtins
+import importlib
+import json
+import os
+import sys
+import traceback
+from functools import reduce
+from typing import IO, Any, Dict
+
+from ..keeper import ANSWERS_FD, REQUESTS_FD
+from .frames import Frames
+from .tasks import HANDLERS, ContractError, Handler
+
+_OUT_OF_MEMORY = ("out of memory", "failed to allocate memory", "bad_alloc")
+
+
+def _plain(value: Any) -> Any:
+    """Arrays, tensors and their scalars as JSON."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} is not a number, string, list or dict")
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=_plain, allow_nan=False, check_circular=False).encode
+_decode = json.JSONDecoder().raw_decode
+
+
+def _send(message: Dict[str, Any]) -> None:
+    try:
+        data = (_encode(message) + "\n").encode()
+    except ValueError:
+        raise ContractError("the answer holds NaN or infinity") from None
+    except (TypeError, RecursionError) as error:
+        raise ContractError(f"the answer cannot be sent: {error}") from None
+    while data:
+        data = data[os.write(ANSWERS_FD, data) :]
+
+
+def _load(settings: Dict[str, Any]) -> Handler:
+    sys.path[0] = os.getcwd()
+    del sys.argv[1:]
+    if settings["adapter"]:
+        from . import dac_sdc
+
+        sys.modules["dac_sdc"] = dac_sdc
+    module, _, name = settings["entry"].partition(":")
+    entry: Any = reduce(getattr, name.split("."), importlib.import_module(module))
+    if settings["adapter"]:
+        return dac_sdc.Callback(entry)
+    return HANDLERS[settings["task"]](entry(**settings["arguments"]))
+
+
+def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
+    frames = Frames(settings["task"], settings["as_paths"])
+    handler = _load(settings)
+    deterministic = bool(getattr(handler.model, "is_deterministic", False))
+    _send({"ready": True, "batches": handler.batches, "deterministic": deterministic})
+    for line in requests:
+        request = _decode(line.decode())[0]
+        if "inline" in request:
+            request["inline"] = bytearray(requests.read(request["inline"]))
+        _send({"id": request["id"], "answers": handler.answer(request, frames.of(request))})
+
+
+def _describe(error: BaseException) -> Dict[str, str]:
+    message = str(error)[:1000]
+    if isinstance(error, ContractError):
+        return {"status": "invalid", "kind": "", "message": message}
+    exhausted = isinstance(error, MemoryError) or any(words in message.lower() for words in _OUT_OF_MEMORY)
+    kind = next(kind.__name__ for kind in type(error).__mro__ if getattr(builtins, kind.__name__, None) is kind)
+    message = f"{type(error).__name__}: {message}"
+    return {"status": "out_of_memory" if exhausted else "crashed", "kind": kind, "message": message}
+
+
+def main() -> None:
+    settings = json.loads(sys.argv[1])
+    for descriptor in (REQUESTS_FD, ANSWERS_FD):
+        os.set_inheritable(descriptor, False)
+    # Python 3.6 takes a bare locale for ASCII, and a print of any other letter would crash the submission.
+    for name, descriptor in (("stdout", 1), ("stderr", 2)):
+        setattr(sys, name, os.fdopen(descriptor, "w", 1, "utf-8", "backslashreplace", closefd=False))
+    requests = os.fdopen(REQUESTS_FD, "rb", 1 << 16)
+    if settings["command"]:
+        from .relay import relay
+
+        return relay(settings["command"], requests)
+    try:
+        _serve(settings, requests)
+    except BaseException as error:
+        traceback.print_exc()
+        sys.stdout.flush()
+        _send({"error": _describe(error)})
+        os._exit(1)

@@ -1,0 +1,68 @@
+"""Calling a submission's class, for each task. The host checks the answers."""
+
+import math
+from typing import Any, Dict, List, Optional, Tuple
+
+Request = Dict[str, Any]
+
+
+class ContractError(Exception):
+    """The submission does not keep to the contract, as opposed to crashing."""
+
+
+class Handler:
+    methods: Tuple[str, ...] = ()
+    batches = False
+
+    def __init__(self, model: Any) -> None:
+        for name in self.methods:
+            if not callable(getattr(model, name, None)):
+                raise ContractError(f"{type(model).__name__} has no method {name}")
+        self.model = model
+
+    def answer(self, request: Request, images: List[Any]) -> Any:
+        raise NotImplementedError
+
+
+class Detect(Handler):
+    def __init__(self, model: Any) -> None:
+        self.batches = callable(getattr(model, "detect_batch", None))
+        self.methods = ("detect_batch" if self.batches else "detect",)
+        self._singly = callable(getattr(model, "detect", None))
+        super().__init__(model)
+
+    def answer(self, request: Request, images: List[Any]) -> Any:
+        if self.batches and (request["batched"] or not self._singly):
+            return self.model.detect_batch(images)
+        return [self.model.detect(images[0])]
+
+
+class Track(Handler):
+    methods = ("init", "update")
+
+    def answer(self, request: Request, images: List[Any]) -> Any:
+        import numpy
+
+        if request["op"] == "init":
+            self.model.init(images[0], numpy.array(request["box"], dtype=float))
+            return [None]
+        box = self.model.update(images[0])
+        try:
+            numbers = numpy.asarray(box.tolist() if hasattr(box, "tolist") else box, dtype=float).ravel().tolist()
+        except (TypeError, ValueError):
+            return [box]
+        return [None if box is None else [_finite(number) for number in numbers]]
+
+
+class Navigate(Handler):
+    methods = ("navigate",)
+
+    def answer(self, request: Request, images: List[Any]) -> Any:
+        return [self.model.navigate(images[0])]
+
+
+def _finite(number: float) -> Optional[float]:
+    return number if math.isfinite(number) else None
+
+
+HANDLERS = {"detect": Detect, "track": Track, "navigate": Navigate}

@@ -1,0 +1,100 @@
+"""A workload's frames, made ready to run: checked, measured and hashed before any submission starts."""
+
+import hashlib
+import io
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from wattmark.core.errors import InputError, Problems
+from wattmark.core.files import read_bytes
+from wattmark.core.progress import Progress
+from wattmark.core.workload import Workload
+
+MAX_FRAME_PIXELS = 80_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    file: Path
+    """What goes to the target: the dataset's file, or the crop that its benchmark prescribes."""
+    sha256: str
+    source_sha256: str
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Frames:
+    workload: Workload
+    frames: list[Frame]
+
+    @cached_property
+    def sha256(self) -> str:
+        digest = hashlib.sha256(repr(self.workload.clips).encode())
+        for name, frame in zip(self.workload.ids, self.frames, strict=True):
+            digest.update(f"{name!r}{frame.source_sha256}".encode())
+        return digest.hexdigest()
+
+
+@contextmanager
+def open_frames(workload: Workload, progress: Progress) -> Iterator[Frames]:
+    if not workload.files:
+        raise InputError("the dataset has no frames to run")
+    with tempfile.TemporaryDirectory(prefix="wattmark-frames-") as folder:
+        frames: list[Frame] = []
+        with Problems() as problems:
+            for index, file in enumerate(workload.files):
+                progress("Checking frames", index, len(workload.files))
+                with problems.noting():
+                    frame = _inspect(file)
+                    if workload.prepare:
+                        crop = Path(folder, f"{index}.png")
+                        Image.fromarray(workload.prepare(file)).save(crop, compress_level=1)
+                        frame = _inspect(crop, frame.sha256)
+                    frames.append(frame)
+        yield Frames(workload, frames)
+
+
+def require_decodable(files: Iterable[Path]) -> None:
+    """Before a failure is laid on a submission: a cut-off image shows only when it is decoded in full."""
+    with Problems() as problems:
+        for file in files:
+            with problems.noting(), _opened(read_bytes(file), file) as image:
+                image.load()
+
+
+def generated_frame(file: Path, width: int, height: int, seed: int = 0) -> Frame:
+    """Soft blotches with a bright square in the middle: something to look at that tells nothing about any dataset."""
+    blotches = np.random.default_rng(seed).integers(40, 200, (9, 16, 3), dtype=np.uint8)
+    image = Image.fromarray(blotches).resize((width, height), Image.Resampling.BICUBIC)
+    image.paste((250, 60, 40), (width * 2 // 5, height * 2 // 5, width * 3 // 5, height * 3 // 5))
+    image.save(file)
+    return _inspect(file)
+
+
+def _inspect(file: Path, source_sha256: str | None = None) -> Frame:
+    data = read_bytes(file)
+    sha256 = hashlib.sha256(data).hexdigest()
+    with _opened(data, file) as image:
+        if image.width * image.height > MAX_FRAME_PIXELS:
+            raise InputError(f"{file}: {image.width} x {image.height} is past the limit of {MAX_FRAME_PIXELS:,} pixels")
+        return Frame(file, sha256, source_sha256 or sha256, image.width, image.height)
+
+
+@contextmanager
+def _opened(data: bytes, file: Path) -> Iterator[Image.Image]:
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
+            yield image
+    except Image.UnidentifiedImageError:
+        raise InputError(f"{file}: is not an image; fetch the file again") from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{file}: cannot be decoded ({error}); fetch the file again") from None

@@ -1,0 +1,113 @@
+"""Running one job on its target, from taking the device to the finished record."""
+
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from wattmark.core.errors import InputError, SetupError
+from wattmark.core.progress import Progress, silent
+from wattmark.core.runs import MeterFacts, RunFacts
+from wattmark.core.version import VERSION
+from wattmark.harness.job import Job
+from wattmark.harness.journal import Journal, check_vacancy, sole_writer
+from wattmark.harness.link import Link, LinkLostError, connect
+from wattmark.harness.record import FORMAT, Record
+from wattmark.harness.replies import SubmissionFailedError
+from wattmark.harness.session import RunSession
+
+# How long an agent waits for a silent host before it ends the run and frees the device.
+HOST_PATIENCE_S = 120
+
+
+class RunInterruptedError(SetupError):
+    """The harness or the target failed part-way, and the run can be resumed."""
+
+
+def run_job(job: Job, folder: Path, *, overwrite: bool = False, progress: Progress = silent) -> Record:
+    """Run the job, or resume it, into a record. A submission's failure is a record too."""
+    if job.package.manifest.task != job.rules.task:
+        manifest = job.package.manifest
+        raise InputError(f'{manifest.name} has task = "{manifest.task}", and {job.rules.name} needs "{job.rules.task}"')
+    check_vacancy(folder, overwrite)
+    with connect(job.target) as link:
+        while not link.ask("claim", patience_s=HOST_PATIENCE_S)["claimed"]:
+            progress(f"Waiting for another run on {job.target.name}", 0, 0)
+        facts = _equip(job, link, folder)
+        with sole_writer(folder):
+            check_vacancy(folder, overwrite)
+            journal = Journal(folder, facts, job.frames, overwrite)
+            try:
+                _conduct(RunSession(job, link, journal, progress), journal)
+            except BaseException as error:
+                with suppress(OSError):
+                    journal.save()
+                if isinstance(error, LinkLostError):
+                    raise RunInterruptedError(f"{error}; give the same command again to resume the run") from None
+                raise
+    return Record(folder, journal.facts)
+
+
+def _conduct(session: RunSession, journal: Journal) -> None:
+    session.begin()
+    try:
+        session.run()
+    except SubmissionFailedError as failed:
+        session.finish()
+        journal.finish(failed.status, failed.failure)
+    else:
+        session.finish()
+        journal.finish("ok", None)
+
+
+def require_isolation(isolation: dict[str, str], target_name: str) -> None:
+    if isolation["level"] == "none":
+        raise SetupError(
+            f"strangers' code is not run without isolation, and on the target {target_name} {isolation['detail']}. "
+            'If you trust every submission, set isolation = "none"'
+        )
+
+
+def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
+    """Have the agent choose its meter and its sandbox; returns the facts that are known before the run."""
+    settings, manifest = job.settings, job.package.manifest
+    hidden = [str(path.resolve()) for path in (*job.hidden, folder)]
+    reply = link.ask(
+        "equip",
+        meter=settings.meter,
+        rails=job.rules.rails,
+        isolation=settings.isolation,
+        hidden=hidden,
+        exposed=settings.expose,
+    )
+    isolation, warnings = reply["isolation"], reply["warnings"]
+    if settings.isolation == "bubblewrap":
+        require_isolation(isolation, job.target.name)
+    if settings.isolation == "auto" and isolation["level"] == "none" and not job.package.is_reference:
+        warnings.append(f"the submission ran without isolation: {isolation['detail']}")
+    return RunFacts(
+        format=FORMAT,
+        wattmark=VERSION,
+        rules=job.rules.name,
+        task=job.rules.task,
+        status="harness_error",
+        submission=job.package.identity,
+        dataset=job.dataset,
+        frames_sha256=job.frames.sha256,
+        split=job.split,
+        frames=len(job.frames.frames),
+        repetitions=settings.repeats or 1,
+        target=job.target.name,
+        machine=link.machine,
+        isolation=isolation["level"],
+        meter=msgspec.convert(reply["meter"], MeterFacts),
+        settings=settings.recorded(),
+        order_seed=secrets.randbits(48),
+        batch_frames=0,
+        peak_memory_bytes=0,
+        cpu_seconds=0.0,
+        model={key: count for key in ("parameters", "macs") if (count := getattr(manifest, key)) is not None},
+        sessions=(),
+        warnings=tuple(warnings),
+    )

@@ -1,0 +1,47 @@
+"""The machines that run submissions: this one, or one reached through the user's own ssh."""
+
+import re
+import shlex
+import sys
+from dataclasses import dataclass
+
+from wattmark.core.errors import InputError, SetupError
+
+LOCAL = "local"
+
+_SSH = re.compile(r"ssh://(?:(?P<user>\w[\w.@-]*)@)?(?P<host>\w[\w.-]*|\[[0-9A-Fa-f:.%\w]+\])(?::(?P<port>\d{1,5}))?/?")
+# No terminal; no agent or display for a stranger's code to borrow; and a dead link is noticed within a minute.
+_SSH_OPTIONS = ("-T", "-a", "-x", "-oConnectTimeout=20", "-oServerAliveInterval=15", "-oServerAliveCountMax=4")
+
+
+@dataclass(frozen=True)
+class Target:
+    address: str = LOCAL
+    python: str | None = None
+    """The interpreter for the agent, and for submissions that name none."""
+    label: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.is_local and not _SSH.fullmatch(self.address):
+            raise InputError(f"the target {self.address!r} should be local or ssh://[user@]host[:port]")
+
+    @property
+    def is_local(self) -> bool:
+        return self.address == LOCAL
+
+    @property
+    def name(self) -> str:
+        """What leaderboards call it, so without the user's name."""
+        return self.label or self.address.removeprefix("ssh://").rpartition("@")[2].rstrip("/")
+
+    def command(self, script: str) -> list[str]:
+        """The command that runs a line of Python there."""
+        match = _SSH.fullmatch(self.address)
+        if match is None:
+            if sys.platform != "linux":
+                raise SetupError("running needs Linux on the target; name one with --target ssh://HOST")
+            return [self.python or sys.executable, "-c", script]
+        user = ["-l", match["user"]] if match["user"] else []
+        port = ["-p", match["port"]] if match["port"] else []
+        remote = shlex.join([self.python or "python3", "-c", script])
+        return ["ssh", *_SSH_OPTIONS, *user, *port, "--", match["host"].strip("[]"), remote]

@@ -1,0 +1,149 @@
+"""From a reference name, a folder or a zip to the files that go to the target."""
+
+import hashlib
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattmark.core.archives import MAX_UNPACKED_BYTES, unpacked
+from wattmark.core.errors import InputError, did_you_mean
+from wattmark.core.files import child, file_sha256
+from wattmark.core.runs import Identity
+from wattmark.submissions.catalogue import REFERENCES, build_reference
+from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, read_manifest
+
+MAX_FILES = 200_000
+_LEFT_OUT = frozenset({".git", "__pycache__", "__MACOSX", ".DS_Store", ".ipynb_checkpoints", ".mypy_cache"})
+# Folders that a team's working folder often holds: virtual environments, and records of earlier runs.
+_MARKS_OF_OTHER_FOLDERS = (["pyvenv.cfg"], ["record.json", "calls.jsonl"], ["unfinished.json", "calls.jsonl"])
+
+
+@dataclass(frozen=True)
+class PackedFile:
+    name: str
+    path: Path
+    sha256: str = ""
+    executable: bool = False
+    link: str | None = None
+
+
+@dataclass(frozen=True)
+class Package:
+    manifest: Manifest
+    files: tuple[PackedFile, ...]
+    is_reference: bool = False
+
+    @property
+    def identity(self) -> Identity:
+        listing = repr([(file.name, file.sha256, file.executable, file.link) for file in self.files])
+        return Identity(self.manifest.name, hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest())
+
+
+def is_reference(source: str | Path, folder: Path = Path()) -> bool:
+    """A submission's folder of the same name comes first."""
+    return str(source) in REFERENCES and child(folder / source, MANIFEST_NAME) is None
+
+
+@contextmanager
+def open_submission(
+    source: str | Path, options: Mapping[str, object] | None = None, leave_out: Collection[Path] = ()
+) -> Iterator[Package]:
+    """`leave_out` names what must not travel with a submission even if it lies in its folder, such as the dataset."""
+    with ExitStack() as stack:
+        built = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wattmark-submission-")))
+        if is_reference(source):
+            manifest = build_reference(str(source), options or {}, built)
+            yield Package(manifest, _pack(built, manifest, ()), is_reference=True)
+            return
+        folder = stack.enter_context(unpacked(_located(source)))
+        if options:
+            raise InputError(f"{source}: options are for reference submissions; a manifest takes `arguments`")
+        manifest = _manifest(folder)
+        files = _pack(folder, manifest, leave_out)
+        if manifest.model is not None:
+            from wattmark.submissions.described import build_described
+
+            _copy(files, built)
+            try:
+                manifest = build_described(manifest, built)
+            except InputError as error:
+                raise InputError(*(problem.replace(str(built), str(folder)) for problem in error.problems)) from None
+            files = _pack(built, manifest, ())
+        yield Package(manifest, files)
+
+
+def _located(source: str | Path) -> Path:
+    path = Path(source)
+    if not path.exists():
+        hint = did_you_mean(str(source), REFERENCES)
+        raise InputError(
+            f"{source}: is no folder, zip or reference submission{hint}; `wattmark submissions` lists those"
+        )
+    if path.name.lower() == MANIFEST_NAME:
+        return path.parent
+    if not path.is_dir() and path.suffix.lower() != ".zip":
+        raise InputError(f"{source}: a submission is a folder or a zip that holds {MANIFEST_NAME}")
+    return path
+
+
+def _manifest(folder: Path) -> Manifest:
+    path = child(folder, MANIFEST_NAME)
+    if path is not None and not stat.S_ISREG(path.lstat().st_mode):
+        raise InputError(f"{path}: must be a plain file, not a link or a device")
+    return read_manifest(folder)
+
+
+def _pack(folder: Path, manifest: Manifest, leave_out: Collection[Path]) -> tuple[PackedFile, ...]:
+    root, left_out = folder.resolve(), {path.resolve() for path in leave_out}
+    if root in left_out:
+        raise InputError(f"{folder}: is also the dataset's or the output's folder; give the submission one of its own")
+    own_python = Path(os.path.normpath(root / (manifest.python or ".")))
+    paths, size = [], 0
+    for path in _walk(root, left_out, own_python):
+        paths.append(path)
+        size += path.lstat().st_size
+        if len(paths) > MAX_FILES or size > MAX_UNPACKED_BYTES:
+            raise InputError(f"{folder}: is past the limit of {MAX_FILES:,} files or {MAX_UNPACKED_BYTES >> 30} GiB")
+    return tuple(_packed(folder, path.relative_to(root), own_python.parent == path.parent != root) for path in paths)
+
+
+def _walk(root: Path, left_out: set[Path], own_python: Path) -> Iterator[Path]:
+    """Files and links, in a set order. Links are never followed: one could point at the truth."""
+    folders = [root]
+    while folders:
+        for path in sorted(folders.pop().iterdir()):
+            if path.name in _LEFT_OUT or Path(os.path.realpath(path)) in left_out:
+                continue
+            foreign = any(all(os.path.exists(path / name) for name in marks) for marks in _MARKS_OF_OTHER_FOLDERS)
+            if foreign and not own_python.is_relative_to(path):
+                continue
+            if path.is_dir() and not path.is_symlink():
+                folders.append(path)
+            elif path.is_symlink() or path.is_file():
+                yield path
+
+
+def _packed(folder: Path, name: Path, is_interpreter: bool) -> PackedFile:
+    path = folder.resolve() / name
+    if not path.is_symlink():
+        return PackedFile(name.as_posix(), path, file_sha256(path), executable=bool(path.stat().st_mode & 0o100))
+    if is_interpreter:
+        return PackedFile(name.as_posix(), path, link=os.readlink(path))
+    target = Path(os.path.realpath(path))
+    if not target.is_relative_to(folder.resolve()):
+        raise InputError(f"{folder / name}: is a link that leaves the submission's folder; copy the file in")
+    return PackedFile(name.as_posix(), path, link=os.path.relpath(target, path.parent))
+
+
+def _copy(files: tuple[PackedFile, ...], folder: Path) -> None:
+    for file in files:
+        (folder / file.name).parent.mkdir(parents=True, exist_ok=True)
+        if file.link is None:
+            shutil.copy(file.path, folder / file.name)
+        else:
+            (folder / file.name).symlink_to(file.link)
