@@ -16,7 +16,7 @@ from wattmark.scorers.rules import find_rules
 TOLERANCE = 1e-9
 
 # Each is a module here whose `cases(folder)` puts files into that scratch folder and yields a Case for each check.
-_MODULES = ("detection",)
+_MODULES = ("detection", "tracking", "navigation")
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,14 @@ class Verdict:
 
 
 def verify(rules: str | None = None) -> list[Verdict]:
-    """Check the packaged cases: all of them, or those of one set of rules."""
-    wanted = None if rules is None else find_rules(rules).name
+    """Check the packaged cases: all of them, or those for the scorer of these rules, which editions may share."""
+    scorer = None if rules is None else find_rules(rules).scorer
     with tempfile.TemporaryDirectory(prefix="wattmark-verify-") as scratch:
-        cases = [case for module in _MODULES for case in _cases(module, Path(scratch, module))]
-        chosen = [case for case in cases if wanted in (None, case.rules)]
-        if not chosen:
-            covered = ", ".join(sorted({case.rules for case in cases}))
-            raise InputError(f"no conformance case is packaged for {wanted}; there are cases for {covered}")
-        return [check(case) for case in chosen]
+        cases = (case for module in _MODULES for case in _cases(module, Path(scratch, module)))
+        verdicts = [check(case) for case in cases if scorer in (None, find_rules(case.rules).scorer)]
+    if not verdicts:
+        raise InputError(f"no conformance case is packaged for {rules}")
+    return verdicts
 
 
 def check(case: Case) -> Verdict:
