@@ -1,0 +1,252 @@
+"""COCO: one JSON file of images, categories and annotations, and results as a list or in the same shape."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from wattmark.core.columns import Floats, Indices
+from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.files import child, file_names
+from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
+from wattmark.datasets.detection.images import find_images, stated_size, without_suffix
+from wattmark.datasets.detection.numbering import result_classes, with_numbering_checked
+from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images, listed_images
+from wattmark.datasets.detection.records import (
+    decode_document,
+    decode_each,
+    decode_in_pieces,
+    opening_text,
+    read_utf8,
+)
+from wattmark.datasets.detection.rows import Coder, as_columns, check_boxes, from_xywh, refuse
+from wattmark.datasets.family import ReadOptions
+
+MOST_SPLITS = 30
+"""A folder with more JSON files than this has one an image, and is in another format."""
+
+_OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_", "densepose_")
+_PREFIX = re.compile(r"^_?(instances|annotations)[_.-]?", re.IGNORECASE)
+
+
+class _Image(msgspec.Struct, gc=False):
+    id: int | str
+    file_name: str | None = None
+    width: float | None = None
+    height: float | None = None
+
+
+class _Category(msgspec.Struct, gc=False):
+    id: int
+    name: str | int | None = None
+
+
+class _Box(msgspec.Struct, gc=False):
+    image_id: int | str
+    category_id: int
+    bbox: tuple[float, float, float, float]
+
+
+class _Scored(_Box, gc=False):
+    score: float
+
+
+class _Annotation(_Box, gc=False):
+    area: float | None = None
+    iscrowd: bool | None = None
+    difficult: bool | None = None
+
+
+class _Document(msgspec.Struct):
+    images: list[_Image] | None = None
+    categories: list[_Category] | None = None
+    annotations: list[msgspec.Raw] | None = None
+
+
+def splits(path: Path) -> Splits:
+    if path.is_file():
+        return {WHOLE: partial(_read, path)} if path.suffix.lower() == ".json" else {}
+    folder = child(path, "annotations") or path
+    names = file_names(folder, ".json") if folder.is_dir() else []
+    files = [folder / name for name in names if not name.startswith(_OTHER_TASKS)]
+    if len(files) > MOST_SPLITS:
+        return {}
+    files = [file for file in files if file.name.startswith("instances")] or list(filter(_is_dataset, files))
+    return {_split_name(file): partial(_read, file) for file in files if opening_text(file).startswith("{")}
+
+
+def _is_dataset(file: Path) -> bool:
+    if not opening_text(file).startswith("{"):
+        return False
+    data = read_utf8(file)
+    return b'"annotations"' in data and b'"images"' in data
+
+
+def _split_name(file: Path) -> str:
+    name = _PREFIX.sub("", file.stem)
+    return WHOLE if name in ("", "coco", "default", "labels") else name
+
+
+def _read_document(path: Path, data: bytes) -> tuple[list[_Image], dict[int, str], list[msgspec.Raw]]:
+    """The images and the classes' names, each by ascending id, and the annotations."""
+    document = decode_document(data, _Document, path)
+    if document.images is None or document.categories is None or document.annotations is None:
+        absent = [key for key in _Document.__struct_fields__ if getattr(document, key) is None]
+        raise InputError(f"{path}: has no {listed(absent)}; a COCO dataset lists images, categories and annotations")
+    with Problems() as problems:
+        for kind, items in (("image", document.images), ("category", document.categories)):
+            if twice := [key for key, times in Counter(item.id for item in items).items() if times > 1]:
+                problems.add(f"{path}: more than one {kind} has the id {listed(twice)}; give each its own")
+    names = {item.id: str(item.id if item.name is None else item.name).strip() for item in document.categories}
+    times = Counter(names.values())
+    classes = {key: name if times[name] == 1 else f"{name} ({key})" for key, name in sorted(names.items())}
+    images = sorted(document.images, key=lambda image: (isinstance(image.id, str), image.id))
+    return images, classes, document.annotations
+
+
+def _image_names(images: Sequence[_Image]) -> list[str]:
+    """The shortest kind of name that tells all the images apart."""
+    files = [image.file_name or str(image.id) for image in images]
+    for names in ([without_suffix(file) for file in files], files):
+        if len(set(names)) == len(names):
+            return names
+    return [str(image.id) for image in images]
+
+
+@dataclass(frozen=True)
+class _Columns:
+    image_ids: list[int | str]
+    image: Indices
+    category_ids: list[int]
+    category: Indices
+    xywh: Floats
+    score: Floats
+
+
+def _columns(pieces: Iterable[Sequence[_Box]], *, scored: bool) -> _Columns:
+    images, categories = Coder[int | str](), Coder[int]()
+    image, category, xywh, score = [], [], [], []
+    for records in chain([()], pieces):
+        image.append(images(map(attrgetter("image_id"), records)))
+        category.append(categories(map(attrgetter("category_id"), records)))
+        xywh.append(np.fromiter(chain.from_iterable(map(attrgetter("bbox"), records)), np.float64, 4 * len(records)))
+        score.append(np.fromiter(map(attrgetter("score"), records if scored else ()), np.float64))
+    return _Columns(
+        images.names,
+        np.concatenate(image),
+        categories.names,
+        np.concatenate(category),
+        np.concatenate(xywh).reshape(-1, 4),
+        np.concatenate(score),
+    )
+
+
+def _positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices:
+    """Each key's place among the known, or -1. An id may be quoted in one place and not in another."""
+    position = {str(key): index for index, key in enumerate(known)}
+    return np.array([position.get(str(key), -1) for key in keys], np.intp)
+
+
+def _read(path: Path, options: ReadOptions) -> DetectionTruth:
+    if opening_text(path).startswith("["):
+        raise InputError(f"{path}: is a list, as COCO results are; the truth comes first, and is a JSON object")
+    images, classes, raw = _read_document(path, read_utf8(path))
+    annotations = decode_each(raw, _Annotation, f"{path}, annotation")
+    del raw
+    columns = _columns([annotations], scored=False)
+    geometry = from_xywh(columns.xywh)
+
+    def place(row: int) -> str:
+        return f"{path}, annotation {row + 1}"
+
+    warnings = check_boxes(geometry.xyxy, place)
+    area = np.array([item.bbox[2] * item.bbox[3] if item.area is None else item.area for item in annotations], float)
+    refuse(~np.isfinite(area), place, lambda row: f"the area is {area[row]}; give a finite number, or none")
+    image = _positions(columns.image_ids, (item.id for item in images))[columns.image]
+    label = _positions(columns.category_ids, classes)[columns.category]
+    # A subset is commonly made by shortening `images` or `categories` alone, which pycocotools allows.
+    kept = (image >= 0) & (label >= 0)
+    if not kept.all():
+        warnings.append(
+            f"{path}: left out {counted(int((~kept).sum()), 'annotation')} whose image or category is not listed, "
+            f"starting at annotation {np.argmin(kept) + 1}"
+        )
+    difficult = np.array([item.difficult for item in annotations], bool)[kept]
+    files = [item.file_name or str(item.id) for item in images]
+    root, image_files = find_images(files, *([options.images] if options.images else _image_folders(path)))
+    return Dataset(
+        "coco",
+        tuple(_image_names(images)),
+        tuple(classes.values()),
+        Boxes(image[kept], label[kept], geometry.xyxy[kept], columns.xywh[kept, 2:]),
+        difficult=difficult if difficult.any() else None,
+        crowd=np.array([item.iscrowd for item in annotations], bool)[kept],
+        area=area[kept],
+        image_wh=as_columns([stated_size(item.width, item.height) for item in images], 2),
+        image_files=image_files,
+        root=root,
+        class_ids=tuple(classes),
+        warnings=tuple(warnings),
+        image_ids=tuple(item.id for item in images),
+    )
+
+
+def _image_folders(path: Path) -> list[Path]:
+    folder = path.absolute().parent
+    root = folder.parent if folder.name.lower() == "annotations" else folder
+    split = _PREFIX.sub("", path.stem)
+    return [root / split, root / "images" / split, root / "images", root / "data", root / "JPEGImages", root]
+
+
+def holds_results(path: Path, truth: DetectionTruth) -> bool:
+    if not path.is_dir():
+        return path.suffix.lower() == ".json"
+    files = [path / name for name in file_names(path, ".json")]
+    return len(files) == 1 and (not opening_text(files[0]).startswith("{") or _is_dataset(files[0]))
+
+
+def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
+    if path.is_dir():
+        if len(names := file_names(path, ".json")) != 1:
+            raise InputError(f"{path}: holds {counted(len(names), 'JSON file')}; name the one with the results")
+        path /= names[0]
+    opening = opening_text(path)[:1]
+    data = read_utf8(path)
+    if not opening:
+        raise InputError(f"{path}: is empty, as if it was cut off; results without a detection are written []")
+    scored = b'"score"' in data or b'"bbox"' not in data
+    shape = _Scored if scored else _Box
+    kind = "annotation" if opening == "{" else "record"
+
+    def place(row: int) -> str:
+        return f"{path}, {kind} {row + 1}"
+
+    answered, notes = None, list[str]()
+    if opening == "{":
+        # The ids are the writer's own, so images and classes go by name.
+        images, classes, raw = _read_document(path, data)
+        columns = _columns([decode_each(raw, shape, f"{path}, annotation")], scored=scored)
+        own_image = _positions(columns.image_ids, (item.id for item in images))[columns.image]
+        label = _positions(columns.category_ids, classes)[columns.category]
+        refuse((own_image < 0) | (label < 0), place, lambda _: "its image or category is not listed in the file")
+        answered = listed_images(_image_names(images), truth, lambda at: f"{path}, image {images[at].id}")
+        image, class_names = answered[own_image], list(classes.values())
+    else:
+        columns = _columns(decode_in_pieces(data, shape, path), scored=scored)
+        del data
+        image, label = coded_images(columns.image_ids, columns.image, truth, place, are_ids=True), columns.category
+        class_names, notes = result_classes(columns.category_ids, path, truth, options, are_ids=True)
+    score = columns.score if scored else None
+    detections = as_detections(
+        ResultRows(image, class_names, label, from_xywh(columns.xywh), score, place, answered, notes), truth
+    )
+    stated = truth.format == "coco" or options.results_class_names is not None
+    return detections if opening == "{" else with_numbering_checked(detections, path, truth, stated=stated)

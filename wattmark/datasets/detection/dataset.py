@@ -1,0 +1,26 @@
+"""What every format's module hands to the reader: a dataset's splits, each of which can be read into truth."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from wattmark.core.detection import DetectionTruth
+from wattmark.datasets.family import ReadOptions
+
+Splits = Mapping[str, Callable[[ReadOptions], DetectionTruth]]
+"""How to read each split, by name. Empty where a path is not in the format."""
+
+WHOLE = "all"
+"""The split that holds every image, and the only one of a dataset that is not divided."""
+
+
+@dataclass(frozen=True)
+class Dataset(DetectionTruth):
+    """Truth, with what it takes to pair results with it."""
+
+    image_ids: tuple[int | str, ...] | None = None
+    """COCO's ids. `images` then holds the files' names, which is how every other format knows an image."""
+    split: str | None = None
+
+
+def split_of(truth: DetectionTruth) -> str | None:
+    return truth.split if isinstance(truth, Dataset) else None

@@ -1,0 +1,141 @@
+"""Class numbers: the files that name them, and what a number means in results."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wattmark.core.detection import Detections, DetectionTruth
+from wattmark.core.errors import InputError, listed
+from wattmark.core.files import file_names, read_bytes, read_text
+from wattmark.datasets.family import ReadOptions
+
+VOC_CLASSES = (
+    "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable", "dog",
+    "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor",
+)  # fmt: skip
+NAME_FILES = frozenset({"classes.txt", "_classes.txt", "_darknet.labels"})
+YAML_SUFFIXES = (".yaml", ".yml")
+MAX_YAML_CHARACTERS = 1 << 20
+SURE_DETECTIONS = 200
+
+_GIVE_NAMES = "give --results-class-names FILE, with one name a line, starting at class 0"
+_CLASS_NUMBER = re.compile(r"-?[0-9]{1,9}(\.0*)?|[0-9]\.[0-9]*e\+0[0-8]")
+_NAMES_KEY = re.compile(rb"""(^|\xbf|\xfe|\xff|[\r\n{,])["' ]{0,8}names["' ]{0,8}:""")
+
+
+def class_number(name: str) -> int | None:
+    """The number in `3`, `3.0` or numpy's `3.000e+00`; None for a name."""
+    return round(float(name)) if _CLASS_NUMBER.fullmatch(name) else None
+
+
+def is_dataset_yaml(path: Path) -> bool:
+    return _NAMES_KEY.search(read_bytes(path).replace(b"\0", b"")) is not None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Every value as text, so that the class `no` or `010` keeps its name."""
+    import yaml
+
+    text = read_text(path)
+    if len(text) > MAX_YAML_CHARACTERS:
+        raise InputError(f"{path}: is past the limit of {MAX_YAML_CHARACTERS >> 20} MiB for a YAML file")
+    try:
+        document = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{path}: broken YAML: {' '.join(str(error).split())}") from None
+    return document if isinstance(document, dict) else {}
+
+
+def read_class_names(path: Path) -> tuple[str, ...]:
+    """Names from class 0 on: one a line, or the `names` of a data.yaml."""
+    if path.suffix.lower() in YAML_SUFFIXES:
+        names = read_yaml(path).get("names")
+        if isinstance(names, dict):
+            names = [names.get(str(number)) for number in range(len(names))]
+    else:
+        names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{path}: holds no list of class names, numbered from 0 without a gap")
+    if len(set(names)) < len(names):
+        twice = sorted(name for before, name in zip(sorted(names), sorted(names)[1:], strict=False) if before == name)
+        raise InputError(f"{path}: names {listed(map(repr, twice))} twice; give each class its own name")
+    return tuple(names)
+
+
+def names_file_in(folder: Path) -> Path | None:
+    """The folder's own list of classes, if it has exactly one, or several that agree."""
+    names = file_names(folder, ".names", *NAME_FILES, *YAML_SUFFIXES)
+    files = [folder / name for name in names if not name.lower().endswith(".txt") or name.lower() in NAME_FILES]
+    files = [file for file in files if file.suffix.lower() not in YAML_SUFFIXES or is_dataset_yaml(file)]
+    if len({read_class_names(file) for file in files}) > 1:
+        raise InputError(f"{folder}: {listed(file.name for file in files)} differ; choose one with --class-names")
+    return files[0] if files else None
+
+
+def result_classes(
+    numbers: Sequence[int], path: Path, truth: DetectionTruth, options: ReadOptions, *, are_ids: bool
+) -> tuple[list[str], list[str]]:
+    """The name that each of the results' class numbers stands for, and a warning where that is an assumption.
+
+    COCO's numbers `are_ids`; the text formats give a position in the list of classes.
+    """
+    if not numbers:
+        return [], []
+    file = options.results_class_names or (names_file_in(path) if path.is_dir() else None)
+    if file is None and truth.class_ids is None:
+        file = options.class_names
+    if file is None and are_ids and truth.class_ids is not None and truth.format != "yolo":
+        by_id = dict(zip(truth.class_ids, truth.classes, strict=True))
+        return [by_id.get(number, f"category {number}") for number in numbers], []
+    if file is None and truth.class_ids is None and {str(number) for number in numbers} & set(truth.classes):
+        return [str(number) for number in numbers], []
+
+    if file is not None:
+        names, source = read_class_names(file), str(file)
+    elif truth.class_ids is not None or truth.classes == VOC_CLASSES or len(truth.classes) == 1:
+        names, source = truth.classes, "the truth"
+    else:
+        raise InputError(
+            f"{path}: the results number their classes ({listed(sorted(numbers))}) and the truth names them; {_GIVE_NAMES}"
+        )
+    first = 1 if are_ids and 0 not in numbers and (truth.format != "yolo" or len(names) in numbers) else 0
+    if beyond := sorted(number for number in numbers if not 0 <= number - first < len(names)):
+        if source == "the truth" and truth.format == "yolo" and truth.classes == tuple(map(str, range(len(names)))):
+            return [str(number) for number in numbers], []
+        raise InputError(
+            f"{path}: has the class numbers {listed(beyond)}, but {source} has only {first} to "
+            f"{first + len(names) - 1}; {_GIVE_NAMES}"
+        )
+    certain = len(names) == 1 or (not are_ids and (file is not None or truth.format == "yolo"))
+    reading = listed((f"{number} is {name}" for number, name in enumerate(names, first)), 2)
+    note = f"the results' class numbers follow {source}: {reading}; --results-class-names gives another order"
+    return [names[number - first] for number in numbers], [] if certain else [note]
+
+
+def with_numbering_checked(detections: Detections, path: Path, truth: DetectionTruth, *, stated: bool) -> Detections:
+    """Sure detections that sit on objects, but mostly of another class, show that the numbers mean something else.
+
+    That is an error where their meaning was assumed, and a warning where it was `stated`.
+    """
+    found, objects = detections.boxes, truth.boxes
+    sure = min(SURE_DETECTIONS, len(found))
+    agreed = []
+    for row in np.argpartition(detections.score, -sure)[-sure:] if sure else ():
+        near = np.flatnonzero(objects.image == found.image[row])
+        slack = np.tile(found.xyxy[row, 2:] - found.xyxy[row, :2], 2) / 5
+        beneath = near[(np.abs(objects.xyxy[near] - found.xyxy[row]) <= slack).all(axis=1)]
+        if len(beneath):
+            agreed.append(found.label[row] in objects.label[beneath])
+    if len(agreed) < SURE_DETECTIONS // 10 or 3 * sum(agreed) >= len(agreed):
+        return detections
+    finding = (
+        f"{path}: of {len(agreed)} sure detections that sit on an object, only {sum(agreed)} have its class, so the "
+        f"results seem to number their classes in another order; {_GIVE_NAMES}"
+    )
+    if not stated:
+        raise InputError(finding)
+    return replace(detections, warnings=(*detections.warnings, finding))

@@ -1,0 +1,174 @@
+"""Pairing results with the truth: which image and which class each name or number means."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from wattmark.core.columns import Flags, Floats, Indices
+from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.errors import InputError, Problems, counted, did_you_mean, listed
+from wattmark.datasets.detection.dataset import Dataset, split_of
+from wattmark.datasets.detection.images import without_suffix
+from wattmark.datasets.detection.rows import ROWS_SHOWN, Geometry, Place, check_boxes, refuse
+
+NAMES_SHOWN = 10
+
+
+def find_in_truth(names: Sequence[int | str], truth: DetectionTruth, *, are_ids: bool = False) -> Indices:
+    """The truth's index of each image, or -1. One way of naming holds for them all: the way that fits the most."""
+    ids = truth.image_ids if isinstance(truth, Dataset) else None
+    if ids is None:
+        ways = [_by_name, _by_number]
+    elif are_ids and all(isinstance(name, int) for name in names):
+        ways = [_by_id]
+    else:
+        ways = [_by_id, _by_name] if are_ids else [_by_name, _by_id]
+    best = np.full(len(names), -1, np.intp)
+    for way in ways:
+        found = np.array(way(names, truth.images if way is not _by_id or ids is None else ids), np.intp)
+        if (found >= 0).sum() > (best >= 0).sum():
+            best = found
+        if (best >= 0).all():
+            break
+    return best
+
+
+def _by_name(names: Sequence[int | str], images: Sequence[int | str]) -> list[int]:
+    """By the whole name or, where that is the only one of its kind, by the name without its folders."""
+    whole = _unique(images)
+    if all(name in whole for name in names):
+        return [whole[name] for name in names]
+    last = _unique(posixpath.basename(without_suffix(str(image))) for image in images)
+    stems = [without_suffix(str(name)) for name in names]
+    return [
+        whole.get(name, whole.get(stem, last.get(posixpath.basename(stem), -1)))
+        for name, stem in zip(names, stems, strict=True)
+    ]
+
+
+def _by_number(names: Sequence[int | str], images: Sequence[int | str]) -> list[int]:
+    """JSON has no leading zeros, so COCO results call the image `000042` 42."""
+    known = _unique(_number(posixpath.basename(str(image))) for image in images)
+    return [known.get(name, -1) if isinstance(name, int) else -1 for name in names]
+
+
+def _by_id(names: Sequence[int | str], ids: Sequence[int | str]) -> list[int]:
+    known = _unique(map(_number, ids))
+    return [known.get(_number(name), -1) for name in names]
+
+
+def _number(name: int | str) -> int | str:
+    try:
+        return int(name)
+    except ValueError:
+        return name
+
+
+def _unique(keys: Iterable[Hashable]) -> dict[Hashable, int]:
+    index: dict[Hashable, int] = {}
+    for position, key in enumerate(keys):
+        index[key] = -1 if key in index else position
+    return index
+
+
+def image_indices(names: Sequence[int | str], truth: DetectionTruth, place: Place, *, are_ids: bool = False) -> Indices:
+    """As `find_in_truth`, but an unknown image is an error. `place` takes a position in `names`."""
+    found = find_in_truth(names, truth, are_ids=are_ids)
+    unknown = np.flatnonzero(found < 0).tolist()
+    if not unknown:
+        return found
+    problems = [f"{place(at)}: the truth has no image {names[at]!r}" for at in unknown[:ROWS_SHOWN]]
+    ids = truth.image_ids if are_ids and isinstance(truth, Dataset) else None
+    advice = f"it has {counted(len(truth.images), 'image')} ({listed(ids or truth.images, 3)})"
+    if split := split_of(truth):
+        advice += f" in the split {split!r}; if the results are for another, give --split"
+    else:
+        advice += "; check that the results are for this dataset"
+    if len(unknown) == 1:
+        raise InputError(f"{problems[0]}; {advice}")
+    raise InputError(*problems, f"the truth lacks {len(unknown):,} of the results' {len(names):,} images; {advice}")
+
+
+def coded_images(
+    names: Sequence[int | str], codes: Indices, truth: DetectionTruth, place: Place, *, are_ids: bool = False
+) -> Indices:
+    """Each row's image, where rows name their image: row n is on `names[codes[n]]`."""
+    return image_indices(names, truth, lambda at: place(int(np.argmax(codes == at))), are_ids=are_ids)[codes]
+
+
+def listed_images(names: Sequence[int | str], truth: DetectionTruth, place: Place) -> Indices:
+    """Each entry's image, where results have one entry or one file an image."""
+    found = image_indices(names, truth, place)
+    twice = np.bincount(found, minlength=1)[found] > 1
+    refuse(twice, place, lambda at: f"one of several answers for the image {truth.images[found[at]]!r}; keep one")
+    return found
+
+
+@dataclass(frozen=True)
+class ResultRows:
+    """A format's results, with their images found and their classes still by name."""
+
+    image: Indices
+    class_names: Sequence[str]
+    label: Indices
+    """Index into `class_names`."""
+    geometry: Geometry
+    score: Floats | None
+    place: Place
+    answered: Indices | None = None
+    """The images that have an answer, where the format can give an empty one."""
+    warnings: Sequence[str] = field(default=())
+
+
+def as_detections(rows: ResultRows, truth: DetectionTruth) -> Detections:
+    warnings = list(rows.warnings)
+    score = np.ones(len(rows.image)) if rows.score is None else rows.score
+    with Problems() as problems:
+        with problems.noting():
+            warnings += check_boxes(rows.geometry.xyxy, rows.place)
+        refuse(~np.isfinite(score), rows.place, lambda row: f"the score is {score[row]}; give a finite number")
+    if rows.score is None and len(score):
+        warnings.append("the results hold no scores, so every detection counts as 1")
+
+    classes = tuple(dict.fromkeys([*truth.classes, *rows.class_names]))
+    position = {name: index for index, name in enumerate(classes)}
+    label = np.array([position[name] for name in rows.class_names], np.intp)[rows.label]
+    boxes = Boxes(rows.image, label, rows.geometry.xyxy, rows.geometry.wh)
+    answered = None if rows.answered is None else _flags(rows.answered, len(truth.images))
+    warnings += _unmatched_classes(classes, label, truth) + _left_out(boxes, answered, truth)
+    return Detections(classes, boxes, score, answered, warnings=tuple(warnings))
+
+
+def _flags(indices: Indices, length: int) -> Flags:
+    return np.bincount(indices, minlength=length) > 0
+
+
+def _unmatched_classes(classes: Sequence[str], label: Indices, truth: DetectionTruth) -> list[str]:
+    counts = np.bincount(label, minlength=len(classes)).tolist()
+    unmatched = +Counter(dict(zip(classes[len(truth.classes) :], counts[len(truth.classes) :], strict=True)))
+    if not unmatched:
+        return []
+    names = [f"{name!r}{did_you_mean(name, truth.classes)}" for name, _ in unmatched.most_common(NAMES_SHOWN)]
+    more = f" and {len(unmatched) - NAMES_SHOWN:,} more" if len(unmatched) > NAMES_SHOWN else ""
+    return [
+        f"not scored: {counted(unmatched.total(), 'detection')} of {counted(len(unmatched), 'class', 'classes')} "
+        f"that the truth does not have: {', '.join(names)}{more}. The truth has {listed(truth.classes)}"
+    ]
+
+
+def _left_out(boxes: Boxes, answered: Flags | None, truth: DetectionTruth) -> list[str]:
+    total = len(truth.images)
+    if answered is None:
+        silent, state = _flags(truth.boxes.image, total) & ~_flags(boxes.image, total), "objects but no detection"
+    else:
+        silent, state = ~answered, "no answer"
+    names = [truth.images[image] for image in np.flatnonzero(silent).tolist()]
+    if not names:
+        return []
+    return [
+        f"the results leave out {len(names):,} of {counted(total, 'image')}, with {state} ({listed(names, 3)}); "
+        "their objects count as misses"
+    ]

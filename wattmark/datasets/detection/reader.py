@@ -1,0 +1,105 @@
+"""The `detection` family: any of its formats of results, against any of its formats of truth."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from wattmark.core.collector import collector_paused
+from wattmark.core.detection import Detections, DetectionTruth
+from wattmark.core.errors import InputError, counted, did_you_mean, listed
+from wattmark.core.files import file_names, scan, subfolders
+from wattmark.datasets.detection.answers import from_answers
+from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, split_of
+from wattmark.datasets.detection.formats import RESULTS_FORMATS, TRUTH_FORMATS, ResultsFormat
+from wattmark.datasets.detection.images import workload
+from wattmark.datasets.detection.per_image import XYXY
+from wattmark.datasets.detection.splits import choose_split, find_splits
+from wattmark.datasets.family import ReadOptions
+
+__all__ = ["from_answers", "read_results", "read_splits", "read_truth", "workload"]
+
+T = TypeVar("T")
+
+_TOWARDS_RESULTS = ("results", "result", "detections", "detection-results", "main", "labels")
+_LEVELS_TO_RESULTS = 6
+
+
+def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
+    splits = _splits(path, options)
+    split = choose_split(list(splits), options.split, path)
+    truth = _read_split(splits, split, path, options)
+    others = [name for name in splits if name not in (split, WHOLE)]
+    if options.split is None and others:
+        note = f"{path}: took the split {split!r}, of {counted(len(truth.images), 'image')}; --split chooses another"
+        return replace(truth, warnings=(f"{note} ({listed(others)})", *truth.warnings))
+    return truth
+
+
+def read_splits(path: Path, options: ReadOptions, *, overlapping: bool) -> dict[str, DetectionTruth]:
+    """The wanted split, or else all the images. Without `overlapping`, VOC's lists within the whole are left out."""
+    splits = _splits(path, options)
+    if options.split is not None:
+        names = [choose_split(list(splits), options.split, path)]
+    else:
+        names = [WHOLE] if WHOLE in splits and not overlapping else list(splits)
+    return {name: _read_split(splits, name, path, options) for name in names}
+
+
+def _splits(path: Path, options: ReadOptions) -> Splits:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if options.images is not None and not options.images.is_dir():
+        raise InputError(f"{options.images}: --images must name a folder")
+    splits = find_splits(path, _allowed(TRUTH_FORMATS, options.truth_format, "--truth-format"))
+    if not splits:
+        formats = options.truth_format or f"any known format ({listed(TRUTH_FORMATS, 20)})"
+        raise InputError(f"{path}: holds no labels in {formats}; name the dataset's folder, or that of its labels")
+    return splits
+
+
+@collector_paused()
+def _read_split(splits: Splits, split: str, path: Path, options: ReadOptions) -> DetectionTruth:
+    truth = splits[split](replace(options, split=None))
+    if not truth.images:
+        raise InputError(f"{path}: has no images{'' if split == WHOLE else f' in the split {split!r}'}")
+    return replace(truth, split=split) if isinstance(truth, Dataset) and split != WHOLE else truth
+
+
+def _allowed(formats: Mapping[str, T], name: str | None, option: str) -> list[T]:
+    if name is None:
+        return list(dict.fromkeys(formats.values()))
+    if name not in formats:
+        raise InputError(
+            f"{option}: no format is named {name!r}{did_you_mean(name, formats)}; use {listed(formats, 20)}"
+        )
+    return [formats[name]]
+
+
+@collector_paused()
+def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
+    formats = _allowed(RESULTS_FORMATS, options.results_format, "--results-format")
+    place = path
+    for _ in range(_LEVELS_TO_RESULTS):
+        if place.is_dir() and not scan(place):
+            return RESULTS_FORMATS[XYXY].read(place, truth, options)
+        for candidate in formats:
+            if candidate.holds(place, truth) or (options.results_format and _has_files_for(candidate, place)):
+                return candidate.read(place, truth, options)
+        if (onward := _towards_results(place, truth)) is None:
+            break
+        place = onward
+    content = f" among {listed(sorted(entry.name for entry in scan(place)))}" if place.is_dir() else ""
+    known = options.results_format or f"any known format ({listed(RESULTS_FORMATS, 20)})"
+    raise InputError(f"{place}: found no results in {known}{content}; name one detector's file or folder")
+
+
+def _has_files_for(candidate: ResultsFormat, path: Path) -> bool:
+    return bool(file_names(path, candidate.suffix)) if path.is_dir() else True
+
+
+def _towards_results(folder: Path, truth: DetectionTruth) -> Path | None:
+    """The next folder on the way to, say, `results/VOC2007/Main` or `detections/test`."""
+    inside = {inner.name.lower(): inner for inner in subfolders(folder)} if folder.is_dir() else {}
+    names = [*_TOWARDS_RESULTS, (split_of(truth) or "").lower(), *(inside if len(inside) == 1 else ())]
+    return next((inside[name] for name in names if name in inside), None)

@@ -1,0 +1,83 @@
+"""Long JSON lists: decoded a piece at a time to save memory, with every faulty record named."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import msgspec
+
+from wattmark.core.errors import InputError
+from wattmark.core.files import decode_json, decode_text, read_bytes
+from wattmark.datasets.detection.rows import ROWS_SHOWN
+
+T = TypeVar("T")
+
+PIECE_BYTES = 1 << 19
+
+_BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
+_BARE_NAN = re.compile(rb"(?<=[\s:,\[])(NaN|-?Infinity)(?=\s*[,\]}])")
+_FAULTS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+def read_utf8(path: Path) -> bytes:
+    """The file's bytes; converted only where they are not plain UTF-8, since these files are large."""
+    data = read_bytes(path)
+    return data if json.detect_encoding(data) == "utf-8" else decode_text(data, path).encode()
+
+
+def opening_text(path: Path) -> str:
+    """Enough of a file to tell its format by. It starts with `[` for a JSON list, and `{` for an object."""
+    with open(path, "rb") as file:
+        head = file.read(4096)
+    return codecs.decode(head, json.detect_encoding(head), "ignore").lstrip()
+
+
+def decode_document(data: bytes, shape: type[T], path: Path) -> T:
+    """Python writes NaN, which JSON lacks. It is let through here, so that a later check can name its record."""
+    try:
+        return msgspec.json.decode(data, type=shape, strict=False)
+    except _FAULTS:
+        return decode_json(_BARE_NAN.sub(rb'"\1"', data), shape, path)
+
+
+def decode_each(records: Sequence[msgspec.Raw], shape: type[T], place: str) -> list[T]:
+    """`place` is followed by the number of each faulty record, counted from 1."""
+    decoder = msgspec.json.Decoder(shape, strict=False)
+    decoded, problems = [], []
+    for number, record in enumerate(records, start=1):
+        try:
+            decoded.append(decoder.decode(record))
+        except _FAULTS as error:
+            problems.append(f"{place} {number}: {error}")
+            if len(problems) == ROWS_SHOWN:
+                break
+    if problems:
+        raise InputError(*problems)
+    return decoded
+
+
+def decode_in_pieces(data: bytes, shape: type[T], path: Path) -> Iterator[list[T]]:
+    """The records of a JSON list, a few thousand at a time."""
+    decoder = msgspec.json.Decoder(cast(Any, list)[shape], strict=False)
+    start = done = 0
+    while start < len(data):
+        gap = _BETWEEN_RECORDS.search(data, start + PIECE_BYTES)
+        stop = gap.start(1) if gap else len(data)
+        try:
+            records = decoder.decode(b"".join([b"[" if start else b"", data[start:stop], b"]" if gap else b""]))
+        except _FAULTS:
+            # A faulty record, or a cut that fell inside a string or an inner list: the whole file tells which.
+            try:
+                raw = decode_document(data, list[msgspec.Raw], path)
+            except InputError as error:
+                last = data.count(b'"bbox"')
+                raise InputError(
+                    f"{error}, at about record {last:,}" if "truncated" in str(error) else str(error)
+                ) from None
+            yield decode_each(raw, shape, f"{path}, record")[done:]
+            return
+        yield records
+        start, done = stop + 1, done + len(records)

@@ -1,0 +1,92 @@
+"""Boxes as a file spells them, before their images and classes are looked up, and the checks that all formats share."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from wattmark.core.columns import Flags, Floats, Indices
+from wattmark.core.errors import InputError, counted, listed
+
+Key = TypeVar("Key", bound=Hashable)
+Place = Callable[[int], str]
+"""Words for where a row stands: the file, and the line or record."""
+
+MAX_COORDINATE = 1e9
+ROWS_SHOWN = 100
+
+
+class Coder(Generic[Key]):
+    """Numbers names in the order in which they first appear, so that each is looked up once and not once a row."""
+
+    def __init__(self) -> None:
+        self._codes: defaultdict[Key, int] = defaultdict(count().__next__)
+
+    def __call__(self, names: Iterable[Key]) -> Indices:
+        return np.fromiter(map(self._codes.__getitem__, names), np.intp)
+
+    @property
+    def names(self) -> list[Key]:
+        return list(self._codes)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    xyxy: Floats
+    wh: Floats | None = None
+
+
+def from_xywh(xywh: Floats) -> Geometry:
+    xyxy = xywh.copy()
+    with np.errstate(over="ignore", invalid="ignore"):
+        xyxy[:, 2:] += xywh[:, :2]
+    return Geometry(xyxy, xywh[:, 2:].copy())
+
+
+def from_fractions(centre_and_size: Floats, image_wh: Floats) -> Geometry:
+    """From YOLO's cx, cy, w, h, given the size of each row's image."""
+    centre, size = centre_and_size[:, :2], centre_and_size[:, 2:]
+    return from_xywh(np.hstack([(centre - size / 2) * image_wh, size * image_wh]))
+
+
+def as_columns(rows: Sequence[Sequence[float]], width: int) -> Floats:
+    return np.array(rows, np.float64).reshape(-1, width)
+
+
+def named_classes(names: Sequence[str], declared: Iterable[str] = ()) -> tuple[tuple[str, ...], Indices]:
+    """The classes in alphabetical order, and the place of each name among them."""
+    classes = tuple(sorted({*names, *declared}))
+    position = {name: index for index, name in enumerate(classes)}
+    return classes, np.fromiter(map(position.__getitem__, names), np.intp)
+
+
+def refuse(faulty: Flags, place: Place, cause: Callable[[int], str]) -> None:
+    """Raise an error that names the flagged rows, if there are any."""
+    rows = np.flatnonzero(faulty)
+    if len(rows):
+        problems = [f"{place(row)}: {cause(row)}" for row in rows[:ROWS_SHOWN].tolist()]
+        if len(rows) > ROWS_SHOWN:
+            problems.append(f"and {len(rows) - ROWS_SHOWN:,} more like the last")
+        raise InputError(*problems)
+
+
+def check_boxes(xyxy: Floats, place: Place) -> list[str]:
+    """Refuse what is no box at all. An inverted box is kept, as by the official scorers, and gets a warning."""
+    if len(xyxy) and not (xyxy.min() >= -MAX_COORDINATE and xyxy.max() <= MAX_COORDINATE):
+        cause = f"a coordinate is NaN, infinite or past {MAX_COORDINATE:,.0f}; correct or remove the box"
+        refuse(~(np.abs(xyxy) <= MAX_COORDINATE).all(axis=1), place, lambda _: cause)
+    inverted = np.flatnonzero((xyxy[:, 2] < xyxy[:, 0]) | (xyxy[:, 3] < xyxy[:, 1]))
+    if not len(inverted):
+        return []
+    places = "; ".join(map(place, inverted[:3].tolist())) + ("; ..." if len(inverted) > 3 else "")
+    return [
+        f"{counted(len(inverted), 'inverted box', 'inverted boxes')} (xmax below xmin, or ymax below ymin) "
+        f"can match nothing: {places}"
+    ]
+
+
+def ask_for_format(where: object, doubt: str, option: str, names: Iterable[str]) -> InputError:
+    return InputError(f"{where}: {doubt}; give {option} with one of {listed(names, 20)}")

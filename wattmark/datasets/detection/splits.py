@@ -1,0 +1,62 @@
+"""Finding a dataset within the folder that the user names, and choosing among its splits."""
+
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from wattmark.core.errors import InputError, listed
+from wattmark.core.files import subfolders
+from wattmark.datasets.detection.dataset import WHOLE, Splits
+
+LEVELS_SEARCHED = 2
+MOST_FOLDERS_SEARCHED = 30
+
+_SPLIT_WORD = re.compile(r"(?:.*[\W_])?(trainval|train|val|test)(?:ing|id|idation)?[0-9]*(?:[\W_].*)?", re.IGNORECASE)
+
+
+def kind_of_split(name: str) -> str | None:
+    """`val` for `valid`, `val2017` and `obj_Validation_data`; likewise `train` and `test`."""
+    word = _SPLIT_WORD.fullmatch(name)
+    return word[1].lower() if word else None
+
+
+def find_splits(path: Path, formats: Sequence[Callable[[Path], Splits]], levels: int = LEVELS_SEARCHED) -> Splits:
+    """The splits of the dataset at `path`, or of the only one within it, or of its folders `train`, `val`, ..."""
+    if splits := next(filter(None, (recognise(path) for recognise in formats)), None):
+        return splits
+    folders = subfolders(path) if levels and path.is_dir() else []
+    if len(folders) > MOST_FOLDERS_SEARCHED:
+        return {}
+    inside = {folder.name: splits for folder in folders if (splits := find_splits(folder, formats, levels - 1))}
+    if all(kind_of_split(name) and len(splits) == 1 for name, splits in inside.items()):
+        return {name: read for name, splits in inside.items() for read in splits.values()}
+    if len(inside) > 1:
+        raise InputError(f"{path}: holds more than one dataset ({listed(inside)}); name the folder of one")
+    return next(iter(inside.values()))
+
+
+def choose_split(names: Sequence[str], wanted: str | None, path: Path) -> str:
+    """The wanted split or, if none is wanted, the evident one: the only one, or the only one for testing."""
+    named = [name for name in names if name != WHOLE]
+    if wanted is None:
+        held_out = _of_kind(named, "test") or _of_kind(named, "val")
+        if len(choices := held_out or named or names) == 1:
+            return choices[0]
+        raise InputError(f"{path}: has several splits; choose {listed(names, 12)} with --split")
+    same = [name for name in names if name == wanted] or [name for name in names if name.lower() == wanted.lower()]
+    if len(choices := same or _of_kind(named, "val" if wanted in ("valid", "validation") else wanted.lower())) == 1:
+        return choices[0]
+    if not named and _is_named(path, wanted):
+        return WHOLE
+    remedy = f"choose {listed(names, 12)}" if named else "it is not divided, so leave out --split"
+    raise InputError(f"{path}: has no split {wanted!r}; {remedy}")
+
+
+def _of_kind(names: Sequence[str], kind: str) -> list[str]:
+    return [name for name in names if kind_of_split(name) == kind]
+
+
+def _is_named(path: Path, split: str) -> bool:
+    """Whether the path is that split already, as `instances_val2017.json` or `labelData/test` is."""
+    names = [path.stem, *path.absolute().parts[-2:]]
+    return any(split.lower() in (kind_of_split(name), name.lower(), name.lower().rpartition("_")[2]) for name in names)

@@ -1,0 +1,119 @@
+"""One text file an image: labels in pixels, and results in pixels or in YOLO's fractions."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from wattmark.core.columns import Floats
+from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.datasets.detection import per_image
+from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
+from wattmark.datasets.detection.images import find_images, image_sizes
+from wattmark.datasets.detection.lines import read_lines
+from wattmark.datasets.detection.numbering import class_number, result_classes, with_numbering_checked
+from wattmark.datasets.detection.pairing import ResultRows, as_detections, listed_images
+from wattmark.datasets.detection.per_image import XYWH, XYXY, YOLO, YOLO_SCORE_SECOND, are_fractions, text_files
+from wattmark.datasets.detection.rows import Geometry, check_boxes, from_fractions, from_xywh
+from wattmark.datasets.detection.yolo import check_fractions, labelled_classes
+from wattmark.datasets.family import ReadOptions
+
+
+def splits(path: Path) -> Splits:
+    files = text_files(path) if path.is_dir() else {}
+    if per_image.numbers_a_line(per_image.sample(list(files.values()))) != 4:
+        return {}
+    return {WHOLE: partial(_read, path, files)}
+
+
+def _read(folder: Path, files: dict[str, Path], options: ReadOptions) -> DetectionTruth:
+    lines = read_lines(list(files.values()), 4, "class and four numbers")
+    layout, notes = options.truth_format, []
+    if layout is None:
+        layout, reason = per_image.corners_or_size(lines.numbers, folder, "--truth-format")
+        notes.append(f"{folder}: read as {layout}: {reason}")
+    geometry = _in_pixels(lines.numbers, layout)
+    classes, class_ids, label = labelled_classes(lines, folder, options)
+    beside = folder.absolute().parent
+    usual = folder, beside / "images", beside / "images-optional", beside / "JPEGImages"
+    root, image_files = find_images(list(files), *([options.images] if options.images else usual))
+    return Dataset(
+        layout,
+        tuple(files),
+        classes,
+        Boxes(lines.file, label, geometry.xyxy, geometry.wh),
+        difficult=lines.difficult,
+        image_files=image_files,
+        root=root,
+        class_ids=class_ids,
+        warnings=(*notes, *check_boxes(geometry.xyxy, lines.place)),
+    )
+
+
+def _in_pixels(boxes: Floats, layout: str) -> Geometry:
+    return from_xywh(boxes) if layout == XYWH else Geometry(np.ascontiguousarray(boxes))
+
+
+def _result_files(path: Path) -> dict[str, Path]:
+    return text_files(path) if path.is_dir() else {path.stem: path} if path.suffix.lower() == ".txt" else {}
+
+
+def holds_results(path: Path, truth: DetectionTruth) -> bool:
+    files = list(_result_files(path).values())
+    lines = per_image.sample(files)
+    return bool(files) and (not lines or any(line.trailing_numbers >= 4 for line in lines))
+
+
+def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
+    by_image = _result_files(path)
+    files = list(by_image.values())
+    answered = listed_images(list(by_image), truth, lambda at: str(files[at]))
+    scored = per_image.numbers_a_line(per_image.sample(files)) != 4
+    lines = read_lines(files, 4 + scored, "class, score and four numbers" if scored else "class and four numbers")
+    image = answered[lines.file]
+
+    layout, notes = options.results_format, []
+    if layout is None:
+        layout, reason = _results_layout(lines.numbers, path)
+        notes += [f"{path}: read as {layout}: {reason}"] if reason else []
+    boxes, score = _boxes_and_score(lines.numbers, layout)
+    if layout in (YOLO, YOLO_SCORE_SECOND):
+        check_fractions(boxes, lines)
+        geometry = from_fractions(boxes, image_sizes(truth, image, "YOLO boxes need their image's size")[image])
+    else:
+        geometry = _in_pixels(boxes, layout)
+
+    rows = ResultRows(image, lines.names, lines.name, geometry, score, lines.place, answered, notes)
+    numbers = [number for number in map(class_number, lines.names) if number is not None]
+    if len(numbers) < len(lines.names):
+        return as_detections(rows, truth)
+    names, assumed = result_classes(numbers, path, truth, options, are_ids=False)
+    detections = as_detections(replace(rows, class_names=names, warnings=notes + assumed), truth)
+    return with_numbering_checked(detections, path, truth, stated=options.results_class_names is not None)
+
+
+def _results_layout(numbers: Floats, path: Path) -> tuple[str, str | None]:
+    if not len(numbers):
+        return XYXY, None
+    if not are_fractions(numbers[:, -4:]) and not are_fractions(numbers[:, :4]):
+        return per_image.corners_or_size(_boxes_and_score(numbers, XYXY)[0], path, "--results-format")
+    if numbers.shape[1] == 4:
+        return YOLO, None
+    if not are_fractions(numbers):
+        return (
+            YOLO if are_fractions(numbers[:, :4]) else YOLO_SCORE_SECOND
+        ), "only there are all four numbers fractions"
+    layout, reason = per_image.score_last_or_second(numbers, path)
+    return layout, None if layout == YOLO else reason
+
+
+def _boxes_and_score(numbers: Floats, layout: str) -> tuple[Floats, Floats | None]:
+    if numbers.shape[1] == 4:
+        return numbers, None
+    # Among pixels, a last column of nothing but fractions can only be the score.
+    if layout == YOLO or (
+        layout in (XYXY, XYWH) and are_fractions(numbers[:, 4:]) and not are_fractions(numbers[:, :1])
+    ):
+        return numbers[:, :4], numbers[:, 4].copy()
+    return numbers[:, 1:], numbers[:, 0].copy()

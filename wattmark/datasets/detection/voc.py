@@ -1,0 +1,184 @@
+"""PASCAL VOC: one XML file an image, lists of images for the splits, and one results file a class."""
+
+import os
+import re
+from functools import partial
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.errors import InputError, Problems, listed
+from wattmark.core.files import child, read_text, read_xml, scan
+from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, split_of
+from wattmark.datasets.detection.images import find_images, stated_size, without_suffix
+from wattmark.datasets.detection.lines import read_lines
+from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images
+from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, named_classes
+from wattmark.datasets.family import ReadOptions
+
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+RESULT_LINE = "image score xmin ymin xmax ymax"
+
+_TRUE = frozenset({"1", "1.0", "true"})
+_COMP_FILE = re.compile(r"(?:comp[0-9].*?_)?det_([^_]+)_(.+)", re.IGNORECASE)
+
+
+def splits(path: Path) -> Splits:
+    if path.is_file():
+        is_label = path.suffix.lower() == ".xml" and read_xml(path).tag == "annotation"
+        return {WHOLE: partial(_read, path.parent, {path.stem: path.name}, None)} if is_label else {}
+    folder = child(path, "Annotations") or path
+    files = _by_stem(folder, ".xml") if folder.is_dir() else {}
+    if not files or (len(files) == 1 and read_xml(folder / next(iter(files.values()))).tag != "annotation"):
+        return {}
+    lists = {name: partial(_read, folder, files, listing) for name, listing in _split_lists(folder).items()}
+    return {WHOLE: partial(_read, folder, files, None), **lists}
+
+
+def _by_stem(folder: Path, suffix: str) -> dict[str, str]:
+    return {entry.name[: -len(suffix)]: entry.name for entry in scan(folder) if entry.name.lower().endswith(suffix)}
+
+
+def _beside(folder: Path) -> Path:
+    return Path(os.path.normpath(folder / os.pardir))
+
+
+def _split_lists(annotations: Path) -> dict[str, Path]:
+    """The lists of whole splits. Those named `<class>_<split>` are for classification."""
+    sets = child(_beside(annotations), "ImageSets") if annotations.resolve().name.lower() == "annotations" else None
+    if sets is None:
+        return {}
+    folder = child(sets, "Main") or sets
+    files = _by_stem(folder, ".txt")
+
+    def is_for_a_class(stem: str) -> bool:
+        if "_" not in stem:
+            return False
+        words = read_text(folder / files[stem]).split(None, 2)
+        return words[1] in ("-1", "0", "1") if len(words) > 1 else not words
+
+    return {stem: folder / files[stem] for stem in sorted(files) if not is_for_a_class(stem)}
+
+
+def _listed_ids(listing: Path, files: dict[str, str], folder: Path) -> list[str]:
+    ids, missing = set(), []
+    for number, line in enumerate(read_text(listing).splitlines(), start=1):
+        name = line.strip()
+        if name not in files:
+            name = without_suffix(name.strip('"')).rpartition("/")[2]
+        if name in files:
+            ids.add(name)
+        elif name:
+            missing.append((number, name))
+    if missing:
+        raise InputError(
+            f"{listing}, line {missing[0][0]}: {folder} has no labels for {listed(name for _, name in missing)}; "
+            "restore them, or choose a split that has labels with --split"
+        )
+    return sorted(ids)
+
+
+def read_corners(item: Element, place: str) -> list[float]:
+    """An object's own box, by tag name: a `<part>` has a box too, and writers order the corners as they please."""
+    box = item.find("bndbox")
+    if box is None:
+        raise InputError(f"{place}: has no <bndbox>; give it one or remove it")
+    corners = []
+    for tag in CORNERS:
+        text = box.findtext(tag)
+        try:
+            corners.append(float((text or "").replace(",", ".")))
+        except ValueError:
+            cause = f"has no <{tag}>" if text is None else f"<{tag}> is {text[:40]!r}, which is not a number"
+            raise InputError(f"{place}: {cause}") from None
+    return corners
+
+
+def _read(folder: Path, files: dict[str, str], listing: Path | None, options: ReadOptions) -> DetectionTruth:
+    ids = sorted(files) if listing is None else _listed_ids(listing, files, folder)
+    paths = [f"{folder}{os.sep}{files[name]}" for name in ids]
+    image, names, corners, difficult, crowd, sizes = [], [], [], [], [], []
+    with Problems() as problems:
+        for index, path in enumerate(paths):
+            try:
+                root = read_xml(path)
+                if root.tag != "annotation":
+                    raise InputError(f"{path}: is no VOC label: its root is <{root.tag}>, not <annotation>")
+            except InputError as error:
+                problems.add(*error.problems)
+                continue
+            size = root.find("size")
+            sizes.append(stated_size(*(None, None) if size is None else map(size.findtext, ("width", "height"))))
+            for number, item in enumerate(root.findall("object"), start=1):
+                if not (name := (item.findtext("name") or "").strip()):
+                    problems.add(f"{path}, object {number}: has no <name>")
+                try:
+                    corners.append(read_corners(item, f"{path}, object {number}"))
+                except InputError as error:
+                    problems.add(*error.problems)
+                image.append(index)
+                names.append(name)
+                difficult.append(item.findtext("difficult", "").strip().lower() in _TRUE)
+                crowd.append(item.findtext("iscrowd", "").strip().lower() in _TRUE)
+    classes, label = named_classes(names)
+    boxes = Boxes(np.array(image, np.intp), label, as_columns(corners, 4))
+    warnings = check_boxes(boxes.xyxy, lambda row: f"{paths[image[row]]}, object {row - image.index(image[row]) + 1}")
+    beside = _beside(folder)
+    usual = child(beside, "JPEGImages"), folder, child(beside, "images"), child(folder, "images")
+    root_of_images, image_files = find_images(ids, *([options.images] if options.images else usual))
+    return Dataset(
+        "voc",
+        tuple(ids),
+        classes,
+        boxes,
+        origin=1,
+        difficult=np.array(difficult, bool),
+        crowd=np.array(crowd, bool) if any(crowd) else None,
+        image_wh=as_columns(sizes, 2),
+        image_files=image_files,
+        root=root_of_images,
+        warnings=tuple(warnings),
+    )
+
+
+def holds_results(path: Path, truth: DetectionTruth) -> bool:
+    """Whether the text files are named as the kit names them, or after the truth's classes and not its images."""
+    stems = list(_result_files(path))
+    if any(_COMP_FILE.fullmatch(stem) for stem in stems):
+        return not set(stems) & set(truth.images)
+    return bool(set(stems) & set(truth.classes)) and not set(stems) & set(truth.images)
+
+
+def _result_files(path: Path) -> dict[str, Path]:
+    if path.is_file():
+        return {path.stem: path} if path.suffix.lower() == ".txt" else {}
+    return {stem: path / name for stem, name in sorted(_by_stem(path, ".txt").items())}
+
+
+def _files_by_class(path: Path, truth: DetectionTruth) -> dict[str, Path]:
+    files = _result_files(path)
+    matches = {stem: match for stem in files if (match := _COMP_FILE.fullmatch(stem))}
+    if not matches:
+        return files
+    split = split_of(truth)
+    of_split = [stem for stem in matches if split and f"det_{split}_".lower() in stem.lower()]
+    by_class: dict[str, Path] = {}
+    for stem in of_split or matches:
+        start = (
+            stem.lower().index(f"det_{split}_".lower()) + len(f"det_{split}_") if of_split else matches[stem].start(2)
+        )
+        if (other := by_class.setdefault(stem[start:], files[stem])) != files[stem]:
+            raise InputError(f"{path}: {other.name} and {files[stem].name} are for the same class; keep one")
+    return by_class
+
+
+def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
+    files = _files_by_class(path, truth)
+    lines = read_lines(list(files.values()), 5, RESULT_LINE, names_end_in_numbers=True)
+    image = coded_images(lines.names, lines.name, truth, lines.place)
+    geometry = Geometry(lines.numbers[:, 1:].copy())
+    return as_detections(
+        ResultRows(image, list(files), lines.file, geometry, lines.numbers[:, 0].copy(), lines.place), truth
+    )
