@@ -1,11 +1,12 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 _FILES = "Reading files"
+CONFINING = "Isolation and limits"
 
 RulesName = Annotated[
     str,
@@ -41,7 +42,19 @@ Require = Annotated[
 ]
 Target = Annotated[str, typer.Option(metavar="T", help="local, or ssh://USER@HOST:PORT; user and port are optional.")]
 Python = Annotated[str | None, typer.Option(metavar="PATH", help="The Python to use on the target.")]
-Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="The time allowed for set-up and all frames.")]
+Timeout = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="The time allowed for set-up and all frames.", rich_help_panel=CONFINING),
+]
+Isolation = Annotated[
+    Literal["auto", "bubblewrap", "none"],
+    typer.Option(help="auto isolates wherever it can.", rich_help_panel=CONFINING),
+]
+Expose = Annotated[
+    list[str] | None,
+    typer.Option(metavar="PATH", help="A further folder or device that it may see.", rich_help_panel=CONFINING),
+]
+Submission = Annotated[str, typer.Argument(help="A folder or zip with a manifest, or a reference's name.")]
 ReferenceOptions = Annotated[
     list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="For a reference submission. Repeatable.")
 ]

@@ -1,7 +1,7 @@
 """`wattmark run`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -10,13 +10,12 @@ from wattmark.cli.output import progress_display
 from wattmark.cli.verdict import conclude
 
 _MEASURING = "Measuring"
-_CONFINING = "Isolation and limits"
 
 
 def command(
     rules: options.RulesName,
     dataset: Annotated[Path, typer.Argument(help="The dataset as it was downloaded, with its images.")],
-    submission: Annotated[str, typer.Argument(help="A folder or zip with a manifest, or a reference's name.")],
+    submission: options.Submission,
     out: Annotated[Path, typer.Option(metavar="RECORD", help="The folder to write. An unfinished run there resumes.")],
     split: options.Split = None,
     target: options.Target = "local",
@@ -47,16 +46,11 @@ def command(
     ] = 1,
     timeout: options.Timeout = None,
     memory_limit: Annotated[
-        int | None, typer.Option(metavar="MIB", help="For all its processes together.", rich_help_panel=_CONFINING)
+        int | None,
+        typer.Option(metavar="MIB", help="For all its processes together.", rich_help_panel=options.CONFINING),
     ] = None,
-    isolation: Annotated[
-        Literal["auto", "bubblewrap", "none"],
-        typer.Option(help="auto isolates wherever it can.", rich_help_panel=_CONFINING),
-    ] = "auto",
-    expose: Annotated[
-        list[str] | None,
-        typer.Option(metavar="PATH", help="A further folder or device it may see.", rich_help_panel=_CONFINING),
-    ] = None,
+    isolation: options.Isolation = "auto",
+    expose: options.Expose = None,
     truth_format: options.TruthFormat = None,
     class_names: options.ClassNames = None,
     images: options.Images = None,

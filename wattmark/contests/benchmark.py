@@ -72,14 +72,19 @@ def _content(value: Any) -> Any:
     return None if isinstance(value, Path) else value
 
 
-@contextmanager
-def open_benchmark(rules: Rules, path: Path, options: ReadOptions, iou: float | None = None) -> Iterator[Benchmark]:
-    """A zipped dataset stays unpacked until the block ends."""
+def score_options(rules: Rules, iou: float | None) -> ScoreOptions:
     if iou is not None and not rules.takes_iou:
         raise InputError(f"{rules.name} fixes its own overlap thresholds; --iou is for voc2007 and voc2010")
     if iou is not None and not 0 < iou <= 1:
         raise InputError(f"--iou is a fraction above 0 and up to 1, such as 0.5; {iou:g} is not")
+    return ScoreOptions(iou)
+
+
+@contextmanager
+def open_benchmark(rules: Rules, path: Path, options: ReadOptions, iou: float | None = None) -> Iterator[Benchmark]:
+    """A zipped dataset stays unpacked until the block ends."""
+    scoring = score_options(rules, iou)
     with unpacked(path) as content:
         truth = reader_for(rules.family).read_truth(content, options)
         name = path.resolve().name + (f" ({options.split})" if options.split else "")
-        yield Benchmark(rules, name, content, truth, options, ScoreOptions(iou))
+        yield Benchmark(rules, name, content, truth, options, scoring)

@@ -62,6 +62,7 @@ def _self_reported(benchmark: Benchmark, predictions: Any) -> Metrics:
 
 
 def record_entry(benchmark: Benchmark, record: Record, power_log: PowerLog | None = None) -> Entry:
+    """Answers that the rules refuse are the submission's failure, unless they are for another dataset's frames."""
     from wattmark.harness.power.energy import total_power
     from wattmark.harness.power.throttling import condition_warnings
 
@@ -96,16 +97,14 @@ def record_entry(benchmark: Benchmark, record: Record, power_log: PowerLog | Non
     # One repeat is reported whole, so that accuracy, speed and energy always come from the same run.
     median = sorted(repeats, key=lambda repeat: repeat.metrics["seconds"] or 0)[len(repeats) // 2]
     varying = (benchmark.rules.accuracy, "seconds", "fps", "energy_j", "power_w")
-    barred = _barred(benchmark, facts)
     return replace(
         median,
-        barred=barred,
+        barred=_barred(benchmark, facts),
         spread=spread([repeat.metrics for repeat in repeats], varying),
         warnings=(
             *facts.warnings,
             *median.warnings,
             *condition_warnings(facts.sessions, calls),
-            *filter(None, [barred]),
         ),
     )
 

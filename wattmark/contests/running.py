@@ -20,7 +20,7 @@ from wattmark.harness.run import RunInterruptedError, run_job
 from wattmark.harness.settings import RunSettings
 from wattmark.harness.targets import LOCAL, Target
 from wattmark.scorers.rules import find_rules
-from wattmark.submissions.loading import Package, open_submission
+from wattmark.submissions.loading import Package, named, open_submission
 
 
 def run(
@@ -50,14 +50,14 @@ def run(
         alone(benchmark, Entry("", rules), mean_energy_j)
         private = (Path(dataset), out, *dataset_places(benchmark))
         with (
-            open_submission(os.fspath(submission), options, private) as package,
+            open_submission(named(os.fspath(submission)), options, private) as package,
             open_frames(benchmark.workload, progress) as frames,
         ):
             job = job_for(benchmark, frames, package, where, run_settings, private)
             try:
                 entry = record_entry(benchmark, run_job(job, out, overwrite=overwrite, progress=progress))
             except RunInterruptedError as error:
-                entry = interrupted(job, error)
+                entry = cut_short(package.manifest.name, benchmark, where.name, error)
         return alone(benchmark, entry, mean_energy_j)
 
 
@@ -78,6 +78,6 @@ def job_for(
     return Job(benchmark.rules, frames, dataset, package, target, settings, benchmark.read_options.split, hidden)
 
 
-def interrupted(job: Job, error: Exception) -> Entry:
-    failure = Failure("the run was cut short through no fault of the submission", str(error))
-    return Entry(job.package.manifest.name, job.rules.name, "harness_error", failure, target=job.target.name)
+def cut_short(name: str, benchmark: Benchmark, target: str, error: Exception) -> Entry:
+    failure = Failure("could not be run to its end, through no fault of its own", str(error))
+    return Entry(name, benchmark.rules.name, "harness_error", failure, target=target)

@@ -44,8 +44,7 @@ def with_recorded_split(options: ReadOptions, results: Path) -> ReadOptions:
 def alone(benchmark: Benchmark, entry: Entry, mean_energy_j: float | None) -> Entry:
     """An entry outside any contest: with its total, and with the dataset's warnings among its own."""
     entry = replace(entry, warnings=(*benchmark.truth.warnings, *entry.warnings))
-    totalled = with_total(benchmark.rules, entry, mean_energy_j)
-    return replace(totalled, metrics={**totalled.metrics, "total": None}) if entry.barred else totalled
+    return with_total(benchmark.rules, entry, mean_energy_j)
 
 
 def read_predictions(rules: Rules, truth: Any, results: Path, options: ReadOptions) -> Any:

@@ -25,6 +25,7 @@ MAX_FRAME_PIXELS = 80_000_000
 class Frame:
     file: Path
     """What goes to the target: the dataset's file, or the crop that its benchmark prescribes."""
+    suffix: str
     sha256: str
     source_sha256: str
     width: int
@@ -71,11 +72,17 @@ def require_decodable(files: Iterable[Path]) -> None:
                 image.load()
 
 
+def marked_xywh(width: int, height: int) -> tuple[int, int, int, int]:
+    """Where a generated frame has its mark."""
+    return width * 2 // 5, height * 2 // 5, width // 5, height // 5
+
+
 def generated_frame(file: Path, width: int, height: int, seed: int = 0) -> Frame:
-    """Soft blotches with a bright square in the middle: something to look at that tells nothing about any dataset."""
+    """Soft blotches with a bright mark in the middle: something to look at that tells nothing about any dataset."""
     blotches = np.random.default_rng(seed).integers(40, 200, (9, 16, 3), dtype=np.uint8)
     image = Image.fromarray(blotches).resize((width, height), Image.Resampling.BICUBIC)
-    image.paste((250, 60, 40), (width * 2 // 5, height * 2 // 5, width * 3 // 5, height * 3 // 5))
+    x, y, mark_width, mark_height = marked_xywh(width, height)
+    image.paste((250, 60, 40), (x, y, x + mark_width, y + mark_height))
     image.save(file)
     return _inspect(file)
 
@@ -86,7 +93,7 @@ def _inspect(file: Path, source_sha256: str | None = None) -> Frame:
     with _opened(data, file) as image:
         if image.width * image.height > MAX_FRAME_PIXELS:
             raise InputError(f"{file}: {image.width} x {image.height} is past the limit of {MAX_FRAME_PIXELS:,} pixels")
-        return Frame(file, sha256, source_sha256 or sha256, image.width, image.height)
+        return Frame(file, file.suffix.lower(), sha256, source_sha256 or sha256, image.width, image.height)
 
 
 @contextmanager

@@ -90,7 +90,7 @@ def _batch(request: Request, frames: Sequence[Frame], placed: Sequence[str]) -> 
     return {
         "request": request.fields,
         "files": [placed[index] for index in request.frames],
-        "suffixes": [frames[index].file.suffix.lower() for index in request.frames],
+        "suffixes": [frames[index].suffix for index in request.frames],
     }
 
 

@@ -3,16 +3,17 @@
 import csv
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
 from wattmark.core.errors import InputError
-from wattmark.core.files import decode_json, file_sha256, read_bytes, read_json
+from wattmark.core.files import file_sha256, read_bytes, read_json
 from wattmark.core.runs import Calls, RunFacts, Trace
 from wattmark.core.workload import Answers, DetectorAnswer, NavigatorAnswer, Task, TrackerAnswer
 
@@ -33,6 +34,10 @@ _ANSWERS: dict[Task, Any] = {
 }
 
 
+class DamagedRecordError(InputError):
+    """A record's files are not the ones that its run wrote."""
+
+
 class Call(msgspec.Struct, gc=False):
     """A line of `calls.jsonl`: one timed window."""
 
@@ -40,7 +45,7 @@ class Call(msgspec.Struct, gc=False):
     start_s: float
     end_s: float
     cpu_seconds: float
-    frames: list[str]
+    frames: Annotated[list[str], msgspec.Meta(min_length=1)]
     answers: msgspec.Raw
 
 
@@ -64,28 +69,30 @@ class Record:
         decode = msgspec.json.Decoder(_ANSWERS[self.facts.task]).decode
         values: dict[int, dict[str, Any]] = defaultdict(dict)
         seconds: dict[int, dict[str, float]] = defaultdict(dict)
-        for call in self._lines():
-            values[call.repetition].update(zip(call.frames, decode(call.answers), strict=True))
-            seconds[call.repetition].update(dict.fromkeys(call.frames, (call.end_s - call.start_s) / len(call.frames)))
+        with _well_formed(self.path / CALLS):
+            for call in self._lines():
+                share_s = (call.end_s - call.start_s) / len(call.frames)
+                values[call.repetition].update(zip(call.frames, decode(call.answers), strict=True))
+                seconds[call.repetition].update(dict.fromkeys(call.frames, share_s))
         return [Answers(values[repetition], seconds[repetition]) for repetition in sorted(values)]
 
     def trace(self) -> Trace:
-        with open(self.path / POWER, encoding="utf-8") as file:
-            return parse_trace(file)
+        with _well_formed(self.path / POWER), open(self.path / POWER, encoding="utf-8") as file:
+            return _parse_trace(file)
 
     def frame_hashes(self) -> dict[str, str]:
-        with open(self.path / FRAMES, encoding="utf-8", newline="") as file:
+        with _well_formed(self.path / FRAMES), open(self.path / FRAMES, encoding="utf-8", newline="") as file:
             return {row["frame"]: row["sha256"] for row in csv.DictReader(file)}
 
     def log(self) -> str:
         return read_bytes(self.path / LOG).decode(errors="replace")
 
     def _lines(self) -> Iterator[Call]:
-        with open(self.path / CALLS, "rb") as file:
+        with _well_formed(self.path / CALLS), open(self.path / CALLS, "rb") as file:
             yield from map(msgspec.json.Decoder(Call).decode, file)
 
 
-def parse_trace(lines: Iterable[str]) -> Trace:
+def _parse_trace(lines: Iterable[str]) -> Trace:
     rows = csv.reader(lines)
     header = next(rows)
     time_s, *rails = np.fromiter((float(cell) for row in rows for cell in row), float).reshape(-1, len(header)).T
@@ -97,17 +104,29 @@ def is_record(path: Path) -> bool:
     return path.name == FACTS or (path / FACTS).is_file() or (path / UNFINISHED).is_file()
 
 
+@contextmanager
+def _well_formed(path: Path) -> Iterator[None]:
+    """Matching hashes rule out damage, but not a file that was written by hand."""
+    try:
+        yield
+    except (ValueError, KeyError, StopIteration, csv.Error, msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path}: is not as Wattmark writes it: {error}") from None
+
+
 def open_record(path: Path | str) -> Record:
     """A finished record, once its files have been checked against their hashes."""
     path = Path(path)
     path = path.parent if path.name == FACTS else path
     if not (path / FACTS).exists() and (path / UNFINISHED).exists():
         raise InputError(f"{path}: this run is unfinished; give the command that started it again to resume it")
-    version = read_json(path / FACTS, _Versioned).format
-    if version != FORMAT:
+    try:
+        version = read_json(path / FACTS, _Versioned).format
+        facts = read_json(path / FACTS, RunFacts) if version == FORMAT else None
+    except InputError as error:
+        raise DamagedRecordError(*error.problems) from None
+    if facts is None:
         raise InputError(f"{path}: the record has format {version} and this Wattmark reads {FORMAT}; upgrade Wattmark")
-    facts = decode_json(read_bytes(path / FACTS), RunFacts, path / FACTS)
     for name in DATA_FILES:
         if not (path / name).is_file() or file_sha256(path / name) != facts.files.get(name):
-            raise InputError(f"{path / name}: missing, or changed since the run; restore the record or run again")
+            raise DamagedRecordError(f"{path / name}: missing, or changed since the run; restore it or run again")
     return Record(path, facts)

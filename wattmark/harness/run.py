@@ -3,10 +3,11 @@
 import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
-from wattmark.core.errors import InputError, SetupError
+from wattmark.core.errors import SetupError
 from wattmark.core.progress import Progress, silent
 from wattmark.core.runs import MeterFacts, RunFacts
 from wattmark.core.version import VERSION
@@ -27,9 +28,6 @@ class RunInterruptedError(SetupError):
 
 def run_job(job: Job, folder: Path, *, overwrite: bool = False, progress: Progress = silent) -> Record:
     """Run the job, or resume it, into a record. A submission's failure is a record too."""
-    if job.package.manifest.task != job.rules.task:
-        manifest = job.package.manifest
-        raise InputError(f'{manifest.name} has task = "{manifest.task}", and {job.rules.name} needs "{job.rules.task}"')
     check_vacancy(folder, overwrite)
     with connect(job.target) as link:
         while not link.ask("claim", patience_s=HOST_PATIENCE_S)["claimed"]:
@@ -59,6 +57,12 @@ def _conduct(session: RunSession, journal: Journal) -> None:
     else:
         session.finish()
         journal.finish("ok", None)
+
+
+def survey(target: Target, *, isolation_only: bool = False) -> dict[str, Any]:
+    """What the target is and what it offers: `machine`, `isolation`, `meters` and `runtimes`."""
+    with connect(target) as link:
+        return {"machine": link.machine, **link.ask("survey", isolation_only=isolation_only)}
 
 
 def require_isolation(isolation: dict[str, str], target_name: str) -> None:

@@ -13,7 +13,7 @@ from wattmark.core.progress import Progress
 from wattmark.core.runs import Conditions, Session, Trace
 from wattmark.core.workload import Clip, Workload
 from wattmark.harness import plan
-from wattmark.harness.frames import generated_frame
+from wattmark.harness.frames import generated_frame, marked_xywh
 from wattmark.harness.job import Job
 from wattmark.harness.journal import Journal
 from wattmark.harness.link import Link, Message
@@ -92,9 +92,9 @@ class RunSession:
         """On a generated frame: a real one would be seen off the clock."""
         like, count = self._job.frames.frames[0], self._job.settings.warm_up
         with tempfile.TemporaryDirectory(prefix="wattmark-warm-up-") as folder:
-            frame = generated_frame(Path(folder, f"frame{like.file.suffix}"), like.width, like.height)
+            frame = generated_frame(Path(folder, f"frame{like.suffix}"), like.width, like.height)
             placed = list(self._link.place([(frame.file, frame.sha256)]))
-            box = (0.4 * like.width, 0.4 * like.height, 0.2 * like.width, 0.2 * like.height)
+            box = marked_xywh(like.width, like.height)
             workload = Workload(self._job.rules.task, (), (), (Clip("", 0, count, box),))
             frames = [frame] * count
             calls = plan.requests(workload, frames, range(count), process.batch_frames, self._batch_memory_bytes)

@@ -44,20 +44,23 @@ class Package:
         return Identity(self.manifest.name, hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest())
 
 
-def is_reference(source: str | Path, folder: Path = Path()) -> bool:
-    """A submission's folder of the same name comes first."""
-    return str(source) in REFERENCES and child(folder / source, MANIFEST_NAME) is None
+def named(source: str, folder: Path = Path()) -> str | Path:
+    """A reference's name, or else a path from the folder. A submission's folder of the same name comes first."""
+    return source if source in REFERENCES and child(folder / source, MANIFEST_NAME) is None else folder / source
 
 
 @contextmanager
 def open_submission(
     source: str | Path, options: Mapping[str, object] | None = None, leave_out: Collection[Path] = ()
 ) -> Iterator[Package]:
-    """`leave_out` names what must not travel with a submission even if it lies in its folder, such as the dataset."""
+    """Open a reference by its name, or a folder or zip by its path.
+
+    `leave_out` names what must not travel with a submission even if it lies in its folder, such as the dataset.
+    """
     with ExitStack() as stack:
         built = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wattmark-submission-")))
-        if is_reference(source):
-            manifest = build_reference(str(source), options or {}, built)
+        if isinstance(source, str):
+            manifest = build_reference(source, options or {}, built)
             yield Package(manifest, _pack(built, manifest, ()), is_reference=True)
             return
         folder = stack.enter_context(unpacked(_located(source)))
@@ -77,17 +80,14 @@ def open_submission(
         yield Package(manifest, files)
 
 
-def _located(source: str | Path) -> Path:
-    path = Path(source)
+def _located(path: Path) -> Path:
     if not path.exists():
-        hint = did_you_mean(str(source), REFERENCES)
-        raise InputError(
-            f"{source}: is no folder, zip or reference submission{hint}; `wattmark submissions` lists those"
-        )
+        hint = did_you_mean(str(path), REFERENCES)
+        raise InputError(f"{path}: is no folder, zip or reference submission{hint}; `wattmark submissions` lists those")
     if path.name.lower() == MANIFEST_NAME:
         return path.parent
     if not path.is_dir() and path.suffix.lower() != ".zip":
-        raise InputError(f"{source}: a submission is a folder or a zip that holds {MANIFEST_NAME}")
+        raise InputError(f"{path}: a submission is a folder or a zip that holds {MANIFEST_NAME}")
     return path
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 from typing import Iterable, List, Tuple
 
 from .faults import TargetError
@@ -20,11 +21,13 @@ def missing(files: Iterable[Tuple[str, int]]) -> List[str]:
 
 
 def store(sha256: str, chunks: Iterable[bytes]) -> None:
-    draft, digest = os.path.join(cache_folder(), "draft"), hashlib.sha256()
-    with open(draft, "wb") as file:
-        for chunk in chunks:
-            digest.update(chunk)
-            file.write(chunk)
-    if digest.hexdigest() != sha256:
-        raise TargetError("a file changed while it was being copied to the target; run again")
-    os.replace(draft, os.path.join(cache_folder(), sha256))
+    digest = hashlib.sha256()
+    with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
+        draft = os.path.join(folder, sha256)
+        with open(draft, "wb") as file:
+            for chunk in chunks:
+                digest.update(chunk)
+                file.write(chunk)
+        if digest.hexdigest() != sha256:
+            raise TargetError("a file changed while it was being copied to the target; run again")
+        os.replace(draft, os.path.join(cache_folder(), sha256))

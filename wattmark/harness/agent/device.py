@@ -23,7 +23,7 @@ class Device:
             os.close(os.open(path, os.O_CREAT | os.O_EXCL))
             os.chmod(path, 0o444)
         self._lock = os.open(path, os.O_RDONLY)
-        self._prefix = "wattmark-{}-".format(hashlib.sha256(os.fsencode(path)).hexdigest()[:8])
+        self._prefix = f"wattmark-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}-"
         self.work = self.exchange = ""
 
     def claim(self) -> bool:

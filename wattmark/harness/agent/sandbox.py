@@ -10,18 +10,18 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tu
 
 from .interpreter import installation, own_extra_packages, within
 
-_SYSTEM = (
-    "/bin /lib /lib32 /lib64 /sbin /sys /usr /opt/intel /opt/nvidia /opt/rocm* /opt/xilinx /etc/OpenCL /etc/alternatives "
-    "/etc/fonts /etc/group /etc/java* /etc/ld.so.* /etc/localtime /etc/nsswitch.conf /etc/nv_tegra_release "
-    "/etc/os-release /etc/passwd /etc/python3* /etc/vart.conf /etc/vulkan /etc/xocl.txt"
-)
-_ACCELERATORS = (
-    "/dev/accel /dev/apex_* /dev/dma_heap /dev/dpu* /dev/dri /dev/fpga* /dev/hailo* /dev/host1x-fence /dev/kfd "
-    "/dev/mali* /dev/nvgpu /dev/nvhost* /dev/nvidia* /dev/nvmap /dev/tegra* /dev/udmabuf* /dev/uio* /dev/xlnk /dev/zocl*"
-)
-_POWER_SENSORS = (
-    "/sys/class/hwmon/* /sys/class/power_supply/* /sys/devices/virtual/powercap /sys/bus/i2c/drivers/ina*/*-*"
-)
+_SYSTEM = """
+    /bin /lib /lib32 /lib64 /sbin /sys /usr /opt/intel /opt/nvidia /opt/rocm* /opt/xilinx
+    /etc/OpenCL /etc/alternatives /etc/fonts /etc/group /etc/java* /etc/ld.so.* /etc/localtime /etc/nsswitch.conf
+    /etc/nv_tegra_release /etc/os-release /etc/passwd /etc/python3* /etc/vart.conf /etc/vulkan /etc/xocl.txt
+"""
+_ACCELERATORS = """
+    /dev/accel /dev/apex_* /dev/dma_heap /dev/dpu* /dev/dri /dev/fpga* /dev/hailo* /dev/host1x-fence /dev/kfd
+    /dev/mali* /dev/nvgpu /dev/nvhost* /dev/nvidia* /dev/nvmap /dev/tegra* /dev/udmabuf* /dev/uio* /dev/xlnk /dev/zocl*
+"""
+_POWER_SENSORS = """
+    /sys/class/hwmon/* /sys/class/power_supply/* /sys/devices/virtual/powercap /sys/bus/i2c/drivers/ina*/*-*
+"""
 # The rest of the user's environment may hold passwords and tokens.
 _PASSED_VARIABLES = (
     "BOARD", "CUDA_", "HIP_", "LANG", "LC_", "LD_LIBRARY_PATH", "LD_PRELOAD", "MKL_", "NVIDIA_", "OMP_", "OPENBLAS_",

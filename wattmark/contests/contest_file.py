@@ -1,0 +1,225 @@
+"""`contest.toml`: a dataset, rules and submissions. Its keys are named as the command line's options are."""
+
+import glob
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from wattmark.contests.entries import PowerLog
+from wattmark.core.errors import InputError, Problems, did_you_mean
+from wattmark.core.files import is_clutter, numeric_order, read_toml
+from wattmark.datasets.family import ReadOptions
+from wattmark.harness.settings import RunSettings
+from wattmark.harness.targets import LOCAL, Target
+from wattmark.submissions.catalogue import REFERENCES
+from wattmark.submissions.loading import named
+from wattmark.submissions.manifest import Name
+
+_Positive = Annotated[float, Meta(gt=0, le=1e15)]
+
+
+class _SubmissionTable(Struct, frozen=True, forbid_unknown_fields=True):
+    source: str | None = None
+    options: dict[str, Any] = {}
+    results: str | None = None
+    results_format: str | None = None
+    results_class_names: str | None = None
+    seconds: _Positive | None = None
+    energy_j: _Positive | None = None
+    name: Name | None = None
+    late: bool = False
+
+    def __post_init__(self) -> None:
+        if (self.source is None) == (self.results is None):
+            raise ValueError("Give either `source` to run, or `results` to score")
+        if self.source and (self.results_format or self.results_class_names or self.seconds or self.energy_j):
+            raise ValueError("A `source` is run and measured: it takes no results format, `seconds` or `energy_j`")
+
+
+class _TargetTable(Struct, frozen=True, forbid_unknown_fields=True):
+    address: str | Annotated[list[str], Meta(min_length=1)] = LOCAL
+    name: Name | None = None
+    python: str | None = None
+    meter: str | None = None
+    power_log: str | None = None
+    power_offset: float | None = None
+    power_interval: _Positive | None = None
+    power_scope: str | None = None
+
+
+class ContestFile(Struct, frozen=True, forbid_unknown_fields=True):
+    rules: str
+    dataset: str
+    submission: Annotated[list[_SubmissionTable], Meta(min_length=1)]
+    title: str = "Leaderboard"
+    split: str | None = None
+    truth_format: str | None = None
+    class_names: str | None = None
+    images: str | None = None
+    iou: float | None = None
+    mean_energy: float | None = None
+    accuracy_floor: Annotated[float, Meta(ge=0, le=1)] | None = None
+    require: list[str] = []
+    baseline: str | None = None
+    public_data: bool = False
+    target: str | Annotated[list[str | _TargetTable], Meta(min_length=1)] = LOCAL
+    python: str | None = None
+    meter: str = "auto"
+    isolation: Literal["bubblewrap", "none"] = "bubblewrap"
+    timeout: float | None = None
+    memory_limit: int | None = None
+    repeats: int | None = None
+    warm_up: int | None = None
+    cool_down: float | None = None
+    idle: float | None = None
+    expose: list[str] = []
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """One line of the contest: a submission to run on every target, or result files to score."""
+
+    source: str | Path
+    """A reference's name, or a path."""
+    table: _SubmissionTable
+    fallback_name: str
+    """For when the contest file gives no name and no manifest can be read."""
+    options: dict[str, Any]
+
+    @property
+    def is_run(self) -> bool:
+        return self.table.source is not None
+
+    @property
+    def is_reference(self) -> bool:
+        return isinstance(self.source, str)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Boards of one kind, whose runs rank together. Without a cluster only the first is used."""
+
+    targets: tuple[Target, ...]
+    settings: RunSettings
+    power_log: PowerLog | None
+
+    @property
+    def name(self) -> str:
+        return self.targets[0].name
+
+
+@dataclass(frozen=True)
+class Contest:
+    file: ContestFile
+    folder: Path
+    dataset: Path
+    entrants: tuple[Entrant, ...]
+    pools: tuple[Pool, ...]
+    warnings: tuple[str, ...]
+
+    def read_options(self) -> ReadOptions:
+        file = self.file
+        class_names, images = (name and _path(self.folder, name) for name in (file.class_names, file.images))
+        return ReadOptions(file.split, file.truth_format, class_names=class_names or None, images=images or None)
+
+
+def read_contest(path: Path, dataset: Path | None = None) -> Contest:
+    file, folder = read_toml(path, ContestFile), path.parent
+    entrants: list[Entrant] = []
+    pools: list[Pool] = []
+    warnings: list[str] = []
+    try:
+        with Problems() as problems:
+            for table in file.submission:
+                with problems.noting():
+                    entrants += _entrants(table, folder, warnings)
+            for target in [file.target] if isinstance(file.target, str) else file.target:
+                with problems.noting():
+                    pools.append(_pool(_TargetTable(target) if isinstance(target, str) else target, file, folder))
+            if len({pool.name for pool in pools}) < len(pools):
+                problems.add("two targets have the same name; give each its own")
+    except InputError as error:
+        raise InputError(*(f"{path}: {problem}" for problem in error.problems)) from None
+    dataset = dataset or _path(folder, file.dataset)
+    return Contest(file, folder, dataset, _without_repeats(entrants), tuple(pools), tuple(warnings))
+
+
+def _path(folder: Path, name: str) -> Path:
+    return folder / os.path.expanduser(name.replace("\\", "/"))
+
+
+def _entrants(table: _SubmissionTable, folder: Path, warnings: list[str]) -> Iterator[Entrant]:
+    pattern = table.source or table.results or ""
+    if table.source and named(pattern, folder) == pattern:
+        # The one option that is a path, and so relative to the contest file.
+        calibration = {
+            key: str(_path(folder, str(value))) for key, value in table.options.items() if key == "calibration"
+        }
+        yield Entrant(pattern, table, pattern, table.options | calibration)
+        return
+    if table.options:
+        raise InputError(f"{pattern}: options are for reference submissions; a manifest takes `arguments`")
+    if _path(folder, pattern).exists():
+        path = _path(folder, pattern)
+        named_by_folder = path.stem.lower() in ("results", "submission") and path.parent != folder
+        yield Entrant(path, table, _stem(path.parent if named_by_folder else path), {})
+        return
+    parts = _path(Path(), pattern).parts
+    found = sorted(glob.glob(str(Path(*parts)), root_dir=folder), key=numeric_order) if parts else []
+    wildcard = next((index for index, part in enumerate(parts) if glob.escape(part) != part), 0)
+    found = [name for name in found if not is_clutter(Path(name).name)]
+    if table.source:
+        strays = [
+            name for name in found if not (folder / name).is_dir() and not name.lower().endswith((".zip", ".toml"))
+        ]
+        warnings += [f"{name} is neither a folder nor a zip, and was left out" for name in strays]
+        found = [name for name in found if name not in strays]
+    if not found:
+        hint = did_you_mean(pattern, REFERENCES) if table.source else ""
+        raise InputError(f"nothing is found at {pattern!r}{hint}; paths are relative to the contest file")
+    if len(found) > 1 and (table.name or table.seconds or table.energy_j):
+        raise InputError(f"{pattern!r} matches {len(found)} entries, which cannot share a name, time or energy")
+    for name in found:
+        yield Entrant(folder / name, table, _stem(folder.joinpath(*Path(name).parts[: wildcard + 1])), {})
+
+
+def _stem(path: Path) -> str:
+    name = path.resolve().name if path.is_dir() else path.stem
+    return name.encode(errors="replace").decode()
+
+
+def _without_repeats(entrants: list[Entrant]) -> tuple[Entrant, ...]:
+    """A path that is named by itself, to mark it late for instance, is not entered again by a pattern."""
+
+    def by_pattern(entrant: Entrant) -> bool:
+        pattern = entrant.table.source or entrant.table.results or ""
+        return glob.escape(pattern) != pattern
+
+    singled_out = {entrant.source for entrant in entrants if not by_pattern(entrant)}
+    return tuple(entrant for entrant in entrants if not (by_pattern(entrant) and entrant.source in singled_out))
+
+
+def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
+    addresses = [table.address] if isinstance(table.address, str) else table.address
+    label = table.name or Target(addresses[0]).name
+    settings = RunSettings.of(
+        meter=table.meter or file.meter,
+        isolation=file.isolation,
+        timeout_s=file.timeout,
+        memory_limit_mib=file.memory_limit,
+        repeats=file.repeats,
+        warm_up=file.warm_up,
+        cool_down_s=file.cool_down,
+        idle_s=file.idle,
+        expose=file.expose,
+    )
+    log = table.power_log and PowerLog(
+        _path(folder, table.power_log), table.power_offset, table.power_interval, table.power_scope
+    )
+    return Pool(
+        tuple(Target(address, table.python or file.python, label) for address in addresses), settings, log or None
+    )
