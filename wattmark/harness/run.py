@@ -17,6 +17,7 @@ from wattmark.harness.link import Link, LinkLostError, connect
 from wattmark.harness.record import FORMAT, Record
 from wattmark.harness.replies import SubmissionFailedError
 from wattmark.harness.session import RunSession
+from wattmark.harness.targets import Target
 
 # How long an agent waits for a silent host before it ends the run and frees the device.
 HOST_PATIENCE_S = 120

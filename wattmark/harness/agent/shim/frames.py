@@ -52,7 +52,7 @@ class Frames:
         if "shapes" not in request:
             images = (decode(path, self._grey) for path in request["files"])
             return list(images if self._as_pillow else map(self._numpy.array, images))
-        buffer = request["inline"] if "inline" in request else map_pixels(request["pixels"])
+        buffer: Any = request["inline"] if "inline" in request else map_pixels(request["pixels"])
         if self._as_pillow:
             ((height, width, _),) = request["shapes"]
             return [self._image.frombytes("RGB", (width, height), buffer)]
