@@ -1,11 +1,9 @@
 """Truth of the drone data: one XML file a frame, in a flat folder or in a folder a video."""
 
-import math
 import re
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
-from xml.etree.ElementTree import Element
 
 import numpy as np
 
@@ -15,8 +13,9 @@ from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.files import file_names, read_xml, subfolders
 from wattmark.core.workload import Box
 from wattmark.datasets.dac_sdc.drone_xml import object_xyxy
-from wattmark.datasets.dac_sdc.images import image_folder, images_by_stem, named_folder, stem
+from wattmark.datasets.dac_sdc.images import image_folder, named_folder, stem
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import images_in, stated_size
 
 FORMAT = "dac-sdc-drone"
 
@@ -119,19 +118,9 @@ def _read_label(file: str) -> _Label:
         xyxy = object_xyxy(objects[0])
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    return _Label(objects[0].findtext("name", "").strip(), xyxy, _frame_wh(root.find("size")), len(objects))
-
-
-def _frame_wh(size: Element | None) -> tuple[float, float]:
-    """No score depends on the frame's size, so one that cannot be read is merely unknown."""
-    try:
-        if size is not None:
-            width, height = float(size.findtext("width", "")), float(size.findtext("height", ""))
-            if 0 < width < math.inf and 0 < height < math.inf:
-                return width, height
-    except ValueError:
-        pass
-    return math.nan, math.nan
+    size = root.find("size")
+    wh = stated_size(None, None) if size is None else stated_size(size.findtext("width"), size.findtext("height"))
+    return _Label(objects[0].findtext("name", "").strip(), xyxy, wh, len(objects))
 
 
 def _category(name: str) -> str:
@@ -148,7 +137,7 @@ def _sequences(images: tuple[str, ...], labels: list[_Label]) -> tuple[str, ...]
 
 def _image_files(root: Path, images: tuple[str, ...]) -> dict[str, str]:
     prefixes = {"".join(image.rpartition("/")[:2]) for image in images}
-    return {prefix + name: prefix + file for prefix in prefixes for name, file in images_by_stem(root / prefix).items()}
+    return {prefix + name: prefix + file for prefix in prefixes for name, file in images_in(root / prefix).items()}
 
 
 def _warnings(folder: Path, images: tuple[str, ...], labels: list[_Label], unlabelled: list[str]) -> tuple[str, ...]:

@@ -8,9 +8,8 @@ import numpy as np
 
 from wattmark.core.columns import Flags
 from wattmark.core.detection import DetectionTruth
-from wattmark.core.errors import InputError, counted, listed
-from wattmark.core.files import IMAGE_SUFFIXES, child, scan
-from wattmark.core.workload import Workload
+from wattmark.core.errors import InputError, listed
+from wattmark.core.files import child
 
 
 def stem(name: str) -> str:
@@ -31,22 +30,6 @@ def image_folder(labels: Path, label_folders: Sequence[str], chosen: Path | None
     labels = labels.resolve()
     apart = labels.name.lower() in label_folders
     return (named_folder(labels.parent, ("JPEGImages", "images")) if apart else None) or labels
-
-
-def images_by_stem(folder: Path) -> dict[str, str]:
-    suffixes = tuple(IMAGE_SUFFIXES)
-    names = sorted(entry.name for entry in scan(folder)) if folder.is_dir() else []
-    return {stem(name): name for name in reversed(names) if name.lower().endswith(suffixes)}
-
-
-def workload(truth: DetectionTruth) -> Workload:
-    files = [truth.image_file(image) for image in range(len(truth.images))]
-    if missing := [name for name, file in zip(truth.images, files, strict=True) if file is None]:
-        raise InputError(
-            f"{truth.root}: no image for {counted(len(missing), 'label')}: {listed(missing)}; "
-            "put each image beside its label, or name their folder with --images"
-        )
-    return Workload("detect", truth.images, tuple(filter(None, files)))
 
 
 class Roll:

@@ -6,9 +6,10 @@ from wattmark.core.collector import collector_paused
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.files import decode_json, file_names, subfolders
-from wattmark.datasets.dac_sdc.images import image_folder, images_by_stem, named_folder, stem
+from wattmark.datasets.dac_sdc.images import image_folder, named_folder, stem
 from wattmark.datasets.dac_sdc.road_objects import CLASSES, Columns, RoadObject, json_text
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import images_in
 
 FORMAT = "dac-sdc-road"
 
@@ -48,7 +49,7 @@ def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
         images=images,
         classes=CLASSES,
         boxes=columns.boxes(),
-        image_files=tuple(map(images_by_stem(root).get, images)),
+        image_files=tuple(map(images_in(root).get, images)),
         root=root,
         class_ids=tuple(range(1, len(CLASSES) + 1)),
     )

@@ -1,0 +1,101 @@
+"""Finding the images that belong to labels, and their sizes."""
+
+import posixpath
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from wattmark.core.columns import Floats, Indices
+from wattmark.core.detection import DetectionTruth
+from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.files import IMAGE_SUFFIXES, scan
+from wattmark.core.workload import Workload
+
+
+def without_suffix(name: str) -> str:
+    """An image's name with forward slashes and no `.jpg`. Any other dot belongs to the name."""
+    name = name.replace("\\", "/")
+    stem, dot, suffix = name.rpartition(".")
+    return stem if (dot + suffix).lower() in IMAGE_SUFFIXES else name
+
+
+def images_in(folder: Path) -> dict[str, str]:
+    """The image files directly inside, by name without suffix."""
+    names = sorted(entry.name for entry in scan(folder)) if folder.is_dir() else []
+    return {stem: name for name in names if (stem := without_suffix(name)) != name}
+
+
+def find_images(names: Sequence[str], *folders: Path | None) -> tuple[Path, tuple[str | None, ...]]:
+    """The first folder that holds any of the images, and each one's file in it. A name may lack its suffix."""
+    candidates = [folder for folder in folders if folder is not None]
+    for folder in filter(Path.is_dir, candidates):
+        files = _files(names, folder)
+        if any(files):
+            return folder, files
+    return candidates[0], (None,) * len(names)
+
+
+def _files(names: Sequence[str], folder: Path) -> tuple[str | None, ...]:
+    listing = cache(lambda inner: images_in(folder / inner))
+
+    def find(name: str) -> str | None:
+        inner, base = posixpath.split(name.replace("\\", "/"))
+        # Exporters leave their own machine's folders in a name, so the folder itself is tried too.
+        for place in ("",) if not inner or inner.startswith("/") or ".." in inner.split("/") else (inner, ""):
+            stem = without_suffix(base)
+            if file := listing(place).get(base) or listing(place).get(stem):
+                exact = stem != base != file and (folder / place / base).is_file()
+                return posixpath.join(place, base if exact else file)
+        return None
+
+    return tuple(map(find, names))
+
+
+def require_images(truth: DetectionTruth, images: Iterable[int], need: str) -> None:
+    """Raise an error that lists those of the images that were not found, if there are any."""
+    files = truth.image_files
+    if missing := [truth.images[image] for image in images if not files or files[image] is None]:
+        raise InputError(
+            f"{truth.root}: no image was found for {counted(len(missing), 'label')} of {len(truth.images):,} "
+            f"({listed(missing)}); {need}: put them there, or name their folder with --images"
+        )
+
+
+def workload(truth: DetectionTruth) -> Workload:
+    require_images(truth, range(len(truth.images)), "a run needs every image")
+    return Workload("detect", truth.images, tuple(truth.root / name for name in truth.image_files or () if name))
+
+
+def read_size(path: Path) -> tuple[int, int]:
+    """Width and height, from the file's header."""
+    from PIL import Image
+
+    try:
+        with Image.open(path) as image:
+            return image.size
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path}: cannot be read as an image: {error}") from None
+
+
+def image_sizes(truth: DetectionTruth, needed: Indices, why: str) -> Floats:
+    """One row an image. The `needed` images are opened where the labels give no size; the others may be NaN."""
+    sizes = np.full((len(truth.images), 2), np.nan) if truth.image_wh is None else truth.image_wh.copy()
+    wanted = np.bincount(needed, minlength=len(sizes)) > 0
+    unknown = np.flatnonzero(wanted & ~(sizes > 0).all(axis=1)).tolist()
+    require_images(truth, unknown, f"{why}, which only the images can give")
+    with Problems() as problems:
+        for image in unknown:
+            with problems.noting():
+                sizes[image] = read_size(truth.image_file(image) or Path())
+    return sizes
+
+
+def stated_size(width: str | float | None, height: str | float | None) -> tuple[float, float]:
+    """NaN where a label's size is absent, empty or 0, as labelling programs often leave it."""
+    try:
+        size = float(width or 0), float(height or 0)
+    except ValueError:
+        return np.nan, np.nan
+    return size if 0 < size[0] < np.inf and 0 < size[1] < np.inf else (np.nan, np.nan)
