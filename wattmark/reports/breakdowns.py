@@ -30,7 +30,8 @@ def figures_table(entry: Entry) -> TextTable:
 
 def breakdown_table(what: str, metrics: Mapping[str, Metrics]) -> TextTable:
     """A row for each class or sequence."""
-    keys = list(dict.fromkeys(key for figures in metrics.values() for key in figures))
+    named = dict.fromkeys(key for figures in metrics.values() for key in figures)
+    keys = [key for key in named if any(figures.get(key) is not None for figures in metrics.values())]
     rows: list[list[Cell]] = [
         [name, *(Figure(key, figures.get(key)) for key in keys)] for name, figures in metrics.items()
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
 from wattmark.reports.metric_names import TIMES, format_number, metric_name
 from wattmark.reports.provenance import source
+from wattmark.reports.standings import fullest_key
 
 ENERGY_MEASURES = ("energy_per_frame_j", "energy_j")
 
@@ -50,8 +51,8 @@ def trade_offs(accuracy_key: str, rows: Sequence[Row]) -> list[TradeOff]:
             footings.setdefault(footing(row.entry), []).append(row)
     found = []
     for peers in footings.values():
-        energies = [_trade_off(accuracy_key, key, peers) for key in (*ENERGY_MEASURES, "power_w")]
-        found += [max(energies, key=lambda energy: len(energy.points)), _trade_off(accuracy_key, "fps", peers)]
+        energy_key = fullest_key([row.entry for row in peers], *ENERGY_MEASURES, "power_w")
+        found += [_trade_off(accuracy_key, key, peers) for key in (energy_key, "fps")]
     least = 2 if any(len(trade_off.points) > 1 for trade_off in found) else 1
     return [trade_off for trade_off in found if len(trade_off.points) >= least]
 

@@ -58,6 +58,7 @@ _NAMES = {
     "eva": MetricName("EVA"),
     "rmse": MetricName("RMSE", lower_is_better=True),
     "total": MetricName("Total", digits=3),
+    "published_total": MetricName("Published total", decimals=3),
     "tp": _count("TP"),
     "fp": _count("FP"),
     "fn": _count("FN"),
@@ -68,7 +69,7 @@ _NAMES = {
     "seconds": _cost("Time", "s", 2),
     "cpu_seconds": _cost("CPU time", "s", 2),
     "energy_j": _cost("Energy", "J", 2),
-    "energy_per_frame_j": _cost("Energy a frame", "J", 3),
+    "energy_per_frame_j": _cost("Energy per frame", "J", 3),
     "power_w": _cost("Power", "W", 2),
     "idle_power_w": _cost("Idle power", "W", 2),
     **{f"latency_p{share}_s": _cost(f"Latency p{share}", "ms", 1, 1e3) for share in (50, 90, 99)},
@@ -94,11 +95,12 @@ def heading(key: str, kind: Kind | None = None) -> str:
 
 
 def format_number(value: float, decimals: int = 0, digits: int = 3) -> str:
-    """With at least so many decimals and significant digits, so that a small figure never reads as zero."""
+    """Given `digits`, a small figure gains decimals, so that it never reads as zero, and one in thousands sheds them."""
     if digits and value:
         if abs(value) < _SMALLEST_IN_FULL:
             return f"{value:.{digits - 1}e}"
-        decimals = max(decimals, digits - 1 - math.floor(math.log10(abs(value))))
+        whole_digits = math.floor(math.log10(abs(value))) + 1
+        decimals = max(0, digits - whole_digits, decimals - max(0, whole_digits - 3))
     return f"{value:z,.{decimals}f}"
 
 

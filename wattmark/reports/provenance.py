@@ -9,7 +9,7 @@ from wattmark.core.runs import Kind, Provenance
 _SSH_USER = re.compile(r"[^\s/:(,]+@")
 _MEANINGS: dict[Kind, str] = {
     "measured": "Time and energy are measured",
-    "estimated": "Energy is estimated from CPU time, not measured",
+    "estimated": "Time is measured; energy is only estimated, from CPU time",
     "self-reported": "Time and energy are self-reported, not measured here",
     "published": "Figures are published ones, not measured here",
 }
@@ -30,6 +30,10 @@ def source(meter: Provenance | None) -> str:
     if meter is None:
         return ""
     return f"{meter.kind} ({meter.scope})" if meter.scope else meter.kind
+
+
+def meter_words(meter: Provenance) -> str:
+    return f"{meter_name(meter)} ({', '.join(filter(None, (meter.kind, meter.scope)))})"
 
 
 def source_note(meter: Provenance) -> str:

@@ -9,7 +9,9 @@ from wattmark.reports.provenance import meters_of, source, source_note, without_
 from wattmark.reports.tables import Cell, Figure, TextTable
 
 MOST_ACCURACY_COLUMNS = 4
-BRIEF_COSTS = ("fps", "power_w", "energy_j", "total")
+# What stands beside the headline under rules with more metrics than that.
+_TELLING = ("ap50", "ap75", "ap_easy_ignore", "ap_hard_ignore", "rmse", "f1")
+TOTALS = ("total", "published_total")
 
 
 def groups(board: Leaderboard) -> dict[str, list[Row]]:
@@ -32,12 +34,17 @@ def entry_reason(entry: Entry) -> str | None:
     return entry.failure.reason if entry.failure else entry.barred
 
 
+def fullest_key(entries: Sequence[Entry], *keys: str) -> str:
+    """Of several measures of one thing, the first among those that the most entries have."""
+    return max(keys, key=lambda key: sum(entry.metrics.get(key) is not None for entry in entries))
+
+
 def shown_keys(rules: Rules, entries: Sequence[Entry], costs: Iterable[str]) -> list[str]:
-    """The leading accuracy metrics and these costs, less any that no entry has."""
+    """The leading accuracy metrics, these costs and the totals, less any that no entry has."""
     others = [key for key in rules.metrics if key != rules.accuracy]
     if len(others) >= MOST_ACCURACY_COLUMNS:
-        others = others[:2]
-    known = [key for key in (*others, *costs) if any(entry.metrics.get(key) is not None for entry in entries)]
+        others = [key for key in others if key in _TELLING]
+    known = [key for key in (*others, *costs, *TOTALS) if any(entry.metrics.get(key) is not None for entry in entries)]
     return list(dict.fromkeys([rules.accuracy, *known]))
 
 
@@ -47,7 +54,7 @@ def standings_tables(board: Leaderboard) -> list[TextTable]:
 
 def _group_table(board: Leaderboard, group: str, rows: Sequence[Row]) -> TextTable:
     entries = [row.entry for row in rows]
-    keys = shown_keys(board.rules, entries, BRIEF_COSTS)
+    keys = shown_keys(board.rules, entries, ("fps", "power_w", fullest_key(entries, "energy_j", "energy_per_frame_j")))
     meters = meters_of(entries)
     kind = meters[0].kind if len(meters) == 1 else None
     labels = ["Rank", "Name", "Source"] if len(meters) > 1 else ["Rank", "Name"]

@@ -10,6 +10,7 @@ from wattmark.core.errors import counted, listed
 from wattmark.core.scores import Curve, MatchDetail, OverlapDetail, Score
 from wattmark.reports.breakdowns import breakdown_table
 from wattmark.reports.charts.chart import COLOURS, Chart, Line, axis
+from wattmark.reports.metric_names import TIMES
 from wattmark.reports.pages.frames import GALLERY_SIZE, Frames
 from wattmark.reports.pages.panels import Bar, Bars, Gallery, Matrix, Outline, Panel, Thumbnails
 from wattmark.scorers.diagnosis.findings import ERROR_KINDS, Confusion, Diagnosis, Mark, Slice, WorstImage
@@ -119,7 +120,7 @@ def _gallery(truth: DetectionTruth, worst: Sequence[WorstImage], frames: Frames)
         outlines = [*_outlines("truth", case.truths), *_outlines("prediction", case.predictions)]
         faults = [("Not found", case.truths), ("False", case.predictions)]
         words = [f"{what}: {labels}." for what, marks in faults if (labels := _faulty_labels(marks))]
-        caption = " ".join([f"{case.summary}.", *words])
+        caption = " ".join(words) or f"{case.summary[0].upper()}{case.summary[1:]}."
         pictures.append(frames.picture(truth.image_file(case.image), truth.images[case.image], caption, outlines))
     return Panel("Worst cases", Gallery(pictures), wide=True)
 
@@ -132,4 +133,5 @@ def _outlines(style: str, marks: Sequence[Mark]) -> list[Outline]:
 
 
 def _faulty_labels(marks: Sequence[Mark]) -> str:
-    return listed(dict.fromkeys(mark.label for mark in marks if mark.correct is False), most=3)
+    labels = Counter(mark.label for mark in marks if mark.correct is False)
+    return listed((f"{label} {TIMES}{count}" if count > 1 else label for label, count in labels.most_common()), most=3)

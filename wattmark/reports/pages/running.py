@@ -7,7 +7,7 @@ from wattmark.core.runs import Machine, RunView
 from wattmark.reports.charts.running import latency_chart, power_chart
 from wattmark.reports.metric_names import format_metric
 from wattmark.reports.pages.panels import Facts, Panel, Verbatim
-from wattmark.reports.provenance import meter_name, source, source_note, without_user
+from wattmark.reports.provenance import meter_words, source_note, without_user
 
 LOG_CHARACTERS = 20_000
 ISOLATION = {"bubblewrap": "bubblewrap sandbox", "none": "none: not sandboxed"}
@@ -34,16 +34,16 @@ def speed_panels(entry: Entry, run: RunView) -> Iterator[Panel]:
         yield Panel("Latency", latency_chart(calls), " ".join(notes).strip())
 
 
-def run_facts(run: RunView) -> Panel:
+def run_facts(entry: Entry, run: RunView) -> Panel:
     facts = run.facts
-    before, meter = facts.sessions[0].before if facts.sessions else None, facts.meter.provenance
+    before, meter = facts.sessions[0].before if facts.sessions else None, entry.meter or facts.meter.provenance
     known = {
         "Target": without_user(facts.target),
         "Device": device(facts.machine),
         "System": f"{facts.machine.system}, {facts.machine.architecture}, Python {facts.machine.python}",
         "Power mode": before and before.power_mode,
         "Isolation": ISOLATION[facts.isolation],
-        "Meter": f"{meter_name(meter)}, {source(meter)}",
+        "Meter": meter_words(meter),
         "Largest batch": str(facts.batch_frames),
         "Submission SHA-256": facts.submission.sha256,
         "Dataset SHA-256": facts.dataset.sha256,

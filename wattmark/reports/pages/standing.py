@@ -1,31 +1,26 @@
 """One leaderboard as the front page shows it, with its plot files and its tables for download."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 from pathlib import Path
 
-from wattmark.core.leaderboard import Leaderboard, Row
+from wattmark.core.leaderboard import Entry, Leaderboard, Row
 from wattmark.core.runs import Kind
 from wattmark.core.scores import TrackDetail
 from wattmark.reports.certainty import Certainty
 from wattmark.reports.charts.chart import COLOURS, Chart, Line
-from wattmark.reports.comparison import Comparison, compared_with_baseline, footing, trade_offs
-from wattmark.reports.documents import leaderboard_document
+from wattmark.reports.comparison import ENERGY_MEASURES, Comparison, compared_with_baseline, footing, trade_offs
 from wattmark.reports.metric_names import metric_name
 from wattmark.reports.pages.running import ISOLATION, device
 from wattmark.reports.pages.tracking import success_chart
 from wattmark.reports.plots.front import NARROW_IN, save_front
 from wattmark.reports.plots.lines import save_chart
-from wattmark.reports.provenance import meter_name, meters_of, source, source_note, without_user
-from wattmark.reports.standings import field_notes, groups, shown_keys
+from wattmark.reports.provenance import meter_words, meters_of, source_note, without_user
+from wattmark.reports.standings import TOTALS, field_notes, fullest_key, groups, shown_keys
 
 PLOTS = "plots"
-COSTS = (
-    *("fps", "latency_p50_s", "latency_p90_s", "latency_p99_s"),
-    *("power_w", "energy_per_frame_j", "energy_j", "peak_memory_bytes"),
-)
+COSTS = ("fps", "latency_p50_s", "latency_p90_s", "latency_p99_s", "power_w")
 
 
 @dataclass(frozen=True)
@@ -71,18 +66,21 @@ def build_standing(board: Leaderboard, site: Path, stem: str) -> Standing:
 
 def _group(board: Leaderboard, name: str, rows: Sequence[Row], site: Path, stems: Iterator[str]) -> Group:
     entries = [row.entry for row in rows]
-    keys = shown_keys(board.rules, entries, ("total", *COSTS))
-    keys.sort(key=lambda key: key != "total")
-    if "energy_per_frame_j" in keys and all(
-        "energy_per_frame_j" in e.metrics for e in entries if "energy_j" in e.metrics
-    ):
-        keys = [key for key in keys if key != "energy_j"]
+    keys = shown_keys(board.rules, entries, (*COSTS, fullest_key(entries, *ENERGY_MEASURES), "peak_memory_bytes"))
+    keys.sort(key=lambda key: key not in TOTALS)
     meters = meters_of(entries)
-    notes = [*map(source_note, meters), *field_notes(board, name)]
+    notes = [*map(source_note, meters), *field_notes(board, name), *_formula_notes(board, name, entries)]
     several_targets = len({entry.target for entry in entries} - {None}) > 1
     plots = [*_fronts(board, rows, site, stems), *_success_plot(board, rows, site, stems)]
     kind = meters[0].kind if len(meters) == 1 else None
     return Group(without_user(name), rows, keys, kind, several_targets, notes, plots)
+
+
+def _formula_notes(board: Leaderboard, group: str, entries: Sequence[Entry]) -> list[str]:
+    """What was done beyond the official formula. The board's warnings say so too, but may not be published."""
+    formula, mean = board.rules.formula, board.mean_energy_j.get(group)
+    notes = [formula.total(entry.metrics, mean).note for entry in entries if formula and entry.metrics.get("total")]
+    return [f"Note: {note}." for note in dict.fromkeys(notes) if note]
 
 
 def _files(site: Path, stem: str, *endings: str) -> list[Path]:
@@ -125,18 +123,8 @@ def _facts(board: Leaderboard) -> list[tuple[str, str]]:
         "Rules": [board.rules.name],
         "Dataset": [board.dataset.name] if board.dataset else [],
         "Device": [f"{without_user(run.target)}: " * several + device(run.machine) for run in runs],
-        "Meter": [f"{meter_name(meter)}, {source(meter)}" for meter in meters],
+        "Meter": [meter_words(meter) for meter in meters],
         "Isolation": [ISOLATION[run.isolation] for run in runs],
         "Dataset SHA-256": [board.dataset.sha256] if board.dataset else [],
     }
     return [(name, "; ".join(dict.fromkeys(texts))) for name, texts in values.items() if any(texts)]
-
-
-def standing_json(standing: Standing) -> str:
-    """The command line's document, and the intervals."""
-    document = leaderboard_document(standing.board, private=False)
-    for row, fields in zip(standing.board.rows, document["rows"], strict=True):
-        interval, gap = standing.certainty.interval(row), standing.certainty.gap_below(row)
-        fields["accuracy_interval"] = interval and [interval.low, interval.high]
-        fields["separated_from_next"] = gap and gap.separated
-    return json.dumps(document, ensure_ascii=False, indent=2) + "\n"

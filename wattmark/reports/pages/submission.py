@@ -27,7 +27,7 @@ def has_page(entry: Entry) -> bool:
 def sections(entry: Entry, frames: Frames | None) -> list[Section]:
     """`frames` is None where the data is hidden."""
     record = [Panel("All figures", figures_table(entry))] if entry.metrics else []
-    record += [run_facts(entry.run)] if entry.run else []
+    record += [run_facts(entry, entry.run)] if entry.run else []
     record += output_panels(entry) if frames else []
     withheld = f"The organiser can see {counted(len(entry.warnings), 'warning')} about this entry."
     found = [

@@ -39,9 +39,9 @@ def draw_front(axes: Axes, trade_off: TradeOff) -> None:
     )[0]
     line.set(label="Pareto front", zorder=4)
     if others:
-        axes.plot(*_columns(others).T, "o", color=MUTED, mfc="white", ms=5, zorder=3, label="Beaten on both counts")
+        axes.plot(*_columns(others).T, "o", color=MUTED, mfc="white", ms=5, zorder=3, label="Other entries")
     _set_axes(axes, trade_off)
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.2, borderpad=0, columnspacing=1.2)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1.03), ncols=2, borderaxespad=0, borderpad=0, columnspacing=1.2)
     leaders = trade_off.points[: None if len(trade_off.points) <= ALL_LABELLED_UP_TO else LEADERS_LABELLED]
     wanted = [point for point in trade_off.points if id(point) in on_front]
     _label(axes, trade_off, [*wanted, *(point for point in leaders if id(point) not in on_front)])
@@ -61,7 +61,10 @@ def _set_axes(axes: Axes, trade_off: TradeOff) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xticks(ticks, [format_number(tick, digits=1) for tick in ticks])
-        axes.set(xlim=(least / margin, most * margin), xlabel=f"{label}, log scale")
+        axes.set(
+            xlim=(least / margin, most * margin),
+        )
+        axes.set_xlabel(f"{label}, log scale", wrap=True)
     else:
         x = axis(label, 0, most * (1 + _PADDING))
         axes.set_xticks(x.ticks, x.texts)

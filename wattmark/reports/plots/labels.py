@@ -34,7 +34,7 @@ class Placer:
         others = self._markers[~_meets(np.r_[point, point], self._markers)]
         for distance in DISTANCES:
             for direction in map(np.array, _DIRECTIONS):
-                end = point + direction * max(distance / np.hypot(*direction), MARKER_RADIUS + _MARGIN)
+                end = point + direction * max(distance / np.hypot(*direction), MARKER_RADIUS + 0.1)
                 centre = end + direction * (size / 2 + _MARGIN)
                 box = np.r_[centre - size / 2 - _MARGIN, centre + size / 2 + _MARGIN]
                 if (box[:2] < self._frame[:2]).any() or (box[2:] > self._frame[2:]).any():

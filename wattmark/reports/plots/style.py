@@ -40,6 +40,7 @@ _STYLE = {
     "legend.frameon": False,
     **{f"{axis}tick.color": MUTED for axis in "xy"},
     **{f"{axis}tick.{which}.size": 0 for axis in "xy" for which in ("major", "minor")},
+    **{f"{axis}tick.major.pad": 6 for axis in "xy"},
     "svg.hashsalt": "wattmark",
 }
 
