@@ -17,7 +17,6 @@ from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.files import child, file_names
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
-from wattmark.datasets.detection.images import find_images, stated_size, without_suffix
 from wattmark.datasets.detection.numbering import result_classes, with_numbering_checked
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images, listed_images
 from wattmark.datasets.detection.records import (
@@ -29,6 +28,7 @@ from wattmark.datasets.detection.records import (
 )
 from wattmark.datasets.detection.rows import Coder, as_columns, check_boxes, from_xywh, refuse
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import find_images, stated_size, without_suffix
 
 MOST_SPLITS = 30
 """A folder with more JSON files than this has one an image, and is in another format."""

@@ -9,9 +9,9 @@ from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted
 from wattmark.core.files import child, read_xml
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
-from wattmark.datasets.detection.images import find_images, stated_size, without_suffix
 from wattmark.datasets.detection.rows import as_columns, check_boxes, named_classes
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import find_images, stated_size, without_suffix
 
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
 

@@ -11,10 +11,10 @@ from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted
 from wattmark.core.files import child, read_bytes, read_text
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
-from wattmark.datasets.detection.images import find_images, images_in, stated_size, without_suffix
 from wattmark.datasets.detection.per_image import text_files
 from wattmark.datasets.detection.rows import as_columns, check_boxes, named_classes
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import find_images, images_in, stated_size, without_suffix
 
 _NUMBER = r"\s*(-?[0-9]{1,12}(?:\.[0-9]*)?)\s*"
 _POINT = rf"\({_NUMBER},{_NUMBER}\)"

@@ -11,8 +11,8 @@ from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, did_you_mean, listed
 from wattmark.datasets.detection.dataset import Dataset, split_of
-from wattmark.datasets.detection.images import without_suffix
 from wattmark.datasets.detection.rows import ROWS_SHOWN, Geometry, Place, check_boxes, refuse
+from wattmark.datasets.images import without_suffix
 
 NAMES_SHOWN = 10
 

@@ -12,10 +12,10 @@ from wattmark.core.files import file_names, scan, subfolders
 from wattmark.datasets.detection.answers import from_answers
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, split_of
 from wattmark.datasets.detection.formats import RESULTS_FORMATS, TRUTH_FORMATS, ResultsFormat
-from wattmark.datasets.detection.images import workload
 from wattmark.datasets.detection.per_image import XYXY
 from wattmark.datasets.detection.splits import choose_split, find_splits
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import workload
 
 __all__ = ["from_answers", "read_results", "read_splits", "read_truth", "workload"]
 

@@ -10,7 +10,6 @@ from wattmark.core.columns import Floats
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.datasets.detection import per_image
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
-from wattmark.datasets.detection.images import find_images, image_sizes
 from wattmark.datasets.detection.lines import read_lines
 from wattmark.datasets.detection.numbering import class_number, result_classes, with_numbering_checked
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, listed_images
@@ -18,6 +17,7 @@ from wattmark.datasets.detection.per_image import XYWH, XYXY, YOLO, YOLO_SCORE_S
 from wattmark.datasets.detection.rows import Geometry, check_boxes, from_fractions, from_xywh
 from wattmark.datasets.detection.yolo import check_fractions, labelled_classes
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import find_images, image_sizes
 
 
 def splits(path: Path) -> Splits:

@@ -12,11 +12,11 @@ from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.files import child, read_text, read_xml, scan
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, split_of
-from wattmark.datasets.detection.images import find_images, stated_size, without_suffix
 from wattmark.datasets.detection.lines import read_lines
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images
 from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, named_classes
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import find_images, stated_size, without_suffix
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
 RESULT_LINE = "image score xmin ymin xmax ymax"

@@ -16,7 +16,6 @@ from wattmark.core.errors import InputError
 from wattmark.core.files import child, file_names, read_text, subfolders
 from wattmark.datasets.detection import per_image
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
-from wattmark.datasets.detection.images import image_sizes, images_in, without_suffix
 from wattmark.datasets.detection.lines import Lines, read_lines
 from wattmark.datasets.detection.numbering import (
     YAML_SUFFIXES,
@@ -28,6 +27,7 @@ from wattmark.datasets.detection.numbering import (
 )
 from wattmark.datasets.detection.rows import as_columns, check_boxes, from_fractions, named_classes, refuse
 from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import image_sizes, images_in, without_suffix
 
 MOST_UNNAMED_CLASSES = 100_000
 LEVELS_TO_NAMES = 3
