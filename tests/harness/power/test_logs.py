@@ -119,6 +119,21 @@ def test_a_date_that_reads_both_ways_is_settled_by_the_run(log, month_and_day):
     assert aligned_energy(path, sessions, [(1, 8)]).energy_j == pytest.approx(42)
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "Time,{},Watts,6.5,Volts,230",
+        '"Time","{}","Watts","6.5E+00","Volts","230"',
+        "Time, {}, Watts, 6.5, Volts, 230",
+        "Time;{};Watts;6,5;Volts;230",
+    ],
+)
+def test_a_ptdaemon_log_that_went_through_a_spreadsheet_and_was_cut_off(log, form):
+    lines = [form.format(f"01-13-2025 10:00:0{second}.000") for second in range(3)]
+    path = log("\r\n".join([*lines, "Time,01-13-2025 10:00:03.000,Watts,6"]))
+    assert summarise(read_power_log(path)).energy.energy_j == pytest.approx(13)
+
+
 def test_midnight_is_no_leap_of_a_month(log):
     path = log("Time,03-04-2025 23:59:59.5,Watts,6\nTime,04-04-2025 00:00:00.5,Watts,6\n")
     assert summarise(read_power_log(path)).seconds == 1
@@ -204,13 +219,14 @@ def test_a_log_with_holes_has_no_energy(log, text, reason):
     ("text", "message"),
     [
         ("", "not a power log"),
+        pytest.param("\n" * 2_000_001, "limit of 2,000,000 lines", id="too long"),
         ("0,5\n1,5\n", "the header time_s,power_w"),
         ("time_s,power_w\n", "no readings"),
         ("time_s,power_w\n0,5\n1,five\n,5\n", "(?s)line 3: power_w 'five'.*line 4: the reading has no time_s"),
         ("time_s,power_w\n0,5\n2,5\n1,5\n", "line 4: the time runs backwards"),
         ("time,power\n1700000000000,5\n", "time_ms"),
         ("time,power\n2025-02-30 10:00:00,5\n", "line 2: expected a date"),
-        ("Time,01-13-2025 10:00:00.0,Watts,6\nTime,01-13-2025 10:0\n", "line 2: expected Time"),
+        ("Time,01-13-2025 10:00:00.0,Watts,6\nTime,01-13-2025 10:00:01.0,Wat\n", "line 2: expected Time"),
         ("RAM 1/2MB VDD_IN 5/5\n", "--interval"),
         ("RAM 1/2MB GPU@23C\n", "no power rails"),
         ("RAM 1/2MB LEFT 5/5 RIGHT 6/6\n", "total is unknown: found LEFT, RIGHT"),

@@ -19,7 +19,11 @@ POWER_COLUMNS = {"power_w": 1.0, "power_mw": 1e-3, "watts": 1.0, "power": 1.0}
 NVIDIA_COLUMNS = {f"power_draw{kind}_w": f"power.draw{kind.replace('_', '.')}" for kind in ("", "_instant", "_average")}
 GPU_COLUMNS = ("index", "uuid", "pci_bus_id", "serial")
 
-_PTDAEMON = re.compile(r"Time[,;\t]([^,;\t]*)[,;\t]Watts[,;\t]([+-]?[0-9]+\.?[0-9]*)(?:[,;\t]Volts.*)?", re.IGNORECASE)
+_PTDAEMON = re.compile(
+    rf"Time ?([{SEPARATORS}]) ?(?P<stamp>[0-9].{{0,40}}?) ?\1 ?Watts ?\1 ?"
+    r"(?P<watts>[+-]?[0-9]{1,9}(?:[.,][0-9]*)?(?:e[+-]?[0-9]{1,2})?|nan|inf) ?(?:\1+ ?(?P<volts>Volts).*|\1*)",
+    re.IGNORECASE,
+)
 _NO_READING = re.compile(r"\[.*\]|[+-]?(nan|inf)", re.IGNORECASE)
 
 
@@ -52,7 +56,7 @@ def _tegrastats(path: Path, lines: list[str]) -> Rows | None:
     rows = Rows("tegrastats", SCOPE)
     for number, line in enumerate(lines, start=1):
         if (rails_w := tegrastats_rails_w(line)) is not None:
-            stamp = STAMP.match(line.lstrip())
+            stamp = STAMP.search(line, endpos=60)
             rows.add(number, stamp[0].strip() if stamp else None, rails_w)
     if not rows.rails:
         raise InputError(f"{path}: this tegrastats log has no power rails; on some boards only root sees them")
@@ -64,14 +68,20 @@ def _tegrastats(path: Path, lines: list[str]) -> Rows | None:
 
 
 def _ptdaemon(path: Path, lines: list[str]) -> Rows | None:
-    if not any(_PTDAEMON.fullmatch(line.strip()) for line in lines[:HEADER_WITHIN_ROWS]):
+    def parse(line: str) -> re.Match[str] | None:
+        return _PTDAEMON.fullmatch(line.replace('"', "").strip())
+
+    if not any(map(parse, lines[:HEADER_WITHIN_ROWS])):
         return None
     rows = Rows("ptdaemon", "wall", ("power",))
     with Problems() as problems:
         for number, line in enumerate(lines, start=1):
-            if row := _PTDAEMON.fullmatch(line.strip()):
-                rows.add(number, row[1].strip(), {"power": float(row[2])})
-            elif line.lower().startswith("time") and number < len(lines):
+            row = parse(line)
+            if number == len(lines) and not (row and row["volts"]):
+                break  # A last line without its end may have lost digits.
+            if row:
+                rows.add(number, row["stamp"], {"power": float(row["watts"].replace(",", "."))})
+            elif STAMP.search(line) and re.search("(?i)^time|watts", line):
                 problems.add(f"{path}, line {number}: expected Time,DATE TIME,Watts,NUMBER,... but found {line[:60]!r}")
     return rows
 

@@ -13,6 +13,7 @@ from wattmark.harness.agent.meters.settings import rail_names
 from wattmark.harness.power.log_formats import READERS, Rows
 from wattmark.harness.power.stamps import spread_within_seconds, unix_times_s
 
+MAX_LINES = 2_000_000
 UNIX_TIMES_S = (1e9, 1e11)
 """Numbers from the first bound up are Unix times; from the second they cannot be seconds at all."""
 
@@ -57,7 +58,10 @@ def read_power_log(
 
 
 def _read_rows(path: Path) -> Rows:
-    lines = read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{path}: is past the limit of {MAX_LINES:,} lines; average the readings to a lower rate")
+    lines = text.split("\n")
     rows = next(filter(None, (read(path, lines) for read in READERS)), None)
     if rows is None:
         raise InputError(
