@@ -26,7 +26,7 @@ class _Standing:
 
 def with_total(rules: Rules, entry: Entry, mean_energy_j: float | None = None) -> Entry:
     """An entry outside any field. Its warnings say why a total is missing, and what was done to reach one."""
-    _check_pinned_mean(rules, mean_energy_j)
+    check_pinned_mean(rules, mean_energy_j)
     if rules.formula is None:
         return entry
     total = _total(rules, entry, mean_energy_j)
@@ -44,7 +44,7 @@ def rank_entries(
     accuracy_floor: float | None = None,
 ) -> Leaderboard:
     """Every entry gets a row. `mean_energy_j` takes the place of each group's own mean."""
-    _check_pinned_mean(rules, mean_energy_j)
+    check_pinned_mean(rules, mean_energy_j)
     entries = list(entries)
     if rules.fallback_accuracy and all(entry.metrics.get(rules.accuracy) is None for entry in entries):
         rules = replace(rules, accuracy=rules.fallback_accuracy)
@@ -68,7 +68,7 @@ def rank_entries(
     return Leaderboard(title, rules, tuple(rows), means, warnings=tuple(dict.fromkeys(notes)))
 
 
-def _check_pinned_mean(rules: Rules, mean_energy_j: float | None) -> None:
+def check_pinned_mean(rules: Rules, mean_energy_j: float | None) -> None:
     if mean_energy_j is None:
         return
     if rules.formula is None or not rules.formula.uses_field:

@@ -106,7 +106,7 @@ def _figures(metrics: Metrics, *keys: str) -> list[float] | Total:
     figures = [value for key in keys if (value := metrics.get(key)) is not None and math.isfinite(value)]
     if len(figures) < len(keys):
         lacking = [_WORDS[key] for key in keys if metrics.get(key) not in figures]
-        return Total(None, f"its {' and '.join(lacking)} {'is' if len(lacking) == 1 else 'are'} unknown")
+        return Total(None, f"there is no figure for its {' or '.join(lacking)}")
     if "energy_j" in keys and figures[keys.index("energy_j")] <= 0:
         return Total(None, "its energy is not above 0 J, which no measurement gives")
     return figures

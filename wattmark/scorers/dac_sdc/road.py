@@ -42,7 +42,7 @@ def score_boxes(truth: DetectionTruth, detections: Detections, options: ScoreOpt
             for name, tp, predicted, true in zip(truth.classes, *(count.tolist() for count in by_class), strict=False)
         },
         explain=lambda: _explain(truth, detections, claimed, counted, judged),
-        resampler=lambda: ratio_resampler(truth, 2.0 * hits, (predictions + objects).astype(float)),
+        resampler=lambda: ratio_resampler(truth, 2 * hits.astype(float), (predictions + objects).astype(float)),
     )
 
 
