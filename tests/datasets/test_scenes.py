@@ -1,0 +1,52 @@
+from random import Random
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from wattmark.core.errors import InputError
+from wattmark.datasets import scenes
+from wattmark.datasets.family import ReadOptions, reader_for
+from wattmark.datasets.scenery import ground
+from wattmark.datasets.scenes import draw_scene, write_drone_scenes
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in folder.iterdir()}
+
+
+def test_a_scene_depends_only_on_its_seed_and_number(tmp_path):
+    for name, count, seed in (("few", 2, 0), ("more", 4, 0), ("other", 4, 1)):
+        write_drone_scenes(tmp_path / name, count, seed)
+    few, more, other = (contents(tmp_path / name) for name in ("few", "more", "other"))
+    assert few.items() < more.items()
+    assert not set(more.values()) & set(other.values())
+
+
+def test_scenes_are_drone_data_with_small_targets(tmp_path):
+    write_drone_scenes(tmp_path, 20, seed=3)
+    truth = reader_for("drone").read_truth(tmp_path, ReadOptions())
+    assert (truth.images, truth.warnings) == (tuple(map(str, range(20))), ())
+    assert (truth.boxes.xyxy >= 0).all()
+    assert (truth.boxes.xyxy < [640, 360, 640, 360]).all()
+    assert np.median(truth.boxes.sizes.prod(axis=1)) < 0.02 * 640 * 360
+    with Image.open(truth.image_file(0)) as image:
+        assert (image.format, image.size) == ("JPEG", (640, 360))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_box_fits_the_target(monkeypatch, seed):
+    for name in ("land", "water"):
+        monkeypatch.setattr(ground, name, lambda random, size: Image.new("RGB", size))
+    monkeypatch.setattr(scenes, "_clutter", lambda random, afloat: [])
+    monkeypatch.setattr(scenes, "_SHADOW", (0, 0, 0))
+    image, _, (left, top, right, bottom) = draw_scene(Random(seed))
+    # Smoothing spreads the target by up to a pixel.
+    assert image.getbbox() == pytest.approx((left, top, right + 1, bottom + 1), abs=1)
+
+
+def test_nothing_is_overwritten(tmp_path):
+    (tmp_path / "0.jpg").write_text("mine")
+    with pytest.raises(InputError, match="never overwritten"):
+        write_drone_scenes(tmp_path, 1, 0)
+    assert contents(tmp_path) == {"0.jpg": b"mine"}
