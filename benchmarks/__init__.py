@@ -1,0 +1,1 @@
+"""Speed and memory against peers, as whole processes: `python -m benchmarks`."""

@@ -1,0 +1,158 @@
+"""Scoring at contest scale, from files to numbers: against a peer, at ten times the size, and on one crowded image."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+from benchmarks.processes import BenchmarkError, Program, Usage, interleaved, python, run, wattmark
+from benchmarks.rows import Bench, Figure, Line, Row
+
+TOLERANCE = 1e-9
+GROWTH, GROWTH_LIMIT = 10, 12
+
+Figures = Mapping[str, float | None]
+
+
+def _score_coco(folder: Path, scratch: Path, rules: str = "coco") -> Program:
+    return wattmark("score", rules, folder / "instances.json", folder / "detections.json")
+
+
+def _score_voc(folder: Path, scratch: Path) -> Program:
+    kit = folder / "VOCdevkit"
+    return wattmark("score", "voc2010", kit / "VOC2007", kit / "results/VOC2007/Main", "--split", "test")
+
+
+def _rank(folder: Path, scratch: Path) -> Program:
+    return wattmark("contest", folder / "contest.toml", "--out", scratch / folder.name, "--no-pages")
+
+
+def _peer(name: str, module: str, *arguments: object) -> Program:
+    return python(name, f"benchmarks.peers.{module}", *arguments)
+
+
+def _coco(bench: Bench) -> Iterator[Line]:
+    folder, work = bench.workload("coco"), "COCO, 5,000 images, 500,000 detections"
+    names = ("ultrafast-pycocotools", "hotcoco", "pycocotools")
+    *quick, slow = (_peer(name, "coco", name, folder) for name in names)
+    ours, *usages = *interleaved(_score_coco(folder, bench.scratch), *quick, rounds=bench.rounds), run(slow)
+    peers = dict(zip(names, usages, strict=True))
+    for name, theirs in peers.items():
+        check_agreement(ours, name, theirs)
+
+    wall, cpu, peak = _figures(work, ours)
+    for name, theirs in peers.items():
+        yield wall.against(name, theirs.wall_s, at_most=1.5 if name == names[0] else None)
+    for name, theirs in peers.items():
+        yield cpu.against(name, theirs.cpu_s, at_most=1.25 if name == names[0] else None)
+    yield peak.under(300)
+    for name, theirs in peers.items():
+        yield peak.against(name, theirs.peak_mib)
+
+
+def _voc(bench: Bench) -> Iterator[Line]:
+    folder, name = bench.workload("voc"), "object-detection-metrics"
+    ours, theirs = interleaved(_score_voc(folder, bench.scratch), _peer(name, "voc", name, folder), rounds=bench.rounds)
+    check_agreement(ours, "the kit's rule", run(_peer("the kit's rule", "voc", "kit", folder)))
+    yield from _faster("VOC, 4,952 files, 248,000 detections", ours, name, theirs, 3.5)
+
+
+def _dac_sdc(bench: Bench) -> Iterator[Line]:
+    folder, name = bench.workload("dac_sdc"), "an ElementTree script"
+    rank = _rank(folder, bench.scratch)
+    run(rank)
+    ours, theirs = interleaved(rank, _peer(name, "dac_sdc", folder), rounds=min(bench.rounds, 2), warm_up=False)
+    check_agreement(ours, name, theirs)
+    yield from _faster("DAC-SDC, 52,500 images, 20 teams", ours, name, theirs, 3)
+
+
+def _got10k(bench: Bench) -> Iterator[Line]:
+    folder, name = bench.workload("got10k"), "the got10k toolkit"
+    toolkit = _peer(name, "got10k", folder, bench.scratch)
+    ours, theirs = interleaved(_rank(folder, bench.scratch), toolkit, rounds=bench.rounds)
+    check_agreement(ours, name, theirs)
+    yield from _faster("GOT-10k, 180 sequences, 3 repetitions, 10 trackers", ours, name, theirs, 3)
+
+
+def _growth(
+    title: str, kind: str, program: Callable[[Path, Path], Program], rounds: int, bench: Bench
+) -> Iterator[Line]:
+    small, large = (program(bench.workload(kind, times), bench.scratch) for times in (1, GROWTH))
+    before, after = interleaved(small, large, rounds=min(bench.rounds, rounds), warm_up=False)
+    work = f"{title} at {GROWTH} times the size"
+    for grown, base in zip(_figures(work, after), _figures(work, before), strict=True):
+        yield grown.against("at the first size", base.value, at_most=GROWTH_LIMIT)
+
+
+def _crowded(bench: Bench) -> Iterator[Line]:
+    folder = bench.workload("crowded")
+    for rules in ("coco", "voc2010", "tdcb"):
+        usage = run(_score_coco(folder, bench.scratch, rules))
+        work = "One image, 2,000 objects, 10,000 detections"
+        yield Figure(work, f"peak memory, `{rules}`", usage.peak_mib, "MiB").under(1024)
+
+
+def _figures(work: str, usage: Usage) -> tuple[Figure, Figure, Figure]:
+    return (
+        Figure(work, "wall time", usage.wall_s, "s"),
+        Figure(work, "CPU time", usage.cpu_s, "s"),
+        Figure(work, "peak memory", usage.peak_mib, "MiB"),
+    )
+
+
+def _faster(work: str, ours: Usage, peer: str, theirs: Usage, at_least: float) -> Iterator[Line]:
+    wall, cpu, peak = _figures(work, ours)
+    yield wall.faster_than(peer, theirs.wall_s, at_least=at_least)
+    yield cpu.faster_than(peer, theirs.cpu_s)
+    yield peak.against(peer, theirs.peak_mib)
+
+
+def check_agreement(ours: Usage, peer: str, theirs: Usage) -> None:
+    """Wattmark must give every figure that the peer gives. An entry's figures are named `ENTRY KEY`."""
+    document = json.loads(ours.output)
+    found: Figures = document.get("metrics") or {
+        f"{row['name']} {key}": value
+        for row in document["rows"]
+        for key, value in {**row["metrics"], "rank": row["rank"]}.items()
+    }
+    expected: Figures = json.loads(theirs.output.splitlines()[-1])
+    if not expected:
+        raise BenchmarkError(f"{peer} gave no figure")
+    for key, value in expected.items():
+        own = found.get(key)
+        if key not in found or not (own is value if own is None or value is None else abs(own - value) <= TOLERANCE):
+            raise BenchmarkError(f"{key} is {own} from Wattmark, and {value} from {peer}")
+
+
+def _growth_row(name: str, title: str, program: Callable[[Path, Path], Program], rounds: int) -> Row:
+    runs = "one run" if rounds == 1 else f"up to {rounds} runs"
+    method = f"ten times as many frames, by the command of `{name}`; {runs} at each size, with none to warm up."
+    return Row(f"{name}-growth", partial(_growth, title, name.replace("-", "_"), program, rounds), method)
+
+
+ROWS = (
+    Row("coco", _coco, "`wattmark score coco`. Each peer gives the same 12 figures to 1e-9. pycocotools runs once."),
+    Row(
+        "voc",
+        _voc,
+        "`wattmark score voc2010`. The peer is fed by a plain ElementTree reader. It knows no difficult objects, so "
+        "mAP is checked to 1e-9 against the kit's rule written as a loop.",
+    ),
+    Row(
+        "dac-sdc",
+        _dac_sdc,
+        "`wattmark contest --no-pages` on each team's `results.xml`, against a script that reads the labels and one "
+        "team's file, called for each team within one process; up to 2 runs. IoU, totals and ranks agree.",
+    ),
+    Row(
+        "got10k",
+        _got10k,
+        "`wattmark contest --no-pages` against `ExperimentGOT10k.report`, which also draws one plot. AO, success rate "
+        "and speed agree to 1e-9.",
+    ),
+    _growth_row("coco", "COCO", _score_coco, 3),
+    _growth_row("voc", "VOC", _score_voc, 3),
+    _growth_row("dac-sdc", "DAC-SDC", _rank, 1),
+    _growth_row("got10k", "GOT-10k", _rank, 1),
+    Row("crowded", _crowded, "`wattmark score` on boxes of one class that are heaped on each other; one run each."),
+)
