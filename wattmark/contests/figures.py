@@ -51,7 +51,7 @@ def select(calls: Calls, chosen: Flags) -> Calls:
 
 
 def measured_figures(facts: RunFacts, calls: Calls, trace: Trace, meter: MeterFacts) -> Figures:
-    from wattmark.harness.power.energy import measure_energy
+    from wattmark.harness.power.energy import measure_energy, run_seconds
 
     energy = measure_energy(trace, meter, calls, facts.sessions)
     # In a batch, a frame's latency is its share of the batch's time.
@@ -62,20 +62,12 @@ def measured_figures(facts: RunFacts, calls: Calls, trace: Trace, meter: MeterFa
         **dict(zip(("latency_p50_s", "latency_p90_s", "latency_p99_s"), latency_s, strict=True)),
         "peak_memory_bytes": facts.peak_memory_bytes,
         "cpu_seconds": facts.cpu_seconds,
-        "timed_share": _timed_share(facts, calls),
+        "timed_share": float(calls.seconds.sum()) / run_seconds(calls, facts.sessions),
         "idle_power_w": statistics.fmean(idle_power_w) if idle_power_w and meter == facts.meter else None,
         **facts.model,
     }
     reason = [f"energy is undefined: {energy.reason}"] if energy.energy_j is None else []
     return Figures(metrics, (*reason, *energy.warnings))
-
-
-def _timed_share(facts: RunFacts, calls: Calls) -> float:
-    """Time on the clock over the time from each process's first call to its last."""
-    session = np.searchsorted([session.start_s for session in facts.sessions], calls.start_s, side="right")
-    same_process = (np.diff(session) == 0) & (np.diff(calls.repetition) == 0)
-    between = (calls.start_s[1:] - calls.end_s[:-1])[same_process].sum()
-    return float(calls.seconds.sum() / (calls.seconds.sum() + between))
 
 
 def spread(repeats: Sequence[Metrics], keys: Sequence[str]) -> dict[str, Metrics]:

@@ -35,7 +35,7 @@ class _UnmeasurableError(Exception):
 def measure_energy(trace: Trace, meter_facts: MeterFacts, calls: Calls, sessions: Sequence[Session]) -> Energy:
     """The energy of these calls. A meter's fault voids it only if the calls' own stretch of the trace suffered."""
     faults = [f"the meter failed: {fault}" for fault in dict.fromkeys(s.meter_fault for s in sessions) if fault]
-    energy = energy_over(trace, meter_facts, calls.start_s, calls.end_s, _run_s(calls, sessions))
+    energy = energy_over(trace, meter_facts, calls.start_s, calls.end_s, run_seconds(calls, sessions))
     if energy.energy_j is None:
         return Energy(None, "; ".join([str(energy.reason), *faults]))
     warnings = [*energy.warnings, *(f"outside the timed calls, {fault}" for fault in faults)]
@@ -74,9 +74,13 @@ def total_power(trace: Trace, meter_facts: MeterFacts) -> tuple[Floats, Floats]:
 
 def mean_power_w(trace: Trace, meter_facts: MeterFacts, start_s: float, end_s: float) -> float | None:
     """The mean over the part of a stretch that the trace covers, such as the idle time before a run."""
-    if len(trace.time_s) < 2 or meter_facts.provenance.kind == "estimated":
+    if not len(trace.time_s) or meter_facts.provenance.kind == "estimated":
         return None
-    start_s, end_s = max(start_s, float(trace.time_s[0])), min(end_s, float(trace.time_s[-1]))
+    start_s, end_s = float(max(start_s, trace.time_s[0])), float(min(end_s, trace.time_s[-1]))
+    if len(trace.time_s) == 1 and start_s == end_s and not any(map(is_counter, meter_facts.total)):
+        # All that a meter at 1 Hz gives in a second of idling.
+        reading_w = float(sum(trace.rails[rail][0] for rail in meter_facts.total))
+        return reading_w if reading_w > 0 else None
     if end_s <= start_s:
         return None
     # Idle power is shown but never scored, so a stretch shorter than the sensor's minimum still serves.
@@ -84,10 +88,11 @@ def mean_power_w(trace: Trace, meter_facts: MeterFacts, start_s: float, end_s: f
     return None if energy_j is None else energy_j / (end_s - start_s)
 
 
-def _run_s(calls: Calls, sessions: Sequence[Session]) -> float:
-    """From the first call to the last, without the breaks between sessions."""
+def run_seconds(calls: Calls, sessions: Sequence[Session]) -> float:
+    """From each process's first call to its last, so without the breaks between repetitions and sessions."""
     session = np.searchsorted([session.start_s for session in sessions], calls.start_s, side="right")
-    between_s = (calls.start_s[1:] - calls.end_s[:-1])[session[1:] == session[:-1]]
+    same_process = (np.diff(session) == 0) & (np.diff(calls.repetition) == 0)
+    between_s = (calls.start_s[1:] - calls.end_s[:-1])[same_process]
     return float(calls.seconds.sum() + between_s.sum())
 
 
