@@ -41,9 +41,9 @@ def _halves(rows: Floats) -> bool:
 
 def _plain_rows(data: bytes, columns: int | None) -> Floats | None:
     """What programs write is nearly a JSON array, and parses three times as fast as one. None for anything else."""
-    data = data.replace(b"\r\n", b"\n").rstrip() + b"\n"
+    data = (data.replace(b"\r\n", b"\n") if b"\r" in data else data).rstrip() + b"\n"
     if b"," not in data:
-        data = data.replace(b"\t", b",")
+        data = data.replace(b"\t", b",").replace(b" ", b",")
     separators = data.translate(None, _NUMBER_CHARACTERS)
     columns = columns or separators.index(b"\n") + 1
     if separators != (b"," * (columns - 1) + b"\n") * (len(separators) // columns):
@@ -77,7 +77,7 @@ def _any_rows(text: str, columns: int | None, path: Path | str) -> Floats:
 
 
 def _cells(line: str) -> list[str]:
-    line = line.partition("#")[0].strip().replace("\N{MINUS SIGN}", "-")
+    line = line.partition("#")[0].strip().rstrip(";").replace("\N{MINUS SIGN}", "-")
     # A comma is a decimal mark where something else separates, or where its number is in quotes.
     if ";" in line or "\t" in line:
         line = _INNER_COMMA.sub(".", line)

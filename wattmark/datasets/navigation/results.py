@@ -11,7 +11,7 @@ from wattmark.core.columns import Flags, Floats
 from wattmark.core.errors import InputError, Problems, counted
 from wattmark.core.files import file_names, read_bytes, read_json
 from wattmark.core.navigation import Navigations, NavigationTruth
-from wattmark.core.tables import read_table
+from wattmark.core.tables import Table, TableRow, read_table
 from wattmark.datasets.family import ReadOptions
 from wattmark.datasets.navigation.named import NamedAnswer, join
 
@@ -78,9 +78,14 @@ def _read_csv(path: Path, truth: NavigationTruth) -> Navigations:
         for row in table.rows:
             with problems.noting():
                 names = row.cells.get("sequence", ""), row.cells.get("file", "")
-                outputs = table.number(row, "steering"), table.number(row, "collision")
+                outputs = _output(table, row, "steering"), _output(table, row, "collision")
                 answers.append(NamedAnswer(table.place(row), *names, *outputs))
     return join(truth, answers, str(path))
+
+
+def _output(table: Table, row: TableRow, column: str) -> float | None:
+    """Where pandas leaves a cell empty, numpy and the csv module write `nan`."""
+    return None if row.cells.get(column, "").casefold() == "nan" else table.number(row, column)
 
 
 def _read_upstream(paths: list[Path], truth: NavigationTruth) -> Navigations:

@@ -14,8 +14,12 @@ from wattmark.core.workload import Answers, Clip, TrackerAnswer, Workload
 _NO_BOX = (None, None, None, None)
 
 
+def image_names(folder: Path) -> list[str]:
+    return file_names(folder, *IMAGE_SUFFIXES) if folder.is_dir() else []
+
+
 def image_files(folder: Path) -> tuple[Path, ...]:
-    return tuple(folder / name for name in file_names(folder, *IMAGE_SUFFIXES)) if folder.is_dir() else ()
+    return tuple(folder / name for name in image_names(folder))
 
 
 def workload(truth: TrackingTruth) -> Workload:

@@ -1,21 +1,21 @@
 """GOT-10k's layout: a folder a split, with `list.txt` and a folder a sequence."""
 
+import os
 import re
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from wattmark.core.columns import Floats
-from wattmark.core.errors import InputError, Problems, counted
-from wattmark.core.files import child, read_text, subfolders
+from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.files import child, read_text, scan, subfolders
 from wattmark.core.tracking import TrackingTruth, Video
 from wattmark.datasets.family import ReadOptions
 from wattmark.datasets.number_rows import read_number_rows
 from wattmark.datasets.splits import choose_split, refuse_relocation
-from wattmark.datasets.tracking.clips import from_answers, image_files, workload
+from wattmark.datasets.tracking.clips import from_answers, image_files, image_names, workload
 from wattmark.datasets.tracking.results import read_results
 
 __all__ = ["from_answers", "read_results", "read_truth", "workload"]
@@ -23,6 +23,7 @@ __all__ = ["from_answers", "read_results", "read_truth", "workload"]
 SPLITS = ("val", "test", "train")
 LIST, BOXES, COVER, META = "list.txt", "groundtruth.txt", "cover.label", "meta_info.ini"
 
+_FRAME_NAME = re.compile(r"[0-9]{8}\.jpg", re.IGNORECASE)
 _RESOLUTION = re.compile(r"\(?\s*([1-9][0-9]{0,8})\s*[,x]\s*([1-9][0-9]{0,8})\s*\)?")
 
 
@@ -31,7 +32,7 @@ def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
     split, warnings = choose_split(path, options.split, SPLITS)
     videos = []
     with Problems() as problems:
-        for folder in _sequence_folders(split):
+        for folder in _sequence_folders(split, problems):
             with problems.noting():
                 videos.append(_read_video(folder))
         withheld = [video for video in videos if video.image_wh is None]
@@ -39,12 +40,14 @@ def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
             problems.add(*(f"{video.folder}: has no {COVER} and one box, as in a test split" for video in withheld))
     if withheld:
         warnings.append("the split's truth is withheld, so only the GOT-10k server can give its accuracy")
+        if gapped := [video.name for video in videos if _has_gap(video)]:
+            warnings.append(f"frames are missing from the numbering of {listed(gapped)}; download them again")
     elif unclassed := [video for video in videos if video.object_class is None]:
         warnings.append(f"{unclassed[0].folder / META}: states no object_class, so mao is undefined")
     return TrackingTruth(tuple(videos), bool(withheld), tuple(warnings))
 
 
-def _sequence_folders(split: Path) -> list[Path]:
+def _sequence_folders(split: Path, problems: Problems) -> list[Path]:
     listing = child(split, LIST)
     if listing is None:
         folders = [split] if child(split, BOXES) else [inside for inside in subfolders(split) if child(inside, BOXES)]
@@ -53,18 +56,20 @@ def _sequence_folders(split: Path) -> list[Path]:
         return [folder.resolve() if folder.name in ("", "..") else folder for folder in folders]
 
     names = [line.strip() for line in read_text(listing).splitlines() if line.strip()]
+    if not names:
+        raise InputError(f"{listing}: names no sequence")
+    present = {entry.name for entry in scan(split) if entry.is_dir()}
+    by_folded = {name.casefold(): name for name in sorted(present)}
     folders = []
-    with Problems() as problems:
-        if not names:
-            problems.add(f"{listing}: names no sequence")
-        for name, times in Counter(names).items():
-            folder = None if re.search(r"[/\\\0]|^\.\.?$", name) else child(split, name)
-            if folder is None:
-                problems.add(f"{listing}: names {name!r}, and there is no such folder beside it")
-            elif times > 1:
-                problems.add(f"{listing}: names {name!r} {times} times; keep one")
-            else:
-                folders.append(folder)
+    for name, times in Counter(
+        name if name in present else by_folded.get(name.casefold(), name) for name in names
+    ).items():
+        if name not in present:
+            problems.add(f"{listing}: names {name!r}, and there is no such folder beside it")
+        elif times > 1:
+            problems.add(f"{listing}: names {name!r} {times} times; keep one")
+        else:
+            folders.append(split / name)
     return folders
 
 
@@ -73,13 +78,12 @@ def _read_video(folder: Path) -> Video:
     xywh = read_number_rows(boxes_file, 4)
     if not len(xywh):
         raise InputError(f"{boxes_file}: holds no box; download {folder.name} again")
-    video = Video(folder.name, len(xywh), xywh, np.ones(len(xywh), bool), folder, partial(image_files, folder))
+    files = partial(image_files, folder)
     if len(xywh) == 1 and child(folder, COVER) is None:
-        video = replace(video, frames=len(video.files()) or None)
+        video = Video(folder.name, len(image_names(folder)) or None, xywh, np.ones(1, bool), folder, files)
     else:
-        image_wh, object_class = _read_meta(_required(folder, META))
         cover = _read_cover(_required(folder, COVER), len(xywh))
-        video = replace(video, visible=cover > 0, image_wh=image_wh, object_class=object_class)
+        video = Video(folder.name, len(xywh), xywh, cover > 0, folder, files, *_read_meta(_required(folder, META)))
     if not np.isfinite(xywh).all():
         broken = [row for row in np.flatnonzero(~np.isfinite(xywh).all(axis=1)) if row == 0 or video.visible[row]]
         if broken:
@@ -87,21 +91,29 @@ def _read_video(folder: Path) -> Video:
     return video
 
 
-def _required(folder: Path, name: str) -> Path:
-    path = child(folder, name)
-    if path is None:
-        raise InputError(f"{folder}: has no {name}, which scoring needs; download {folder.name} again")
-    return path
+def _has_gap(video: Video) -> bool:
+    """Without rows of truth to count, only the frames' numbers can show a damaged download."""
+    numbers = [int(name[:8]) for name in image_names(video.folder) if _FRAME_NAME.fullmatch(name)]
+    return max(numbers, default=0) > len(numbers)
 
 
-def _read_cover(path: Path, frames: int) -> Floats:
+def _required(folder: Path, name: str) -> str:
+    """A string, since making a Path takes longer than reading one of these files."""
+    if os.path.exists(path := f"{folder}{os.sep}{name}"):
+        return path
+    if found := child(folder, name):
+        return str(found)
+    raise InputError(f"{folder}: has no {name}, which scoring needs; download {folder.name} again")
+
+
+def _read_cover(path: str, frames: int) -> Floats:
     cover = read_number_rows(path, 1)[:, 0]
     if len(cover) != frames:
         raise InputError(f"{path}: {counted(len(cover), 'row')}, but {BOXES} has {frames:,}; each needs one a frame")
     return cover
 
 
-def _read_meta(path: Path) -> tuple[tuple[float, float], str | None]:
+def _read_meta(path: str) -> tuple[tuple[float, float], str | None]:
     lines = (line.partition(":") for line in read_text(path).splitlines())
     meta = {key.strip().casefold(): value.strip() for key, _, value in lines}
     size = _RESOLUTION.fullmatch(meta.get("resolution", ""))

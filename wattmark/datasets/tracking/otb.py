@@ -62,14 +62,13 @@ def _read_targets(folder: Path) -> Iterator[Video]:
         names = listed(file[0] for file, _ in targets)
         raise InputError(f"{folder}: has {names}; keep one, or number each target as in groundtruth_rect.1.txt")
     for file, xywh in targets:
-        visible = ~np.isnan(xywh).any(axis=1)
-        if not visible[0] or np.isinf(xywh).any():
+        if np.isnan(xywh[0]).any() or np.isinf(xywh).any():
             raise InputError(f"{folder / file[0]}: the first box must be given, and no box may be infinite")
         yield Video(
             name=folder.name if len(targets) == 1 else f"{folder.name}.{file[1]}",
             frames=len(xywh),
             xywh=xywh,
-            visible=visible,
+            visible=~np.isnan(xywh.sum(axis=1)),
             folder=folder,
             files=partial(_annotated_images, images or folder / IMAGES, len(xywh)),
             aliases=tuple(f"{folder.name}{mark}{file[1]}" for mark in ".-_" if file[1]),

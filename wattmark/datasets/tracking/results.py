@@ -113,11 +113,17 @@ def _read_track(folder: Path, video: Video, files: _Files) -> Track:
                 if rows != frames_due or not rows:
                     problems.add(
                         f"{path}: {counted(rows, 'row')}, but {video.name} has {counted(frames_due, 'frame')}; "
-                        "write a row for every frame, the first included"
+                        + _remedy(video.name, frames_due - rows)
                     )
         if files.times:
             seconds = read_number_rows(files.times[0])
     return Track(np.array(repetitions), seconds)
+
+
+def _remedy(name: str, rows_lacking: int) -> str:
+    if name.casefold() == "tiger1" and rows_lacking == 5:
+        return "OTB's MATLAB tool and pysot skip its first 5 frames; to score as they do, remove them from the truth"
+    return "write a row for every frame, the first included"
 
 
 def _oddities(videos: Sequence[Video], tracks: Sequence[Track]) -> Iterator[str]:
@@ -135,5 +141,5 @@ def _oddities(videos: Sequence[Video], tracks: Sequence[Track]) -> Iterator[str]
         yield f"the speed leaves out the sequences that have no time file: {listed(untimed)}"
     if odd := [name for name, seconds, xywh in timed if len(seconds) != xywh.shape[1] or seconds.shape[1] > len(xywh)]:
         yield f"the time files do not fit the boxes, as happens when a rerun adds to old times: {listed(odd)}"
-    if unusable := sum(seconds.size - np.count_nonzero(seconds > 0) for _, seconds, _ in timed):
+    if unusable := sum(seconds.size - int(np.count_nonzero(seconds > 0)) for _, seconds, _ in timed):
         yield f"the speed leaves out {counted(unusable, 'frame')} whose time is 0, negative or NaN"

@@ -14,5 +14,6 @@ RULES: tuple[Rules, ...] = (
         scorer=score_dronet,
         metrics=(*STEERING_METRICS, *COLLISION_METRICS),
         accuracy="eva",
+        fallback_accuracy="f1",
     ),
 )

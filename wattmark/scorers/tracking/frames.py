@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from wattmark.core.columns import Floats
+from wattmark.core.columns import Floats, Indices
 from wattmark.core.errors import counted, listed
 from wattmark.core.scores import Metrics, TrackDetail, TrackedSequence
 from wattmark.core.tracking import Track, TrackingTruth, Tracks
@@ -22,13 +22,19 @@ def toolkit_iou(a_xywh: Floats, b_xywh: Floats) -> Floats:
 
 
 def _corners(xywh: Floats) -> Floats:
-    x, y, width, height = np.moveaxis(xywh, -1, 0)
-    return np.moveaxis(np.stack([x, y, x + width, y + height]), 0, -1)
+    xyxy = xywh.copy(order="K")
+    xyxy[..., 2:] += xywh[..., :2]
+    return xyxy
 
 
 def share_above(values: Floats, thresholds: Floats) -> Floats:
     """For each threshold, the share of the values that are strictly above it."""
-    return (values.size - np.searchsorted(np.sort(values, axis=None), thresholds, side="right")) / values.size
+    return (values.size - count_up_to(values, thresholds)) / values.size
+
+
+def count_up_to(values: Floats, thresholds: Floats) -> Indices:
+    """For each threshold, how many of the values are at most that. NaN is above them all."""
+    return np.searchsorted(np.sort(values, axis=None), thresholds, side="right")
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:

@@ -25,6 +25,8 @@ from wattmark.scorers.tracking.frames import (
 METRICS = ("ao", "sr50", "sr75", "mao")
 # As the toolkit makes them: ten differ from i / 100 in the last bit.
 THRESHOLDS = np.linspace(0, 1, 101)
+# One video is too little work for a numpy call, and all of them would not fit the processor's cache.
+VIDEOS_AT_ONCE = 32
 
 
 def score_got10k(truth: TrackingTruth, predictions: Tracks, options: ScoreOptions) -> Score:
@@ -63,21 +65,38 @@ def score_got10k(truth: TrackingTruth, predictions: Tracks, options: ScoreOption
 
 def bounded(xywh: Floats, image_wh: Floats) -> Floats:
     """The toolkit's bounding, which is no crop: a box over the left or top edge slides inward at its full size."""
-    xy = np.minimum(np.maximum(xywh[..., :2], 0), image_wh)
-    return np.concatenate([xy, np.minimum(np.maximum(xywh[..., 2:], 0), image_wh - xy)], axis=-1)
+    inside = np.maximum(xywh, 0)
+    xy, wh = inside[:, :2], inside[:, 2:]
+    np.minimum(xy, image_wh, out=xy)
+    np.minimum(wh, image_wh - xy, out=wh)
+    return inside
 
 
 def _overlaps(truth: TrackingTruth, predictions: Tracks) -> tuple[list[Floats], list[int]]:
     """For each video: IoU as repetitions x frames, NaN where not scored; and how many scored boxes are NaN."""
     overlaps, lost = [], []
-    for video, track in zip(truth.videos, predictions.tracks, strict=True):
-        boxes = bounded(np.concatenate([video.xywh[None], track.xywh]), np.array(video.image_wh))
-        scored = video.visible.copy()
-        scored[0] = False
-        overlaps.append(np.where(scored, toolkit_iou(boxes[1:], boxes[0]), np.nan))
-        missing = np.isnan(track.xywh)
-        lost.append(int(missing[:, scored].any(axis=-1).sum()) if missing.any() else 0)
+    pairs = list(zip(truth.videos, predictions.tracks, strict=True))
+    for first in range(0, len(pairs), VIDEOS_AT_ONCE):
+        videos, tracks = zip(*pairs[first : first + VIDEOS_AT_ONCE], strict=True)
+        passes = [video for video, track in zip(videos, tracks, strict=True) for _ in range(len(track.xywh))]
+        frames = np.array([len(video.xywh) for video in passes])
+        image_wh = np.repeat(np.array([video.image_wh for video in passes]).T, frames, axis=1).T
+        true_xywh = _joined([video.xywh for video in passes])
+        xywh = _joined([track.xywh.reshape(-1, 4) for track in tracks])
+        scored = np.concatenate([video.visible for video in passes])
+        scored[np.cumsum(frames) - frames] = False
+        iou = np.where(scored, toolkit_iou(bounded(xywh, image_wh), bounded(true_xywh, image_wh)), np.nan)
+
+        starts = np.cumsum([0, *(track.xywh.size // 4 for track in tracks[:-1])])
+        parts = np.split(iou, starts[1:])
+        overlaps += [part.reshape(track.xywh.shape[:2]) for part, track in zip(parts, tracks, strict=True)]
+        lost += np.add.reduceat(scored & np.isnan(xywh).any(axis=1), starts, dtype=np.intp).tolist()
     return overlaps, lost
+
+
+def _joined(boxes: Sequence[Floats]) -> Floats:
+    """Stored column by column, which is how the arithmetic reads them."""
+    return np.asfortranarray(np.concatenate(boxes))
 
 
 def _accuracy(pool: Floats) -> Metrics:

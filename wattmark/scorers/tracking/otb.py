@@ -9,6 +9,7 @@ from wattmark.core.rules import ScoreOptions
 from wattmark.core.scores import Metrics, Resampler, Score
 from wattmark.core.tracking import TrackingTruth, Tracks
 from wattmark.scorers.tracking.frames import (
+    count_up_to,
     lost_warnings,
     mean_of,
     share_above,
@@ -33,7 +34,8 @@ def score_otb(truth: TrackingTruth, predictions: Tracks, options: ScoreOptions) 
         iou = np.where(video.visible, toolkit_iou(xywh, video.xywh), np.nan)
         overlaps.append(iou)
         successes.append(share_above(iou[:, video.visible], THRESHOLDS))
-        precisions.append(1 - share_above(_centre_distance_px(xywh, video.xywh)[:, video.visible], DISTANCES_PX))
+        distance_px = _centre_distance_px(xywh, video.xywh)[:, video.visible]
+        precisions.append(count_up_to(distance_px, DISTANCES_PX) / distance_px.size)
         lost.append(int(np.isnan(xywh[:, video.visible]).any(axis=-1).sum()))
         per_sequence[video.name] = {"frames": video.frames, **_accuracy(successes[-1], precisions[-1]), **speeds(times)}
 
