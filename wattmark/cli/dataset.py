@@ -1,11 +1,159 @@
 """`wattmark dataset`."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
-from wattmark.cli import scenes
+from wattmark.cli import options, scenes
+from wattmark.cli.output import print_json, progress_display, say, warn
+from wattmark.core.errors import counted
+
+if TYPE_CHECKING:
+    from wattmark.datasets.statistics import Statistics
+
+DEFAULT_RATIO = "8:2"
+_CLASSES, _DIVIDING = "Classes", "Dividing"
 
 app = typer.Typer(
     no_args_is_help=True,
     help="Describe, join, convert and generate datasets.\n\nExample: wattmark dataset stats VOC2007",
 )
+
+
+@app.command()
+def stats(
+    dataset: Annotated[Path, typer.Argument(help="A detection dataset in any format that score reads.")],
+    split: options.Split = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the box sizes: .svg, .png or .pdf.")] = None,
+    as_json: options.AsJson = False,
+    truth_format: options.TruthFormat = None,
+    class_names: options.ClassNames = None,
+    images: options.Images = None,
+) -> None:
+    """Count a dataset's objects by class, and show how much of their frames they cover.
+
+    Example: wattmark dataset stats VOC2007 --split test --plot sizes.svg
+    """
+    from wattmark.contests.dataset_tools import dataset_statistics
+    from wattmark.datasets.family import ReadOptions
+
+    reading = ReadOptions(split, truth_format, class_names=class_names, images=images)
+    statistics = dataset_statistics(dataset, reading, plot)
+    warn(statistics.warnings)
+    if as_json:
+        print_json(statistics)
+    else:
+        _print_statistics(statistics)
+    if plot is not None:
+        say(f"wrote {plot}")
+
+
+def _print_statistics(statistics: "Statistics") -> None:
+    from wattmark.cli.leaderboard import print_table
+    from wattmark.reports.tables import Cell, TextTable
+
+    title = f"{counted(statistics.objects, 'object')} in {counted(statistics.images, 'image')} ({statistics.format})"
+    notes = [f"Images without an object: {statistics.images_without_objects:,}."]
+    if statistics.sequences:
+        notes.append(f"Videos: {statistics.sequences:,}.")
+    if len(statistics.splits) > 1:
+        notes.append(f"Images by split: {', '.join(f'{name} {size:,}' for name, size in statistics.splits.items())}.")
+    classes: list[list[Cell]] = [
+        [
+            name,
+            row.objects,
+            row.images,
+            row.difficult,
+            None if row.median_area_share is None else f"{row.median_area_share:.2%}",
+        ]
+        for name, row in statistics.per_class.items()
+    ]
+    print_table(TextTable(title, ["Class", "Objects", "Images", "Difficult", "Median area"], classes, notes))
+    bands: list[list[Cell]] = [
+        [
+            f"{100 * band.least:g}% " + (f"to under {100 * band.below:g}%" if band.below else "and more"),
+            band.objects,
+            f"{band.share:.1%}",
+            f"{band.cumulative_share:.1%}",
+        ]
+        for band in statistics.area_bands
+    ]
+    if bands:
+        print_table(TextTable("", ["Box area over frame area", "Objects", "Share", "Cumulative"], bands))
+
+
+@app.command()
+def merge(
+    sources: Annotated[list[Path], typer.Argument(help="Detection datasets in any format that score reads.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write. Never overwritten.")],
+    to: Annotated[Literal["voc", "coco"], typer.Option("--to", "--format", help="The format to write.")] = "voc",
+    labels_only: Annotated[bool, typer.Option("--labels-only", help="Copy no images.")] = False,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OLD=NEW", help="Repeatable. 2:OLD=NEW is for the second source.", rich_help_panel=_CLASSES
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLASS", help="Keep only these, by their new names. Repeatable.", rich_help_panel=_CLASSES
+        ),
+    ] = None,
+    ratio: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TRAIN:TEST",
+            help=f"Several sources are divided {DEFAULT_RATIO} by default; a lone one keeps its splits.",
+            rich_help_panel=_DIVIDING,
+        ),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="0 by default.", rich_help_panel=_DIVIDING)] = None,
+    ignore_sequences: Annotated[
+        bool, typer.Option("--ignore-sequences", help="Let a video be on both sides.", rich_help_panel=_DIVIDING)
+    ] = False,
+    split: options.Split = None,
+    as_json: options.AsJson = False,
+    truth_format: options.TruthFormat = None,
+    class_names: options.ClassNames = None,
+    images: options.Images = None,
+) -> None:
+    """Join datasets into one tree with JPEG images and a seeded split, or convert one to VOC or COCO.
+
+    Example: wattmark dataset merge INRIAPerson tdcb --out riders --rename pedestrian=person --ratio 8:2
+    """
+    from wattmark.cli.leaderboard import print_table
+    from wattmark.contests.dataset_tools import merge_datasets
+    from wattmark.datasets.family import ReadOptions
+    from wattmark.datasets.merging.division import training_share
+    from wattmark.datasets.merging.merge import Plan
+    from wattmark.reports.tables import Cell, TextTable
+
+    if ratio is None and (len(sources) > 1 or seed is not None or ignore_sequences):
+        ratio = DEFAULT_RATIO
+    share = None if ratio is None else training_share(ratio)
+    plan = Plan(to, _renames(rename or []), keep or (), share, seed or 0, not ignore_sequences, labels_only)
+    reading = ReadOptions(split, truth_format, class_names=class_names, images=images)
+    with progress_display() as progress:
+        merged = merge_datasets(sources, out, plan, reading, progress)
+    warn(merged.warnings)
+    if as_json:
+        print_json(merged)
+        return
+    sides = merged.splits.values()
+    rows: list[list[Cell]] = [["(images)", *(side.images for side in sides)]]
+    rows += [[name, *(side.objects[name] for side in sides)] for name in merged.classes]
+    print_table(TextTable(f"Wrote {counted(merged.images, 'image')} to {out} ({to})", ["Class", *merged.splits], rows))
+
+
+def _renames(pairs: list[str]) -> dict[str, str]:
+    renames: dict[str, str] = {}
+    for pair in pairs:
+        old, equals, new = map(str.strip, pair.partition("="))
+        if not equals or renames.setdefault(old, new) != new:
+            raise typer.BadParameter(f"{pair!r} should read OLD=NEW, once for each class", param_hint="--rename")
+    return renames
+
+
 app.command("scenes")(scenes.command)

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,7 +17,7 @@ from wattmark.core.columns import Floats, Indices
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.files import child, file_names
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
+from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, sequences_or_none
 from wattmark.datasets.detection.numbering import result_classes, with_numbering_checked
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images, listed_images
 from wattmark.datasets.detection.records import (
@@ -42,6 +43,7 @@ class _Image(msgspec.Struct, gc=False):
     file_name: str | None = None
     width: float | None = None
     height: float | None = None
+    sequence: Any = None
 
 
 class _Category(msgspec.Struct, gc=False):
@@ -69,6 +71,7 @@ class _Document(msgspec.Struct):
     images: list[_Image] | None = None
     categories: list[_Category] | None = None
     annotations: list[msgspec.Raw] | None = None
+    info: Any = None
 
 
 def splits(path: Path) -> Splits:
@@ -95,11 +98,10 @@ def _split_name(file: Path) -> str:
     return WHOLE if name in ("", "coco", "default", "labels") else name
 
 
-def _read_document(path: Path, data: bytes) -> tuple[list[_Image], dict[int, str], list[msgspec.Raw]]:
+def _contents(document: _Document, path: Path) -> tuple[list[_Image], dict[int, str], list[msgspec.Raw]]:
     """The images and the classes' names, each by ascending id, and the annotations."""
-    document = decode_document(data, _Document, path)
     if document.images is None or document.categories is None or document.annotations is None:
-        absent = [key for key in _Document.__struct_fields__ if getattr(document, key) is None]
+        absent = [key for key in ("images", "categories", "annotations") if getattr(document, key) is None]
         raise InputError(f"{path}: has no {listed(absent)}; a COCO dataset lists images, categories and annotations")
     with Problems() as problems:
         for kind, items in (("image", document.images), ("category", document.categories)):
@@ -158,9 +160,13 @@ def _positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices
 def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     if opening_text(path).startswith("["):
         raise InputError(f"{path}: is a list, as COCO results are; the truth comes first, and is a JSON object")
-    images, classes, raw = _read_document(path, read_utf8(path))
+    document = decode_document(read_utf8(path), _Document, path)
+    images, classes, raw = _contents(document, path)
+    # `dataset merge` leaves this mark where it has kept VOC's pixels, and names each frame's video.
+    counts_from_one = isinstance(document.info, dict) and document.info.get("pixel_origin") == 1
+    videos = [item.sequence if isinstance(item.sequence, str) else "" for item in images]
     annotations = decode_each(raw, _Annotation, f"{path}, annotation")
-    del raw
+    del document, raw
     columns = _columns([annotations], scored=False)
     geometry = from_xywh(columns.xywh)
 
@@ -182,17 +188,20 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     difficult = np.array([item.difficult for item in annotations], bool)[kept]
     files = [item.file_name or str(item.id) for item in images]
     root, image_files = find_images(files, *([options.images] if options.images else _image_folders(path)))
+    names = _image_names(images)
     return Dataset(
         "coco",
-        tuple(_image_names(images)),
+        tuple(names),
         tuple(classes.values()),
         Boxes(image[kept], label[kept], geometry.xyxy[kept], columns.xywh[kept, 2:]),
+        origin=1 if counts_from_one else 0,
         difficult=difficult if difficult.any() else None,
         crowd=np.array([item.iscrowd for item in annotations], bool)[kept],
         area=area[kept],
         image_wh=as_columns([stated_size(item.width, item.height) for item in images], 2),
         image_files=image_files,
         root=root,
+        sequences=sequences_or_none(videos, names),
         class_ids=tuple(classes),
         warnings=tuple(warnings),
         image_ids=tuple(item.id for item in images),
@@ -232,7 +241,7 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     answered, notes = None, list[str]()
     if opening == "{":
         # The ids are the writer's own, so images and classes go by name.
-        images, classes, raw = _read_document(path, data)
+        images, classes, raw = _contents(decode_document(data, _Document, path), path)
         columns = _columns([decode_each(raw, shape, f"{path}, annotation")], scored=scored)
         own_image = _positions(columns.image_ids, (item.id for item in images))[columns.image]
         label = _positions(columns.category_ids, classes)[columns.category]

@@ -1,6 +1,6 @@
 """What every format's module hands to the reader: a dataset's splits, each of which can be read into truth."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from wattmark.core.detection import DetectionTruth
@@ -20,6 +20,11 @@ class Dataset(DetectionTruth):
     image_ids: tuple[int | str, ...] | None = None
     """COCO's ids. `images` then holds the files' names, which is how every other format knows an image."""
     split: str | None = None
+
+
+def sequences_or_none(videos: Sequence[str], images: Sequence[str]) -> tuple[str, ...] | None:
+    """Where some images name their video, each of the others stands alone."""
+    return tuple(video or image for video, image in zip(videos, images, strict=True)) if any(videos) else None
 
 
 def split_of(truth: DetectionTruth) -> str | None:

@@ -100,7 +100,8 @@ def result_classes(
         names, source = truth.classes, "the truth"
     else:
         raise InputError(
-            f"{path}: the results number their classes ({listed(sorted(numbers))}) and the truth names them; {_GIVE_NAMES}"
+            f"{path}: the results number their classes ({listed(sorted(numbers))}) and the truth names them; "
+            f"{_GIVE_NAMES}"
         )
     first = 1 if are_ids and 0 not in numbers and (truth.format != "yolo" or len(names) in numbers) else 0
     if beyond := sorted(number for number in numbers if not 0 <= number - first < len(names)):

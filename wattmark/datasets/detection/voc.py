@@ -11,7 +11,7 @@ import numpy as np
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.files import child, read_text, read_xml, scan
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, split_of
+from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, sequences_or_none, split_of
 from wattmark.datasets.detection.lines import read_lines
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images
 from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, named_classes
@@ -99,7 +99,7 @@ def read_corners(item: Element, place: str) -> list[float]:
 def _read(folder: Path, files: dict[str, str], listing: Path | None, options: ReadOptions) -> DetectionTruth:
     ids = sorted(files) if listing is None else _listed_ids(listing, files, folder)
     paths = [f"{folder}{os.sep}{files[name]}" for name in ids]
-    image, names, corners, difficult, crowd, sizes = [], [], [], [], [], []
+    image, names, corners, difficult, crowd, sizes, videos = [], [], [], [], [], [], []
     with Problems() as problems:
         for index, path in enumerate(paths):
             try:
@@ -109,6 +109,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
             except InputError as error:
                 problems.add(*error.problems)
                 continue
+            videos.append(root.findtext("sequence", ""))
             size = root.find("size")
             sizes.append(stated_size(*(None, None) if size is None else map(size.findtext, ("width", "height"))))
             for number, item in enumerate(root.findall("object"), start=1):
@@ -139,6 +140,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
         image_wh=as_columns(sizes, 2),
         image_files=image_files,
         root=root_of_images,
+        sequences=sequences_or_none(videos, ids),
         warnings=tuple(warnings),
     )
 

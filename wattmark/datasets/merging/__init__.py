@@ -1,0 +1,1 @@
+"""Joining detection datasets into one tree, or converting one."""
