@@ -32,6 +32,14 @@ class Entry:
     score: Score | None = field(default=None, repr=False)
     run: RunView | None = field(default=None, repr=False)
 
+    @property
+    def per_class(self) -> Mapping[str, Metrics]:
+        return self.score.per_class if self.score else {}
+
+    @property
+    def per_sequence(self) -> Mapping[str, Metrics]:
+        return self.score.per_sequence if self.score else {}
+
 
 @dataclass(frozen=True)
 class Row:
