@@ -36,6 +36,13 @@ def command(
     seed: Annotated[
         int, typer.Option(help="Fixes the split, first weights, order and augmentation.", rich_help_panel=_RECIPE)
     ] = Recipe.seed,
+    crop: Annotated[
+        float,
+        typer.Option(
+            help="Train on this share of each side, around the target: quicker, where targets are small.",
+            rich_help_panel=_RECIPE,
+        ),
+    ] = Recipe.crop,
     bfloat16: Annotated[
         bool, typer.Option("--bfloat16", help="Quicker, on a processor that has it.", rich_help_panel=_RECIPE)
     ] = False,
@@ -55,7 +62,7 @@ def command(
     from wattmark.datasets.family import ReadOptions
 
     network = member(variant, width, activation)
-    recipe = Recipe(epochs, batch_size, learning_rate, seed, validation_share, bfloat16)
+    recipe = Recipe(epochs, batch_size, learning_rate, seed, validation_share, bfloat16, crop)
     with progress_display() as progress:
         training = train(
             dataset,

@@ -1,15 +1,16 @@
 """A single-object dataset as examples to train on and examples to validate on."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
-from wattmark.datasets.dac_sdc import drone
-from wattmark.datasets.family import ReadOptions, reader_for
+from wattmark.datasets.detection.dataset import split_of
+from wattmark.datasets.detection.reader import read_truth, workload
+from wattmark.datasets.family import ReadOptions
 from wattmark.models.training.examples import Example
 
 
@@ -21,9 +22,11 @@ class TrainingData:
 
 
 def read_training_data(path: Path, options: ReadOptions, validation_share: float, seed: int) -> TrainingData:
-    reader = reader_for("drone" if options.truth_format is None and drone.recognises(path) else "detection")
-    truth: DetectionTruth = reader.read_truth(path, options)
-    examples = _examples(truth, reader.workload(truth).files)
+    truth = read_truth(path, options)
+    if options.split is None and split_of(truth):
+        # Left to itself, the reader takes the split that is scored, which a model must not have seen.
+        truth = read_truth(path, replace(options, split="train"))
+    examples = _examples(truth, workload(truth).files)
     if len(examples) < 2:
         raise InputError(f"{path}: training needs at least two images, since one is kept for validation")
     warnings = truth.warnings

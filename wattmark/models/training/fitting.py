@@ -14,7 +14,7 @@ from wattmark.core.errors import InputError
 from wattmark.core.progress import Progress
 from wattmark.models.graph import Convolution
 from wattmark.models.skynet import Network
-from wattmark.models.training.examples import Example, augmented
+from wattmark.models.training.examples import Example, augmented, view_size
 from wattmark.models.training.loss import yolo_loss
 from wattmark.models.training.network import SkyNet
 from wattmark.models.training.recipe import Recipe
@@ -37,13 +37,14 @@ def fit(network: Network, examples: Sequence[Example], recipe: Recipe, progress:
     """Yields after each epoch its mean loss and the folded weights."""
     device = best_device()
     torch.manual_seed(recipe.seed)
+    torch.backends.cudnn.deterministic = True
     model = SkyNet(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(model.parameters(), recipe.learning_rate, weight_decay=WEIGHT_DECAY)
     steps = recipe.epochs * math.ceil(len(examples) / recipe.batch_size)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _share_of_rate((step + 1) / (steps + 1)))
     for epoch in range(1, recipe.epochs + 1):
         total_loss, done = 0.0, 0
-        for pixels, centre_size in _batches(examples, recipe, epoch):
+        for pixels, centre_size in _batches(examples, recipe, epoch, view_size(network, recipe.crop)):
             images = pixels.to(device).permute(0, 3, 1, 2) * (4 / 255) - 2
             with torch.autocast(device.type, torch.bfloat16, enabled=recipe.bfloat16):
                 output = model(images)
@@ -64,13 +65,18 @@ def _share_of_rate(share_done: float) -> float:
     return min(share_done / WARM_UP_SHARE, (1 + math.cos(math.pi * share_done)) / 2)
 
 
-def _batches(examples: Sequence[Example], recipe: Recipe, epoch: int) -> Iterator[tuple[Tensor, Tensor]]:
+def _batches(
+    examples: Sequence[Example], recipe: Recipe, epoch: int, view_wh: tuple[int, int]
+) -> Iterator[tuple[Tensor, Tensor]]:
     """Threads read one batch ahead. Each frame has a generator of its own, so their timing changes nothing."""
     random = np.random.default_rng([recipe.seed, epoch])
     order = random.permutation(len(examples))
     with ThreadPoolExecutor(torch.get_num_threads()) as readers:
         started = (
-            [readers.submit(augmented, examples[i], *random.spawn(1)) for i in order[at : at + recipe.batch_size]]
+            [
+                readers.submit(augmented, examples[i], random.spawn(1)[0], view_wh)
+                for i in order[at : at + recipe.batch_size]
+            ]
             for at in range(0, len(order), recipe.batch_size)
         )
         for batch, _ in pairwise(chain(started, [[]])):

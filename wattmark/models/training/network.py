@@ -1,5 +1,7 @@
 """A member of the family as a torch module, and its weights on their way to ONNX."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 
@@ -52,8 +54,8 @@ class SkyNet(nn.Module):
 
     def folded(self) -> list[Convolution]:
         """The convolutions in order, batch norm folded in."""
-        units = (unit for pair in zip(self.depthwise, self.pointwise, strict=True) for unit in pair)
-        return [*(_Unit.folded(unit) for unit in units), Convolution(_values(self.head.weight))]
+        units = (cast(_Unit, unit) for pair in zip(self.depthwise, self.pointwise, strict=True) for unit in pair)
+        return [*(unit.folded() for unit in units), Convolution(_values(self.head.weight))]
 
 
 def _space_to_depth(features: Tensor, block: int) -> Tensor:

@@ -15,12 +15,15 @@ class Recipe:
     validation_share: float = 0.1
     bfloat16: bool = False
     """Quicker on processors that have it, and far slower on those that do not."""
+    crop: float = 1
+    """The share of each side of a frame that a step sees. The network is convolutional, so it still runs on all."""
 
     def __post_init__(self) -> None:
         demands = {
             "--epochs must be at least 1": self.epochs >= 1,
             "--batch-size must be at least 1": self.batch_size >= 1,
             "--learning-rate must be above 0 and at most 1": 0 < self.learning_rate <= 1,
+            "--crop must be above 0 and at most 1, such as 0.5": 0 < self.crop <= 1,
             "--seed must be from 0 to 4294967295": 0 <= self.seed < 2**32,
             "--validation-share must be between 0 and 1, such as 0.1": 0 < self.validation_share < 1,
         }
