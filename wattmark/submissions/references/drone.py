@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from wattmark.core.errors import InputError
 from wattmark.core.files import IMAGE_SUFFIXES, file_names
-from wattmark.models.skynet import FAMILY, INPUT_HEIGHT, INPUT_WIDTH, Network
+from wattmark.models.skynet import FAMILY, INPUT_HEIGHT, INPUT_WIDTH, Network, member
 from wattmark.submissions.manifest import Manifest
 from wattmark.submissions.reference import Options, Reference, copy_scripts
 from wattmark.submissions.skynet_folder import fill_skynet_folder
@@ -30,6 +30,9 @@ ISMART2_WEIGHTS = Weights(
     "506344b3f3852a2ba7f279f6ea2924546c28a03988bee5ae74a4e55fee883579",
     size_bytes=419_448,
 )
+MINI = member("C", width=0.25)
+MINI_MODEL = Path(__file__).with_name("skynet_mini.onnx")
+"""As `wattmark train` wrote it; docs/skynet.md has the command."""
 
 Bits = Annotated[int, Meta(ge=2, le=24)]
 
@@ -58,6 +61,12 @@ def _build_skynet(folder: Path, options: SkyNetOptions) -> Manifest:
             f"`wattmark train DATASET --variant {options.variant} --out DIR` and submit that folder"
         )
     return _build_published("skynet", FAMILY["C"], SKYNET_WEIGHTS, folder, options)
+
+
+def _build_mini(folder: Path, options: NetworkOptions) -> Manifest:
+    import onnx
+
+    return _build_network("skynet-mini", MINI, onnx.load(MINI_MODEL), folder, options)
 
 
 def _build_published(name: str, network: Network, weights: Weights, folder: Path, options: NetworkOptions) -> Manifest:
@@ -130,6 +139,16 @@ REFERENCES = (
         needs=("onnxruntime",),
         build=_build_skynet,
         options=SkyNetOptions,
+    ),
+    Reference(
+        name="skynet-mini",
+        task="detect",
+        summary="SkyNet model C at a quarter of its width, trained on generated scenes and only for them",
+        source="Wattmark",
+        licence="MIT",
+        needs=("onnxruntime",),
+        build=_build_mini,
+        options=NetworkOptions,
     ),
     Reference(
         name="ismart2",
