@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wattmark.core.runs import Calls, MeterFacts, Provenance, Session, Trace
-from wattmark.harness.power.energy import mean_power_w, measure_energy, total_power
+from wattmark.harness.power.energy import mean_power_w, measure_energy, run_seconds, total_power
 
 TIME_S = np.arange(201) / 20
 STEADY_W = np.full(201, 5.0)
@@ -117,6 +117,36 @@ def test_one_hiccup_in_a_long_run_is_bridged_with_a_warning():
     found = energy(time_s, {"a": np.full(len(time_s), 5.0)}, [(0, 1990)])
     assert found.energy_j == pytest.approx(9950)
     assert "1 gap of 1.0 s" in found.warnings[0]
+
+
+@pytest.mark.parametrize("bad", [np.nan, -1])
+@pytest.mark.parametrize("rail", ["a", "a_j"])
+def test_one_bad_reading_in_a_long_run_is_bridged_with_a_warning(rail, bad):
+    time_s = np.arange(4000) / 20
+    values = np.where(time_s == 50, bad, time_s if rail == "a" else 95 * time_s)
+    found = energy(time_s, {rail: values}, [(0, 190)])
+    assert found.energy_j == pytest.approx(190 * 95, rel=1e-9)
+    assert "bridged" in found.warnings[0]
+
+
+def test_a_run_of_few_readings_is_called_rough():
+    (warning,) = energy(np.arange(11), {"a": np.arange(11)}).warnings
+    assert warning == "the energy is rough: the run of 8 s has a reading only every 1 s"
+
+
+def test_a_meter_that_states_no_limit_draws_only_a_warning_by_resting_long():
+    found = energy(TIME_S * 10, {"a": STEADY_W}, [(0, 40)])
+    assert (found.energy_j, found.warnings) == (200, ("a did not change for 40.0 s, so the sensor may be frozen",))
+
+
+def test_the_break_between_repetitions_does_not_lengthen_the_run():
+    calls = Calls(np.array([0, 2, 50.0]), np.array([1, 3, 51.0]), np.ones(3, int), np.array([0, 0, 1]))
+    assert run_seconds(calls, [Session(0, 0)]) == 4
+
+
+def test_one_reading_in_watts_serves_as_idle_power():
+    trace = Trace(np.array([3.0]), {"a": np.array([2.5]), "b_j": np.array([9.0]), "c": np.array([np.nan])})
+    assert [mean_power_w(trace, facts(rail), 3, 3) for rail in trace.rails] == [2.5, None, None]
 
 
 def test_a_coarse_total_may_rest_while_another_rail_moves():

@@ -148,6 +148,15 @@ def test_a_log_without_dates_is_placed_only_by_an_offset(log):
     assert "stop 3.000 s before" in aligned_energy(path, sessions, [(100, 120)], offset_s=-12).reason
 
 
+def test_a_log_is_held_to_its_sensors_limits_under_load_but_may_rest_as_a_whole(log, data):
+    sessions, options = [Session(1.7e9, 0)], {"interval_s": 1, "offset_s": 0}
+    path = log("RAM 1/2MB VDD_IN 2000/1\n" * 61)
+    assert "is frozen" in aligned_energy(path, sessions, [(0, 40)], **options).reason
+    assert summarise(read_power_log(path, interval_s=1)).energy.energy_j == pytest.approx(120)
+    sessions = [Session(unix_s(2023, 7, 8, 19, 27, 37), 0)]
+    assert "needs 1 s" in aligned_energy(data / "nvidia-smi/3090_step_gpudata.csv", sessions, [(0, 0.5)]).reason
+
+
 def test_each_session_of_a_resumed_run_takes_its_own_stretch(log):
     path = log("time_s,power_w\n" + "".join(f"{1_700_000_000 + t},{2 if t < 50 else 7}\n" for t in range(100)))
     windows = [(1, 9.9), (10.1, 20)]
@@ -161,6 +170,7 @@ def test_each_session_of_a_resumed_run_takes_its_own_stretch(log):
     [
         ("time_s,power_w\n0,2\n1,4\n3.5,4", "utf-8"),
         ("Power\r\n\r\nPower (W);Time (s)\r\n2,0;0\r\n;\r\n4,0;1\r\n4,0;3,5\r\n", "utf-8-sig"),
+        ("time_s,power_w\n45730 s,2 w\n45731s,4W\n45733.5,4", "utf-8"),
         ("Time (ms)\tPower (mW)\n0\t2000\n1000\t4000\n3500\t4000\n", "utf-16"),
         ("#time,current,voltage,power,charge,energy\n0,1,2,2,0,0\n1,2,2,4,1,3\n3.5,2,2,4,6,13\n", "utf-8"),
         ("timestamp,watts\n2025-01-01T09:00:00Z,2\n2025-01-01 10:00:01+01:00,4\n2025-01-01 9:00:03.5,4 W\n", "utf-8"),
@@ -224,6 +234,8 @@ def test_a_log_with_holes_has_no_energy(log, text, reason):
         ("time_s,power_w\n", "no readings"),
         ("time_s,power_w\n0,5\n1,five\n,5\n", "(?s)line 3: power_w 'five'.*line 4: the reading has no time_s"),
         ("time_s,power_w\n0,5\n2,5\n1,5\n", "line 4: the time runs backwards"),
+        ("timestamp,power_w\n45730.625,5\n45730.625012,5\n", "line 2: timestamp 45730.625 could be .* days"),
+        ("time_s,power_w\n0 ms,5\n1,5 mW\n", "(?s)time_s '0 ms' is not.*power_w '5 mW' is not"),
         ("time,power\n1700000000000,5\n", "time_ms"),
         ("time,power\n2025-02-30 10:00:00,5\n", "line 2: expected a date"),
         ("Time,01-13-2025 10:00:00.0,Watts,6\nTime,01-13-2025 10:00:01.0,Wat\n", "line 2: expected Time"),

@@ -60,11 +60,21 @@ class Curve:
         return np.cumsum(np.bincount(first, minlength=count) - np.bincount(beyond, minlength=count))[:-1] > 0
 
     def energy_j(self, start_s: Floats, end_s: Floats) -> float:
-        """The area over the windows, with unusable segments counting for nothing."""
+        """The area over the windows, with unusable segments bridged from their neighbours."""
+        if self.unusable.all():
+            return 0.0
         return float(np.sum(self._area_until(end_s) - self._area_until(start_s)))
 
+    @cached_property
+    def _bridged_w(self) -> tuple[Floats, Floats]:
+        usable = ~self.unusable
+        known_s = np.column_stack([self.time_s[:-1], self.time_s[1:]])[usable].ravel()
+        known_w = np.column_stack([self.from_w, self.to_w])[usable].ravel()
+        line_w = np.interp(self.time_s, known_s, known_w)
+        return np.where(usable, self.from_w, line_w[:-1]), np.where(usable, self.to_w, line_w[1:])
+
     def _area_until(self, when_s: Floats) -> Floats:
-        from_w, to_w = np.where(self.unusable, 0.0, [self.from_w, self.to_w])
+        from_w, to_w = self._bridged_w
         before_j = np.concatenate([[0.0], np.cumsum((from_w + to_w) / 2 * self.lengths_s)])
         segment = (np.searchsorted(self.time_s, when_s, side="right") - 1).clip(0, len(self.lengths_s) - 1)
         length_s = self.lengths_s[segment]

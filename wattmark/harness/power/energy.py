@@ -8,13 +8,16 @@ import numpy as np
 from wattmark.core.columns import Flags, Floats
 from wattmark.core.errors import counted, listed
 from wattmark.core.runs import Calls, MeterFacts, Session, Trace
+from wattmark.harness.agent.meters.sampling import LAGS_IN_A_RUN
 from wattmark.harness.power.curve import Curve, is_counter
 
 MIN_RUN_INTERVALS = 2
+SUSPECT_REST_S = 30.0
+"""Where a meter states no limit, a reading that rests for longer than this only draws a warning."""
 GAP_INTERVALS = 5
 SHORTEST_GAP_S = 0.5
 BRIDGED_SHARE = 0.001
-"""Gaps up to this share of the timed seconds are bridged, so that one hiccup does not void a run of hours."""
+"""Gaps or bad readings up to this share of the timed seconds are bridged: one hiccup should not void hours."""
 METHODS_AGREE_WITHIN = 0.1
 _ROUNDING_S = 1e-6
 _CLOCKS_DIFFER_S = 60.0
@@ -49,12 +52,11 @@ def energy_over(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats,
     try:
         _require_cover(trace, meter, start_s, end_s)
         curve = Curve.of(trace, meter.total)
-        touched = curve.touched(start_s, end_s)
-        _require_values(trace, meter, curve, touched, start_s[0])
-        warnings = []
+        touched, timed_s = curve.touched(start_s, end_s), float(np.sum(end_s - start_s))
+        warnings = _check_values(trace, meter, curve, touched, start_s[0], timed_s)
         if meter.provenance.kind != "estimated":
-            _require_length(meter, curve, run_s)
-            warnings += _check_gaps(meter, curve, touched, start_s[0], float(np.sum(end_s - start_s)))
+            warnings += _check_length(meter, curve, run_s)
+            warnings += _check_gaps(meter, curve, touched, start_s[0], timed_s)
             warnings += _check_life(trace, meter, touched)
         energy_j = curve.energy_j(start_s, end_s)
         if not 0 < energy_j < np.inf:
@@ -121,26 +123,34 @@ def _require_cover(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floa
         raise _UnmeasurableError(f"the readings stop {early_s:,.3f} s before the last timed call ends")
 
 
-def _require_values(trace: Trace, meter: MeterFacts, curve: Curve, touched: Flags, origin_s: float) -> None:
+def _check_values(
+    trace: Trace, meter: MeterFacts, curve: Curve, touched: Flags, origin_s: float, timed_s: float
+) -> list[str]:
     if not (spoiled := np.flatnonzero(curve.unusable & touched)).size:
-        return
-    ends = slice(spoiled[0], spoiled[0] + 2)
-    when = f"{max(trace.time_s[spoiled[0]] - origin_s, 0):,.1f} s in"
+        return []
+    found = f"{_flaw(trace, meter, spoiled[0])} {max(trace.time_s[spoiled[0]] - origin_s, 0):,.1f} s in"
+    return _bridge(found, curve.lengths_s[spoiled].sum(), timed_s)
+
+
+def _flaw(trace: Trace, meter: MeterFacts, segment: int) -> str:
     for rail in meter.total:
-        values = trace.rails[rail][ends]
+        values = trace.rails[rail][segment : segment + 2]
         if not np.isfinite(values).all():
-            raise _UnmeasurableError(f"the rail {rail} was missing or not a finite number {when}")
+            return f"the rail {rail} was missing or not a finite number"
         if values.min() < 0:
-            raise _UnmeasurableError(f"the rail {rail} was negative ({values.min():g}) {when}")
-    raise _UnmeasurableError(f"the energy counter ran backwards {when}")
+            return f"the rail {rail} was negative ({values.min():g})"
+    return "the energy counter ran backwards"
 
 
-def _require_length(meter: MeterFacts, curve: Curve, run_s: float) -> None:
-    needed_s = max(meter.min_run_s, MIN_RUN_INTERVALS * curve.usual_interval_s(meter))
-    if run_s < needed_s:
+def _check_length(meter: MeterFacts, curve: Curve, run_s: float) -> list[str]:
+    interval_s = curve.usual_interval_s(meter)
+    if run_s < (needed_s := max(meter.min_run_s, MIN_RUN_INTERVALS * interval_s)):
         raise _UnmeasurableError(
             f"the run of {run_s:.3g} s is too short for this meter, which needs {needed_s:.3g} s; use more frames"
         )
+    if run_s < LAGS_IN_A_RUN * interval_s:
+        return [f"the energy is rough: the run of {run_s:.3g} s has a reading only every {interval_s:.3g} s"]
+    return []
 
 
 def _check_gaps(meter: MeterFacts, curve: Curve, touched: Flags, origin_s: float, timed_s: float) -> list[str]:
@@ -150,25 +160,31 @@ def _check_gaps(meter: MeterFacts, curve: Curve, touched: Flags, origin_s: float
     silent_s = curve.lengths_s[gaps].sum()
     first_s = max(curve.time_s[gaps[0]] - origin_s, 0)
     found = f"the readings have {counted(len(gaps), 'gap')} of {silent_s:,.1f} s in all, from {first_s:,.1f} s in"
-    if silent_s > BRIDGED_SHARE * timed_s:
+    return _bridge(found, silent_s, timed_s)
+
+
+def _bridge(found: str, lost_s: float, timed_s: float) -> list[str]:
+    if lost_s > BRIDGED_SHARE * timed_s:
         raise _UnmeasurableError(found)
     return [f"{found}; that is under {BRIDGED_SHARE:.1%} of the time and was bridged with a straight line"]
 
 
 def _check_life(trace: Trace, meter: MeterFacts, touched: Flags) -> list[str]:
     """A counter must advance by itself; a coarse power rail may rest as long as some other rail moves."""
-    if meter.frozen_after_s is None:
-        return []
+    warnings = []
     for rails in [[rail] for rail in meter.total if is_counter(rail)] or [list(trace.rails)]:
         resting = ~np.any([np.abs(np.diff(trace.rails[rail])) > 0 for rail in rails], axis=0)
         rest = np.cumsum(~resting)
         # Only timed segments count: a board that idles between stages may well hold one value.
         rest_s = np.bincount(rest, weights=np.diff(trace.time_s) * (resting & touched)).max()
-        if rest_s > meter.frozen_after_s:
-            raise _UnmeasurableError(f"the sensor is frozen: {listed(rails)} did not change for {rest_s:,.1f} s")
-        if resting.all():
-            return [f"{listed(rails)} never changed, so the sensor may be frozen; a longer run would tell"]
-    return []
+        found = f"{listed(rails)} did not change for {rest_s:,.1f} s"
+        if meter.frozen_after_s is None:
+            warnings += [f"{found}, so the sensor may be frozen"] if rest_s > SUSPECT_REST_S else []
+        elif rest_s > meter.frozen_after_s:
+            raise _UnmeasurableError(f"the sensor is frozen: {found}")
+        elif resting.all():
+            warnings.append(f"{listed(rails)} never changed, so the sensor may be frozen; a longer run would tell")
+    return warnings
 
 
 def _check_other_rails(trace: Trace, meter: MeterFacts, touched: Flags, start_s: Floats, end_s: Floats) -> list[str]:

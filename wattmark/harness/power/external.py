@@ -28,7 +28,9 @@ def aligned_log(
     if not math.isfinite(offset_s or 0):
         raise InputError(f"the power log's offset must be a number of seconds, not {offset_s}")
     began_at = sessions[0].started_at
-    log = read_power_log(path, interval_s=interval_s, scope=scope, total=total, near_s=began_at)
+    log = read_power_log(
+        path, interval_s=interval_s, scope=scope, total=total, near_s=began_at, option_prefix="--power-"
+    )
     if not log.dated and offset_s is None:
         began = datetime.fromtimestamp(began_at).astimezone().isoformat(" ", "milliseconds")
         raise InputError(

@@ -10,6 +10,8 @@ import numpy as np
 from wattmark.core.errors import InputError, Problems
 from wattmark.core.tables import HEADER_WITHIN_ROWS, SEPARATORS, Table, TableRow, column_key, read_table
 from wattmark.harness.agent.meters.jetson_rails import SCOPE, jetson_total, tegrastats_rails_w
+from wattmark.harness.agent.meters.nvml import NvmlMeter
+from wattmark.harness.agent.meters.tegrastats import TegrastatsMeter
 from wattmark.harness.power.stamps import STAMP
 
 # Headings, best first, and what turns their numbers into seconds and watts.
@@ -18,6 +20,8 @@ TIME_COLUMNS |= {"timestamp": 1.0, "time": 1.0}
 POWER_COLUMNS = {"power_w": 1.0, "power_mw": 1e-3, "watts": 1.0, "power": 1.0}
 NVIDIA_COLUMNS = {f"power_draw{kind}_w": f"power.draw{kind.replace('_', '.')}" for kind in ("", "_instant", "_average")}
 GPU_COLUMNS = ("index", "uuid", "pci_bus_id", "serial")
+SPREADSHEET_DAYS = (36_526, 73_051)
+"""The years 2000 to 2099, as a spreadsheet writes a date that has lost its format."""
 
 _PTDAEMON = re.compile(
     rf"Time ?([{SEPARATORS}]) ?(?P<stamp>[0-9].{{0,40}}?) ?\1 ?Watts ?\1 ?"
@@ -33,6 +37,8 @@ class Rows:
     scope: str | None
     total: tuple[str, ...] | None = None
     """None where the rails are of no known board."""
+    min_run_s: float = 0.0
+    frozen_after_s: float | None = None
     lines: list[int] = field(default_factory=list)
     times: list[str | float | None] = field(default_factory=list)
     """A date and time, seconds, or nothing."""
@@ -53,7 +59,7 @@ class Rows:
 def _tegrastats(path: Path, lines: list[str]) -> Rows | None:
     if all(tegrastats_rails_w(line) is None for line in lines[:HEADER_WITHIN_ROWS]):
         return None
-    rows = Rows("tegrastats", SCOPE)
+    rows = Rows("tegrastats", SCOPE, frozen_after_s=TegrastatsMeter.frozen_after_s)
     for number, line in enumerate(lines, start=1):
         if (rails_w := tegrastats_rails_w(line)) is not None:
             stamp = STAMP.search(line, endpos=60)
@@ -91,7 +97,7 @@ def _nvidia_smi(path: Path, lines: list[str]) -> Rows | None:
     if not (columns := [column for column in NVIDIA_COLUMNS if column in headings]):
         return None
     table = read_table(path, columns)
-    rows = Rows("nvidia-smi", "gpu", (NVIDIA_COLUMNS[columns[0]],))
+    rows = Rows("nvidia-smi", "gpu", (NVIDIA_COLUMNS[columns[0]],), NvmlMeter.min_run_s, NvmlMeter.frozen_after_s)
     _add_table(rows, table, {NVIDIA_COLUMNS[column]: (column, 1.0) for column in columns})
     if gpu := next((column for column in GPU_COLUMNS if column in table.columns), None):
         rows.devices = [row.cells.get(gpu, "") for row in table.rows]
@@ -127,16 +133,26 @@ def _add_table(rows: Rows, table: Table, rails: dict[str, tuple[str, float]]) ->
 def _time(table: Table, row: TableRow, column: str) -> str | float:
     if ":" in (cell := row.cells.get(column, "")):
         return cell
-    if (number := table.number(row, column)) is None:
+    if (number := _quantity(table, row, column, "ms" if column.endswith("_ms") else "s")) is None:
         raise InputError(f"{table.place(row)}: the reading has no {column}")
+    if row is table.rows[0] and column in ("time", "timestamp") and SPREADSHEET_DAYS[0] < number < SPREADSHEET_DAYS[1]:
+        raise InputError(
+            f"{table.place(row)}: {column} {cell} could be seconds or a spreadsheet's count of days; "
+            "head the column time_s if it is seconds, or save it as dates such as 2025-10-26 17:10:54.25"
+        )
     return number * TIME_COLUMNS[column]
 
 
 def _watts(table: Table, row: TableRow, column: str) -> float:
     """NaN for a cell that says there was no reading, such as `[N/A]`."""
-    cell = row.cells.get(column, "")
-    if _NO_READING.fullmatch(cell):
+    if _NO_READING.fullmatch(row.cells.get(column, "")):
         return np.nan
-    unit = "mW" if column.endswith("_mw") else "W"
-    number = table.number(TableRow(row.line, {column: cell.removesuffix(unit).rstrip()}), column)
+    number = _quantity(table, row, column, "mw" if column.endswith("_mw") else "w")
     return np.nan if number is None else number
+
+
+def _quantity(table: Table, row: TableRow, column: str, unit: str) -> float | None:
+    """A cell may repeat its column's unit, but name no other."""
+    cell = row.cells.get(column, "")
+    bare = cell[: -len(unit)].rstrip() if cell.lower().endswith(unit) else cell
+    return table.number(TableRow(row.line, {column: bare}) if bare[-1:].isdigit() else row, column)

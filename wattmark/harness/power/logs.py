@@ -33,8 +33,12 @@ def read_power_log(
     scope: str | None = None,
     total: str | None = None,
     near_s: float | None = None,
+    option_prefix: str = "--",
 ) -> Recording:
-    """`total` names rails as `A+B`. `near_s` is a Unix time close to the log's, to tell its days from its months."""
+    """`total` names rails as `A+B`. `near_s` is a Unix time close to the log's, to tell its days from its months.
+
+    Messages name the caller's options, which begin with `option_prefix`.
+    """
     if interval_s is not None and not 0 < interval_s <= 86400:
         raise InputError(f"the interval must be above 0 and at most a day, in seconds, not {interval_s:g}")
     rows = _read_rows(path)
@@ -43,10 +47,14 @@ def read_power_log(
     if not chosen or not set(chosen) <= set(rails):
         raise InputError(
             f"{path}: {'no such rail' if chosen else 'which rails make the total is unknown'}: "
-            f"found {listed(rails, 20)}; name those to add up, as in --total A+B"
+            f"found {listed(rails, 20)}; name those to add up, as in {option_prefix}total A+B"
         )
     if rows.format == "tegrastats" and set(chosen) != set(rows.total or ()):
         rows.scope = "+".join(sorted(chosen))
+    if interval_s is None and all(time is None for time in rows.times):
+        raise InputError(
+            f"{path}: the readings have no times; give the seconds between them with {option_prefix}interval"
+        )
     time_s, dated = _times_s(path, rows, interval_s, near_s)
     trace = Trace(time_s, rails)
     if len(set(rows.devices)) > 1:
@@ -54,7 +62,8 @@ def read_power_log(
     elif rows.format == "nvidia-smi" and not rows.devices:
         _require_one_gpu(path, time_s)
     provenance = Provenance(f"{rows.format} log", "measured", (scope or "").strip().lower() or rows.scope)
-    return Recording(trace, MeterFacts(provenance, tuple(trace.rails), chosen, interval_s), dated)
+    meter = MeterFacts(provenance, tuple(trace.rails), chosen, interval_s, rows.min_run_s, rows.frozen_after_s)
+    return Recording(trace, meter, dated)
 
 
 def _read_rows(path: Path) -> Rows:
@@ -74,9 +83,7 @@ def _read_rows(path: Path) -> Rows:
 
 
 def _times_s(path: Path, rows: Rows, interval_s: float | None, near_s: float | None) -> tuple[Floats, bool]:
-    if all(time is None for time in rows.times):
-        if interval_s is None:
-            raise InputError(f"{path}: the readings have no times; give the seconds between them with --interval")
+    if interval_s is not None and all(time is None for time in rows.times):
         if len(set(rows.devices)) > 1:
             raise InputError(f"{path}: a log of several GPUs needs times; add timestamp to --query-gpu")
         return np.arange(len(rows.times), dtype=np.float64) * interval_s, False

@@ -38,7 +38,8 @@ class Summary:
 
 
 def summarise(log: Recording) -> Summary:
-    trace, meter = log.trace, log.meter
+    # A whole log may be of an idle machine, whose readings can rest for minutes.
+    trace, meter = log.trace, msgspec.structs.replace(log.meter, frozen_after_s=None)
     seconds = round(float(trace.time_s[-1] - trace.time_s[0]), 6)  # Unix times are exact to about a microsecond.
     if len(trace.time_s) < FEWEST_FOR_A_PACE:
         meter = msgspec.structs.replace(meter, interval_s=seconds)

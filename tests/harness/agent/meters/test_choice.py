@@ -21,6 +21,16 @@ def test_without_a_sensor_auto_estimates_by_the_documented_model():
     assert meter.take() == []
 
 
+def test_the_estimates_trace_grows_with_the_time_and_not_with_the_calls():
+    meter, twin = choose_meter("estimate", None), choose_meter("estimate", None)
+    windows = [(call / 10_000, (call + 0.5) / 10_000) for call in range(20_000)]
+    for call, window in enumerate(windows):
+        for estimate in (meter, twin):
+            estimate.timed(*window, 1e-4 * (call % 2))
+    assert len(twin.take()) == 40
+    assert energy_of(meter, windows).energy_j == pytest.approx(2 * 1 + 3 * 1)
+
+
 def test_auto_prefers_whatever_covers_more(machine, monkeypatch):
     install_nvml(monkeypatch, {"power_mw": 50_000})
     assert choose_meter("auto", None).scope == "gpu"
@@ -43,7 +53,7 @@ def test_auto_says_why_it_passed_over_a_sensor_that_is_there(machine):
 def test_the_survey_explains_every_meter(machine):
     machine.hwmon("ina260_u14", "1-0040", power1_input=3_500_000)
     rows = {row["name"]: row for row in survey_meters()}
-    assert [name for name, row in rows.items() if row["available"]] == ["kria", "estimate"]
+    assert [name for name, row in rows.items() if row["available"]] == ["kria", "estimate", "command"]
     assert rows["kria"]["detail"] == "scope module: ina260_u14, every 0.05 s"
     assert "jetson-stats" in rows["jtop"]["detail"]
     assert "nvidia-ml-py" in rows["nvml"]["detail"]
@@ -56,10 +66,11 @@ def test_the_survey_explains_every_meter(machine):
         ("", "no meter is named ''"),
         ("wattsup", "choose from auto, jetson"),
         ("jetson:fast", "nothing after a colon"),
-        ("jetson,gpu=0", "takes each of scope, total, interval once"),
+        ("jetson,gpu=0", "takes each of scope, total, interval, frozen once"),
         ("jetson,scope", "cannot use the setting 'scope'"),
         ("jetson,scope=a,scope=b", "cannot use the setting 'scope=b'"),
         ("estimate,scope=wall", "takes no settings"),
+        ("jetson,frozen=0", "frozen=0 is not a number of seconds from 0.1"),
         ("auto,interval=1", "takes no settings"),
         *((f"rapl,interval={text}", "not a number of seconds") for text in ("0", "-1", "nan", "50", "5ms")),
     ],
@@ -74,7 +85,7 @@ def test_surveying_leaves_nothing_open(machine, monkeypatch):
     machine.rapl("intel-rapl:0", "package-0")
     machine.program("tegrastats", "echo 'RAM 1/2MB VDD_IN 3/3'; exec sleep 60")
     before = set(os.listdir("/proc/self/fd"))
-    assert sum(row["available"] for row in survey_meters()) == 5
+    assert sum(row["available"] for row in survey_meters()) == 6
     assert set(os.listdir("/proc/self/fd")) <= before
     assert nvml.sessions == []
 
@@ -87,7 +98,7 @@ from agent.conditions import read_conditions
 from agent.meters.choice import choose_meter, survey_meters
 
 totals = {"temperature_c": read_conditions()["temperature_c"]}
-for spec in [row["name"] for row in survey_meters() if row["available"]] + ["command:yes 7"]:
+for spec in [row["name"] for row in survey_meters()[:-1] if row["available"]] + ["command:yes 7"]:
     meter = choose_meter(spec, None)
     meter.start()
     meter.timed(1, 2, 1)

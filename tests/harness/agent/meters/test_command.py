@@ -40,7 +40,6 @@ def gone(pid):
 def test_a_constant_gives_watts_times_seconds_on_a_short_run():
     energy, start_s, end_s = measured(shell_meter("while :; do echo 5.0; sleep 0.02; done"), 0.3)
     assert energy.energy_j == pytest.approx(5 * (end_s - start_s), rel=1e-9)
-    assert energy.warnings == ()
 
 
 def test_a_known_waveform_from_a_program_that_never_flushes(tmp_path, monkeypatch):

@@ -67,7 +67,7 @@ def test_nvml_prefers_each_gpus_counter_and_counts_every_gpu(monkeypatch):
     install_nvml(monkeypatch, {"power_mw": 56_380, "energy_mj": 9_000_500}, {"power_mw": 20_000})
     meter = choose_meter("nvml", None)
     assert first_reading(meter) == {"gpu0_j": 9000.5, "gpu0": 56.38, "gpu1": 20.0}
-    assert (meter.total, meter.scope) == (["gpu0_j", "gpu1"], "gpu")
+    assert (meter.total, meter.scope, meter.frozen_after_s) == (["gpu0_j", "gpu1"], "gpu", 2)
 
 
 @pytest.mark.parametrize("gpu", ["1", "GPU-bb"])

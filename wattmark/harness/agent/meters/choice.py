@@ -15,7 +15,7 @@ from .settings import Settings, meter_name, parse_settings
 from .tegrastats import TegrastatsMeter
 from .xilinx import KriaMeter, Ultra96Meter
 
-_SENSOR = ("scope", "total", "interval")
+_SENSOR = ("scope", "total", "interval", "frozen")
 
 
 class Row(NamedTuple):
@@ -35,7 +35,7 @@ METERS = {
     "rapl": Row(RaplMeter),
     "nvml": Row(NvmlMeter, (*_SENSOR, "gpu")),
     "estimate": Row(EstimateMeter, ()),
-    "command": Row(CommandMeter, ("scope", "interval", "program")),
+    "command": Row(CommandMeter, ("scope", "interval", "frozen", "program")),
 }
 _SELF_SUFFICIENT = [name for name, row in METERS.items() if "program" not in row.settings]
 
@@ -47,7 +47,11 @@ def choose_meter(spec: str, rails_edition: Optional[str]) -> Meter:
         return _best(parse_settings(spec, (), rails_edition))
     if name not in METERS:
         raise MeterUnavailableError(f"no meter is named {name!r}; choose from auto, {', '.join(METERS)}")
-    return _build(name, parse_settings(spec, METERS[name].settings, rails_edition))
+    settings = parse_settings(spec, METERS[name].settings, rails_edition)
+    try:
+        return _build(name, settings)
+    except MeterUnavailableError as error:
+        raise MeterUnavailableError(f"the meter {name} cannot be used: {error} (see wattmark doctor)") from None
 
 
 def survey_meters() -> List[Dict[str, Any]]:
@@ -58,7 +62,7 @@ def survey_meters() -> List[Dict[str, Any]]:
             rows.append({"name": name, "available": True, "detail": _describe(_build(name, Settings()))})
         except MeterUnavailableError as error:
             rows.append({"name": name, "available": False, "detail": str(error)})
-    return rows
+    return [*rows, {"name": "command", "available": True, "detail": "your own program: --meter command:PROGRAM"}]
 
 
 def _best(settings: Settings) -> Meter:

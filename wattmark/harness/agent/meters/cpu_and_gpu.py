@@ -5,7 +5,7 @@ from contextlib import closing
 from .meter import MeterUnavailableError, SensorAbsentError
 from .nvml import NvmlMeter
 from .rapl import RaplMeter
-from .sampling import Readings, SampledMeter
+from .sampling import COUNTER_FROZEN_AFTER_S, Readings, SampledMeter
 from .settings import Settings
 
 
@@ -13,7 +13,7 @@ class CpuAndGpuMeter(SampledMeter):
     name = "rapl+nvml"
     interval_s = NvmlMeter.interval_s
     min_run_s = NvmlMeter.min_run_s
-    frozen_after_s = NvmlMeter.frozen_after_s
+    frozen_after_s = COUNTER_FROZEN_AFTER_S
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
@@ -28,5 +28,6 @@ class CpuAndGpuMeter(SampledMeter):
 
     def readings(self) -> Readings:
         with closing(self._cpu.readings()) as cpu, closing(self._gpu.readings()) as gpu:
-            for of_cpu, of_gpu in zip(cpu, gpu):
+            # The GPU goes first: its driver is slow to start, which would put the two paces out of step.
+            for of_gpu, of_cpu in zip(gpu, cpu):
                 yield {**of_cpu, **of_gpu}

@@ -1,6 +1,6 @@
 """Energy estimated from CPU time, for machines without a sensor."""
 
-from typing import List
+from typing import List, Optional
 
 from .meter import Meter, Sample
 from .settings import Settings
@@ -8,10 +8,14 @@ from .settings import Settings
 # A convention that makes runs on one machine comparable. These are no claim about any real device.
 BASE_W = 2.0
 BUSY_CORE_W = 3.0
+STRETCH_S = 0.1
 
 
 class EstimateMeter(Meter):
-    """Two samples a window, at its edges, so that the trapezoid gives BASE_W x seconds + BUSY_CORE_W x CPU seconds."""
+    """A level line over each stretch of windows, whose area in them is BASE_W x seconds + BUSY_CORE_W x CPU seconds.
+
+    Quick calls share a stretch, so that the trace grows with the time and not with the number of calls.
+    """
 
     name = "estimate"
     kind = "estimated"
@@ -20,12 +24,25 @@ class EstimateMeter(Meter):
 
     def __init__(self, settings: Settings) -> None:
         self._samples: List[Sample] = []
+        self._from_s: Optional[float] = None
+        self._to_s = self._timed_s = self._cpu_s = 0.0
 
     def timed(self, start_s: float, end_s: float, cpu_seconds: float) -> None:
-        busy_cores = max(cpu_seconds, 0.0) / (end_s - start_s) if end_s > start_s else 0.0
-        power_w = BASE_W + BUSY_CORE_W * busy_cores
-        self._samples += [(start_s, [power_w]), (end_s, [power_w])]
+        if self._from_s is None:
+            self._from_s = start_s
+        self._to_s = end_s
+        self._timed_s += end_s - start_s
+        self._cpu_s += cpu_seconds
+        if end_s - self._from_s >= STRETCH_S:
+            self._close_stretch()
 
     def take(self) -> List[Sample]:
+        self._close_stretch()
         samples, self._samples = self._samples, []
         return samples
+
+    def _close_stretch(self) -> None:
+        if self._from_s is not None:
+            power_w = BASE_W + BUSY_CORE_W * (self._cpu_s / self._timed_s if self._timed_s else 0.0)
+            self._samples += [(self._from_s, [power_w]), (self._to_s, [power_w])]
+            self._from_s, self._timed_s, self._cpu_s = None, 0.0, 0.0

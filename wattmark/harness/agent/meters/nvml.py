@@ -3,7 +3,7 @@
 from typing import Any, Callable, Dict, Optional, Sequence
 
 from .meter import MeterUnavailableError, SensorAbsentError
-from .sampling import Readings, SampledMeter
+from .sampling import COUNTER_FROZEN_AFTER_S, Readings, SampledMeter
 from .settings import Settings
 
 
@@ -24,6 +24,8 @@ class NvmlMeter(SampledMeter):
             raise SensorAbsentError("the package nvidia-ml-py is not installed on the target") from None
         self._nvml = pynvml
         self.choose_total(_counters_first)
+        if any(rail.endswith("_j") for rail in self.total):
+            self.frozen_after_s = COUNTER_FROZEN_AFTER_S
 
     def readings(self) -> Readings:
         nvml = self._nvml

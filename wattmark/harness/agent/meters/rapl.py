@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Dict, Optional
 
 from .meter import SensorAbsentError
-from .sampling import Readings
+from .sampling import COUNTER_FROZEN_AFTER_S, Readings
 from .settings import Settings
 from .sysfs import Rail, SysfsMeter, read_number, required_attribute, sysfs_paths
 
@@ -37,7 +37,7 @@ class Counter:
 
 class RaplMeter(SysfsMeter):
     name = "rapl"
-    frozen_after_s = 2.0
+    frozen_after_s = COUNTER_FROZEN_AFTER_S
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)

@@ -17,6 +17,8 @@ FIRST_READING_WITHIN_S = 10.0
 LAST_READING_WITHIN_S = 3.0
 # A sensor lags by about an interval, and a run must be many times that lag.
 LAGS_IN_A_RUN = 10
+# A reading in watts can rest under a steady load, but a count of joules cannot.
+COUNTER_FROZEN_AFTER_S = 2.0
 
 
 class SampledMeter(Meter):
@@ -70,7 +72,11 @@ class SampledMeter(Meter):
         self.scope = self.settings.scope or own_scope
 
     def facts(self) -> Dict[str, Any]:
-        return dict(super().facts(), min_run_s=max(self.min_run_s, LAGS_IN_A_RUN * (self.interval_s or 0.0)))
+        return dict(
+            super().facts(),
+            min_run_s=max(self.min_run_s, LAGS_IN_A_RUN * (self.interval_s or 0.0)),
+            frozen_after_s=self.settings.frozen_after_s or self.frozen_after_s,
+        )
 
     def ticks(self) -> Iterator[None]:
         """The pace of a polled sensor. A late tick is not made up for with a burst."""

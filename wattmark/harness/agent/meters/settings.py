@@ -5,14 +5,14 @@ from typing import Dict, NamedTuple, Optional, Sequence, Tuple
 
 from .meter import MeterUnavailableError
 
-SHORTEST_INTERVAL_S = 0.001
-LONGEST_INTERVAL_S = 10.0
+RANGES_S = {"interval": (0.001, 10.0), "frozen": (0.1, 86400.0)}
 
 
 class Settings(NamedTuple):
     scope: Optional[str] = None
     total: Tuple[str, ...] = ()
     interval_s: Optional[float] = None
+    frozen_after_s: Optional[float] = None
     gpu: Optional[str] = None
     program: str = ""
     rails_edition: Optional[str] = None
@@ -39,7 +39,8 @@ def parse_settings(spec: str, accepted: Sequence[str], rails_edition: Optional[s
     return Settings(
         scope=given["scope"].lower() if "scope" in given else None,
         total=rail_names(given.get("total", "")),
-        interval_s=_interval_s(given["interval"]) if "interval" in given else None,
+        interval_s=_seconds(given, "interval"),
+        frozen_after_s=_seconds(given, "frozen"),
         gpu=given.get("gpu"),
         program=program,
         rails_edition=rails_edition,
@@ -51,9 +52,10 @@ def rail_names(total: str) -> Tuple[str, ...]:
     return tuple(dict.fromkeys(name.strip() for name in total.split("+") if name.strip()))
 
 
-def _interval_s(text: str) -> float:
-    if re.fullmatch(r"[0-9]*\.?[0-9]+", text) and SHORTEST_INTERVAL_S <= float(text) <= LONGEST_INTERVAL_S:
+def _seconds(given: Dict[str, str], key: str) -> Optional[float]:
+    if key not in given:
+        return None
+    text, (least_s, most_s) = given[key], RANGES_S[key]
+    if re.fullmatch(r"[0-9]*\.?[0-9]+", text) and least_s <= float(text) <= most_s:
         return float(text)
-    raise MeterUnavailableError(
-        f"interval={text} is not a number of seconds from {SHORTEST_INTERVAL_S:g} to {LONGEST_INTERVAL_S:g}"
-    )
+    raise MeterUnavailableError(f"{key}={text} is not a number of seconds from {least_s:g} to {most_s:g}")
