@@ -1,8 +1,8 @@
 """Finding the images that belong to labels, and their sizes."""
 
-import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cache
+from math import inf, nan
 from pathlib import Path
 
 import numpy as np
@@ -39,15 +39,18 @@ def find_images(names: Sequence[str], *folders: Path | None) -> tuple[Path, tupl
 
 def _files(names: Sequence[str], folder: Path) -> tuple[str | None, ...]:
     listing = cache(lambda inner: images_in(folder / inner))
+    if not listing("") and not any("/" in name or "\\" in name for name in names):
+        return ()
 
     def find(name: str) -> str | None:
-        inner, base = posixpath.split(name.replace("\\", "/"))
+        name = name.replace("\\", "/")
+        inner, _, base = name.rpartition("/")
         # Exporters leave their own machine's folders in a name, so the folder itself is tried too.
-        for place in ("",) if not inner or inner.startswith("/") or ".." in inner.split("/") else (inner, ""):
-            stem = without_suffix(base)
-            if file := listing(place).get(base) or listing(place).get(stem):
-                exact = stem != base != file and (folder / place / base).is_file()
-                return posixpath.join(place, base if exact else file)
+        is_inside = inner and not inner.startswith("/") and ":" not in inner and ".." not in inner.split("/")
+        for place in (inner, "") if is_inside else ("",):
+            if file := listing(place).get(base) or listing(place).get(without_suffix(base)):
+                exact = file != base != without_suffix(base) and (folder / place / base).is_file()
+                return f"{place}/{base if exact else file}".lstrip("/")
         return None
 
     return tuple(map(find, names))
@@ -97,5 +100,5 @@ def stated_size(width: str | float | None, height: str | float | None) -> tuple[
     try:
         size = float(width or 0), float(height or 0)
     except ValueError:
-        return np.nan, np.nan
-    return size if 0 < size[0] < np.inf and 0 < size[1] < np.inf else (np.nan, np.nan)
+        return nan, nan
+    return size if 0 < size[0] < inf and 0 < size[1] < inf else (nan, nan)

@@ -1,14 +1,14 @@
 """COCO: one JSON file of images, categories and annotations, and results as a list or in the same shape."""
 
 import re
+import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
-from operator import attrgetter
+from itertools import chain, starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -21,13 +21,14 @@ from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, sequence
 from wattmark.datasets.detection.numbering import result_classes, with_numbering_checked
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images, listed_images
 from wattmark.datasets.detection.records import (
+    JSON_FAULTS,
     decode_document,
     decode_each,
     decode_in_pieces,
     opening_text,
     read_utf8,
 )
-from wattmark.datasets.detection.rows import Coder, as_columns, check_boxes, from_xywh, refuse
+from wattmark.datasets.detection.rows import Coder, as_columns, as_floats, check_boxes, from_xywh, refuse
 from wattmark.datasets.family import ReadOptions
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 
@@ -36,6 +37,7 @@ MOST_SPLITS = 30
 
 _OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_", "densepose_")
 _PREFIX = re.compile(r"^_?(instances|annotations)[_.-]?", re.IGNORECASE)
+_pack_box = struct.Struct("4d").pack
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -67,10 +69,13 @@ class _Annotation(_Box, gc=False):
     difficult: bool | None = None
 
 
-class _Document(msgspec.Struct):
+Record = TypeVar("Record")
+
+
+class _Document(msgspec.Struct, Generic[Record]):
     images: list[_Image] | None = None
     categories: list[_Category] | None = None
-    annotations: list[msgspec.Raw] | None = None
+    annotations: list[Record] | None = None
     info: Any = None
 
 
@@ -98,7 +103,17 @@ def _split_name(file: Path) -> str:
     return WHOLE if name in ("", "coco", "default", "labels") else name
 
 
-def _contents(document: _Document, path: Path) -> tuple[list[_Image], dict[int, str], list[msgspec.Raw]]:
+def _decode(data: bytes, shape: type[Record], path: Path) -> _Document[Record]:
+    try:
+        return cast(_Document[Record], msgspec.json.decode(data, type=cast(Any, _Document)[shape], strict=False))
+    except JSON_FAULTS:
+        # One annotation at a time, which is slower but names every faulty one.
+        raw = decode_document(data, _Document[msgspec.Raw], path)
+    annotations = None if raw.annotations is None else decode_each(raw.annotations, shape, f"{path}, annotation")
+    return _Document(raw.images, raw.categories, annotations, raw.info)
+
+
+def _contents(document: _Document[Record], path: Path) -> tuple[list[_Image], dict[int, str], list[Record]]:
     """The images and the classes' names, each by ascending id, and the annotations."""
     if document.images is None or document.categories is None or document.annotations is None:
         absent = [key for key in ("images", "categories", "annotations") if getattr(document, key) is None]
@@ -117,7 +132,7 @@ def _contents(document: _Document, path: Path) -> tuple[list[_Image], dict[int, 
 def _image_names(images: Sequence[_Image]) -> list[str]:
     """The shortest kind of name that tells all the images apart."""
     files = [image.file_name or str(image.id) for image in images]
-    for names in ([without_suffix(file) for file in files], files):
+    for names in (list(map(without_suffix, files)), files):
         if len(set(names)) == len(names):
             return names
     return [str(image.id) for image in images]
@@ -137,10 +152,10 @@ def _columns(pieces: Iterable[Sequence[_Box]], *, scored: bool) -> _Columns:
     images, categories = Coder[int | str](), Coder[int]()
     image, category, xywh, score = [], [], [], []
     for records in chain([()], pieces):
-        image.append(images(map(attrgetter("image_id"), records)))
-        category.append(categories(map(attrgetter("category_id"), records)))
-        xywh.append(np.fromiter(chain.from_iterable(map(attrgetter("bbox"), records)), np.float64, 4 * len(records)))
-        score.append(np.fromiter(map(attrgetter("score"), records if scored else ()), np.float64))
+        image.append(images([record.image_id for record in records]))
+        category.append(categories([record.category_id for record in records]))
+        xywh.append(np.frombuffer(b"".join(starmap(_pack_box, [record.bbox for record in records]))))
+        score.append(as_floats([record.score for record in cast(Sequence[_Scored], records)] if scored else ()))
     return _Columns(
         images.names,
         np.concatenate(image),
@@ -160,13 +175,11 @@ def _positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices
 def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     if opening_text(path).startswith("["):
         raise InputError(f"{path}: is a list, as COCO results are; the truth comes first, and is a JSON object")
-    document = decode_document(read_utf8(path), _Document, path)
-    images, classes, raw = _contents(document, path)
+    document = _decode(read_utf8(path), _Annotation, path)
+    images, classes, annotations = _contents(document, path)
     # `dataset merge` leaves this mark where it has kept VOC's pixels, and names each frame's video.
     counts_from_one = isinstance(document.info, dict) and document.info.get("pixel_origin") == 1
     videos = [item.sequence if isinstance(item.sequence, str) else "" for item in images]
-    annotations = decode_each(raw, _Annotation, f"{path}, annotation")
-    del document, raw
     columns = _columns([annotations], scored=False)
     geometry = from_xywh(columns.xywh)
 
@@ -241,8 +254,8 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     answered, notes = None, list[str]()
     if opening == "{":
         # The ids are the writer's own, so images and classes go by name.
-        images, classes, raw = _contents(decode_document(data, _Document, path), path)
-        columns = _columns([decode_each(raw, shape, f"{path}, annotation")], scored=scored)
+        images, classes, annotations = _contents(_decode(data, shape, path), path)
+        columns = _columns([annotations], scored=scored)
         own_image = _positions(columns.image_ids, (item.id for item in images))[columns.image]
         label = _positions(columns.category_ids, classes)[columns.category]
         refuse((own_image < 0) | (label < 0), place, lambda _: "its image or category is not listed in the file")

@@ -1,19 +1,22 @@
 """Text files whose every line is a name and a few numbers."""
 
 import re
+import struct
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import Path
+from typing import NamedTuple, cast
 
+import msgspec
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.errors import InputError, Problems
 from wattmark.core.files import read_text
-from wattmark.datasets.detection.rows import ROWS_SHOWN, Coder, Place, as_columns
+from wattmark.datasets.detection.rows import ROWS_SHOWN, Coder, Place, as_columns, as_floats
 
 MAX_LINE_CHARACTERS = 10_000
 DIFFICULT = "difficult"
@@ -21,6 +24,13 @@ DIFFICULT = "difficult"
 _NUMBER = re.compile(r"[+-]?(([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[+-]?[0-9]+)?|nan|inf(inity)?)", re.IGNORECASE)
 _SPACES = re.compile(r"[\s;]+")
 _COMMAS = re.compile(r"[\s,]+")
+_COMMENT = re.compile(r"(^|[\r\n])[ \t]*#")
+_VALUES = msgspec.json.Decoder(list[str | float])
+
+
+class _Table(NamedTuple):
+    names: list[str]
+    numbers: Floats
 
 
 @dataclass(frozen=True)
@@ -68,7 +78,6 @@ def split_lines(text: str) -> Iterator[Line]:
 
 def read_lines(files: Sequence[Path], columns: int, shape: str, *, names_end_in_numbers: bool = False) -> Lines:
     """`shape` words a line for error messages. A name may hold spaces."""
-    record = np.dtype([("name", object), ("numbers", np.float64, (columns,))])
     coder = Coder[str]()
     names, numbers, difficult = [np.empty(0, np.intp)], [np.empty((0, columns))], []
     rows = 0
@@ -76,16 +85,16 @@ def read_lines(files: Sequence[Path], columns: int, shape: str, *, names_end_in_
         for file in files:
             try:
                 text = read_text(file)
-                table = _in_bulk(text, record)
+                table = _in_bulk(text, columns)
                 if table is None:
-                    table, flagged = _line_by_line(file, text, record, shape, names_end_in_numbers)
+                    table, flagged = _line_by_line(file, text, columns, shape, names_end_in_numbers)
                     difficult += [rows + row for row in flagged]
             except InputError as error:
                 problems.add(*error.problems)
                 continue
-            names.append(coder(table["name"].tolist()))
-            numbers.append(table["numbers"].copy())
-            rows += len(table)
+            names.append(coder(table.names))
+            numbers.append(table.numbers)
+            rows += len(table.names)
     lengths = [len(part) for part in names[1:]]
     starts = [0, *accumulate(lengths)]
     line_numbers = lru_cache(1)(lambda at: [line.number for line in split_lines(read_text(files[at]))])
@@ -100,22 +109,47 @@ def read_lines(files: Sequence[Path], columns: int, shape: str, *, names_end_in_
     return Lines(file_of_row, coder.names, np.concatenate(names), np.concatenate(numbers), is_difficult, place)
 
 
-def _in_bulk(text: str, record: np.dtype[np.void]) -> np.ndarray | None:
-    """The quick way, for the usual file: single words set apart by white space."""
+def _in_bulk(text: str, columns: int) -> _Table | None:
+    """The quick ways, for the usual file: single words set apart by white space."""
     if not text or text.isspace():
-        return np.empty(0, record)
-    if text.startswith("#") or "\n#" in text or '"' in text or ";" in text or "," in text:
+        return _Table([], np.empty((0, columns)))
+    if any(mark in text for mark in '";,') or ("#" in text and _COMMENT.search(text)):
         return None
+    if table := _as_json(text, columns):
+        return table
+    record = np.dtype([("name", object), ("numbers", np.float64, (columns,))])
     try:
-        return np.loadtxt(text.splitlines(), record, comments=None, ndmin=1)
+        rows = np.loadtxt(text.splitlines(), record, comments=None, ndmin=1)
     except ValueError:
         return None
+    return _Table(rows["name"].tolist(), rows["numbers"].copy())
+
+
+def _as_json(text: str, columns: int) -> _Table | None:
+    """Lines with single spaces, rewritten as one JSON list, whose numbers msgspec reads twice as fast as numpy.
+
+    Every `columns`-th space gets the quote that closes a name, so a line of another length breaks the list.
+    """
+    if not text.isascii() or "\\" in text:
+        return None
+    data = np.frombuffer(bytearray(text.rstrip(), "ascii"), np.uint8)
+    spaces = np.flatnonzero(data == ord(" "))
+    data[spaces] = ord(",")
+    data[spaces[::columns]] = ord('"')
+    try:
+        values = _VALUES.decode(b'["' + data.tobytes().replace(b'"', b'",').replace(b"\n", b',"') + b"]")
+        names = cast(list[str], values[:: columns + 1])
+        del values[:: columns + 1]
+        numbers = as_floats(values)
+    except (msgspec.DecodeError, struct.error):
+        return None
+    is_regular = all(names) and len(numbers) == len(spaces) == columns * (np.count_nonzero(data == ord("\n")) + 1)
+    return _Table(names, numbers.reshape(-1, columns)) if is_regular else None
 
 
 def _line_by_line(
-    file: Path, text: str, record: np.dtype[np.void], shape: str, names_end_in_numbers: bool
-) -> tuple[np.ndarray, list[int]]:
-    (columns,) = record["numbers"].shape
+    file: Path, text: str, columns: int, shape: str, names_end_in_numbers: bool
+) -> tuple[_Table, list[int]]:
     names, numbers, difficult, problems = [], [], [], []
     for line in split_lines(text):
         found = line.trailing_numbers
@@ -130,6 +164,4 @@ def _line_by_line(
             break
     if problems:
         raise InputError(*problems[:-1], f"{problems[-1]}; the line is cut off, or in another format")
-    table = np.empty(len(names), record)
-    table["name"], table["numbers"] = names, as_columns(numbers, columns)
-    return table, difficult
+    return _Table(names, as_columns(numbers, columns)), difficult

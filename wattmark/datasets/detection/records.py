@@ -15,11 +15,11 @@ from wattmark.datasets.detection.rows import ROWS_SHOWN
 
 T = TypeVar("T")
 
-PIECE_BYTES = 1 << 19
+PIECE_BYTES = 1 << 17
 
 _BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
 _BARE_NAN = re.compile(rb"(?<=[\s:,\[])(NaN|-?Infinity)(?=\s*[,\]}])")
-_FAULTS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+JSON_FAULTS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 def read_utf8(path: Path) -> bytes:
@@ -39,7 +39,7 @@ def decode_document(data: bytes, shape: type[T], path: Path) -> T:
     """Python writes NaN, which JSON lacks. It is let through here, so that a later check can name its record."""
     try:
         return msgspec.json.decode(data, type=shape, strict=False)
-    except _FAULTS:
+    except JSON_FAULTS:
         return decode_json(_BARE_NAN.sub(rb'"\1"', data), shape, path)
 
 
@@ -50,7 +50,7 @@ def decode_each(records: Sequence[msgspec.Raw], shape: type[T], place: str) -> l
     for number, record in enumerate(records, start=1):
         try:
             decoded.append(decoder.decode(record))
-        except _FAULTS as error:
+        except JSON_FAULTS as error:
             problems.append(f"{place} {number}: {error}")
             if len(problems) == ROWS_SHOWN:
                 break
@@ -60,7 +60,7 @@ def decode_each(records: Sequence[msgspec.Raw], shape: type[T], place: str) -> l
 
 
 def decode_in_pieces(data: bytes, shape: type[T], path: Path) -> Iterator[list[T]]:
-    """The records of a JSON list, a few thousand at a time."""
+    """The records of a JSON list, about a thousand at a time, which stay in the processor's cache."""
     decoder = msgspec.json.Decoder(cast(Any, list)[shape], strict=False)
     start = done = 0
     while start < len(data):
@@ -68,7 +68,7 @@ def decode_in_pieces(data: bytes, shape: type[T], path: Path) -> Iterator[list[T
         stop = gap.start(1) if gap else len(data)
         try:
             records = decoder.decode(b"".join([b"[" if start else b"", data[start:stop], b"]" if gap else b""]))
-        except _FAULTS:
+        except JSON_FAULTS:
             # A faulty record, or a cut that fell inside a string or an inner list: the whole file tells which.
             try:
                 raw = decode_document(data, list[msgspec.Raw], path)

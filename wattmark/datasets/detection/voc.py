@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from wattmark.core.columns import Flags
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.files import child, read_text, read_xml, scan
@@ -80,25 +81,29 @@ def _listed_ids(listing: Path, files: dict[str, str], folder: Path) -> list[str]
     return sorted(ids)
 
 
-def read_corners(item: Element, place: str) -> list[float]:
+def _corners(item: Element) -> list[float]:
     """An object's own box, by tag name: a `<part>` has a box too, and writers order the corners as they please."""
     box = item.find("bndbox")
     if box is None:
-        raise InputError(f"{place}: has no <bndbox>; give it one or remove it")
-    corners = []
-    for tag in CORNERS:
-        text = box.findtext(tag)
-        try:
-            corners.append(float((text or "").replace(",", ".")))
-        except ValueError:
-            cause = f"has no <{tag}>" if text is None else f"<{tag}> is {text[:40]!r}, which is not a number"
-            raise InputError(f"{place}: {cause}") from None
-    return corners
+        raise InputError("has no <bndbox>; give it one or remove it")
+    text = box.findtext
+    try:
+        return [float(text("xmin", "")), float(text("ymin", "")), float(text("xmax", "")), float(text("ymax", ""))]
+    except ValueError:
+        return [_with_decimal_comma(tag, text(tag)) for tag in CORNERS]
+
+
+def _with_decimal_comma(tag: str, text: str | None) -> float:
+    try:
+        return float((text or "").replace(",", "."))
+    except ValueError:
+        raise InputError(f"has no <{tag}>" if text is None else f"<{tag}> is {text[:40]!r}, not a number") from None
 
 
 def _read(folder: Path, files: dict[str, str], listing: Path | None, options: ReadOptions) -> DetectionTruth:
     ids = sorted(files) if listing is None else _listed_ids(listing, files, folder)
-    paths = [f"{folder}{os.sep}{files[name]}" for name in ids]
+    inside = f"{folder}{os.sep}"
+    paths = [inside + files[name] for name in ids]
     image, names, corners, difficult, crowd, sizes, videos = [], [], [], [], [], [], []
     with Problems() as problems:
         for index, path in enumerate(paths):
@@ -111,20 +116,21 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
                 continue
             videos.append(root.findtext("sequence", ""))
             size = root.find("size")
-            sizes.append(stated_size(*(None, None) if size is None else map(size.findtext, ("width", "height"))))
+            width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
+            sizes.append(stated_size(width, height))
             for number, item in enumerate(root.findall("object"), start=1):
-                if not (name := (item.findtext("name") or "").strip()):
+                if not (name := item.findtext("name", "").strip()):
                     problems.add(f"{path}, object {number}: has no <name>")
                 try:
-                    corners.append(read_corners(item, f"{path}, object {number}"))
+                    corners += _corners(item)
                 except InputError as error:
-                    problems.add(*error.problems)
+                    problems.add(f"{path}, object {number}: {error}")
                 image.append(index)
                 names.append(name)
-                difficult.append(item.findtext("difficult", "").strip().lower() in _TRUE)
-                crowd.append(item.findtext("iscrowd", "").strip().lower() in _TRUE)
+                difficult.append(item.findtext("difficult", ""))
+                crowd.append(item.findtext("iscrowd", ""))
     classes, label = named_classes(names)
-    boxes = Boxes(np.array(image, np.intp), label, as_columns(corners, 4))
+    boxes = Boxes(np.array(image, np.intp), label, np.array(corners, np.float64).reshape(-1, 4))
     warnings = check_boxes(boxes.xyxy, lambda row: f"{paths[image[row]]}, object {row - image.index(image[row]) + 1}")
     beside = _beside(folder)
     usual = child(beside, "JPEGImages"), folder, child(beside, "images"), child(folder, "images")
@@ -135,14 +141,19 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
         classes,
         boxes,
         origin=1,
-        difficult=np.array(difficult, bool),
-        crowd=np.array(crowd, bool) if any(crowd) else None,
+        difficult=_flags(difficult),
+        crowd=_flags(crowd) if any(crowd) else None,
         image_wh=as_columns(sizes, 2),
         image_files=image_files,
         root=root_of_images,
         sequences=sequences_or_none(videos, ids),
         warnings=tuple(warnings),
     )
+
+
+def _flags(texts: list[str]) -> Flags:
+    meaning = {text: text.strip().lower() in _TRUE for text in set(texts)}
+    return np.fromiter(map(meaning.__getitem__, texts), bool, len(texts))
 
 
 def holds_results(path: Path, truth: DetectionTruth) -> bool:
