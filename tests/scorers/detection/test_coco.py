@@ -64,6 +64,7 @@ def test_agrees_with_pycocotools_with_ties_crowds_and_empty_images(seed):
 
 def test_matches_carry_over_from_one_chunk_of_pairs_to_the_next(monkeypatch):
     monkeypatch.setattr("wattmark.scorers.overlap.same_group_pairs.__defaults__", (7,))
+    monkeypatch.setattr("wattmark.scorers.detection.greedy.PAIRS_A_MATCH", 5)
     for seed in range(8):
         truth, detections = random_scene(seed)
         assert list(scored("coco", truth, detections).metrics.values()) == expected(

@@ -11,7 +11,7 @@ from wattmark.core.rules import ScoreOptions
 from wattmark.core.scores import Outcome, Resampler, Score
 from wattmark.scorers.detection.greedy import Matches, Pairs, holds, match_greedily
 from wattmark.scorers.detection.judged import Judged, flags_or_false, tally
-from wattmark.scorers.detection.order import class_slices, image_and_class, places_in_runs, ranked_rows, stable_order
+from wattmark.scorers.detection.order import image_and_class, places_in_runs, ranked_rows, slices_by_value, stable_order
 from wattmark.scorers.detection.precision import COCO_LEVELS, average_precision
 from wattmark.scorers.detection.resampling import mean_ap_resampler
 from wattmark.scorers.overlap import intersection, same_group_pairs, share
@@ -112,7 +112,7 @@ def _accumulate(truth: DetectionTruth, detections: Detections, matched: _Matched
     ap = np.full((classes, *_BITS.shape), np.nan)
     recall = np.full((classes, len(AREA_RANGES), len(CAPS)), np.nan)
     truths = np.array([np.bincount(truth.boxes.label[flags], minlength=classes) for flags in matched.counted])
-    for label, part in enumerate(class_slices(detections.boxes.label[matched.rows], classes)):
+    for label, part in enumerate(slices_by_value(detections.boxes.label[matched.rows], classes)):
         for size in np.flatnonzero(truths[:, label]).tolist():
             ap[label, size], recall[label, size] = _accumulate_one(matched, part, size, truths[size, label])
     return ap, recall
@@ -121,12 +121,15 @@ def _accumulate(truth: DetectionTruth, detections: Detections, matched: _Matched
 def _accumulate_one(matched: _Matched, part: slice, size: int, truths: int) -> tuple[Floats, Floats]:
     true, in_range, bits = matched.matches.true[part], matched.in_range[size, part], _BITS[size, :, np.newaxis]
     taken = true | matched.matches.absorbed[part]
-    # Most detections match nothing at any level, and need only be counted.
-    points = np.flatnonzero(taken & _SETTINGS_OF_RANGE[size])
-    is_true, spared = holds(true[points], bits), holds(taken[points], bits) & in_range[points]
-    true_so_far = is_true.cumsum(axis=1, dtype=np.intp)
-    false_so_far = in_range.cumsum(dtype=np.intp)[points] - spared.cumsum(axis=1, dtype=np.intp)
-    found = np.array([np.count_nonzero(is_true & (matched.place[part][points] < cap)) for cap in CAPS])
+    # Precision is read where a detection is true at some level. Most match nothing at all, and need only be counted.
+    hits = np.flatnonzero(true & _SETTINGS_OF_RANGE[size] != 0)
+    spared = np.flatnonzero((taken & _SETTINGS_OF_RANGE[size] != 0) & in_range)
+    spared_so_far = np.zeros((len(IOU_LEVELS), len(spared) + 1), np.intp)
+    holds(taken[spared], bits).cumsum(axis=1, out=spared_so_far[:, 1:])
+    false_so_far = in_range.cumsum()[hits] - spared_so_far.take(spared.searchsorted(hits, side="right"), axis=1)
+    is_true = holds(true[hits], bits)
+    true_so_far = is_true.cumsum(axis=1)
+    found = (matched.place[part][hits] < np.array(CAPS)[:, np.newaxis]) @ is_true.sum(axis=0)
     ap = average_precision(true_so_far, true_so_far + false_so_far, truths, COCO_LEVELS)
     return ap, found / (truths * len(IOU_LEVELS))
 
@@ -148,4 +151,5 @@ def _in_ranges(area: Floats) -> Flags:
 
 
 def _mean(values: Floats) -> float | None:
-    return None if np.isnan(values).all() else float(np.nanmean(values))
+    defined = values[~np.isnan(values)]
+    return float(defined.mean()) if len(defined) else None

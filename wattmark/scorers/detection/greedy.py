@@ -5,22 +5,25 @@ A detection takes the free, counted object that it overlaps most, the later one 
 is not counted absorbs it. Groups do not affect each other, so the n-th detections of all groups choose together.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.scores import Outcome
-from wattmark.scorers.detection.order import places_in_runs, stable_order
+from wattmark.scorers.detection.order import falling_order, places_in_runs, slices_by_value, stable_order, starts_run
+
+PAIRS_A_MATCH = 1 << 17
 
 Settings = Indices
 """A set of settings for each row, as bits."""
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """Detections and objects that overlap enough under some setting, group by group and by falling score."""
+class Pairs(NamedTuple):
+    """Detections and objects that overlap enough under some setting: by group, falling score and the object's row."""
 
     group: Indices
     detection: Indices
@@ -60,29 +63,47 @@ def match_greedily(
     true, absorbed = np.zeros((2, detections), np.intp)
     partner = np.full(detections, -1)
     taken = np.zeros_like(counted)
-    for pairs in chunks:
-        for turn in _turns(pairs):
-            detection, truth, enough = pairs.detection[turn], pairs.truth[turn], pairs.enough[turn]
-            choice = places_in_runs(detection)
-            free = enough & ~taken[truth]
-            won = _first_choices(free & counted[truth], choice)
-            np.bitwise_or.at(true, detection, won)
-            fallen_back = _first_choices(free & ~true[detection], choice)
-            np.bitwise_or.at(absorbed, detection, fallen_back)
-            taken[truth] |= (won | fallen_back) & ~reusable[truth]
-            for chosen in (_first_choices(enough, choice), won | fallen_back):
-                rows = holds(chosen, shown)
-                partner[detection[rows]] = truth[rows]
+    for pairs in _joined(chunks):
+        rows, turns = _in_turns(pairs)
+        detection, truth, enough = pairs.detection[rows], pairs.truth[rows], pairs.enough[rows]
+        choice, granted = places_in_runs(detection), np.empty_like(enough)
+        for turn in turns:
+            chooser, target = detection[turn], truth[turn]
+            free = enough[turn] & ~taken[target]
+            won = _first_choices(free & counted[target], choice[turn])
+            np.bitwise_or.at(true, chooser, won)
+            granted[turn] = won | _first_choices(free & ~true[chooser], choice[turn])
+            taken[target] |= granted[turn] & ~reusable[target]
+        np.bitwise_or.at(absorbed, detection, granted & ~counted[truth])
+        for chosen in (_first_choices(enough, choice), granted):
+            rows = np.flatnonzero(holds(chosen, shown))
+            partner[detection[rows]] = truth[rows]
     return Matches(true, absorbed, shown, partner)
 
 
-def _turns(pairs: Pairs) -> list[Indices]:
-    """The rows of the first detection of every group, then of the second, ...; a detection's best choice first."""
-    is_first = np.diff(pairs.detection, prepend=-1) != 0
+def _joined(chunks: Iterable[Pairs]) -> Iterator[Pairs]:
+    """Few pairs of a chunk overlap enough, and a turn costs about the same however few it holds."""
+    waiting: list[Pairs] = []
+    for pairs in chain(chunks, [None]):
+        if waiting and (pairs is None or sum(len(part.group) for part in waiting) >= PAIRS_A_MATCH):
+            yield Pairs(*map(np.concatenate, zip(*waiting, strict=True)))
+            waiting = []
+        if pairs is not None and len(pairs.group):
+            waiting.append(pairs)
+
+
+def _in_turns(pairs: Pairs) -> tuple[Indices, list[slice]]:
+    """The rows of the first detection of every group, then of the second, ..., and where each of these turns lies.
+
+    A detection's best choice comes first.
+    """
+    is_first = starts_run(pairs.detection)
     serial = np.cumsum(is_first) - 1
     turn = places_in_runs(pairs.group[is_first])[serial]
-    rows = np.lexsort((-pairs.truth, -pairs.overlap, serial))
-    return np.split(rows[stable_order(turn)], np.cumsum(np.bincount(turn)))[:-1]
+    rows = len(serial) - 1 - falling_order(pairs.overlap[::-1])
+    for key in (serial, turn):
+        rows = rows[stable_order(key[rows])]
+    return rows, slices_by_value(turn[rows], int(turn.max()) + 1)
 
 
 def _first_choices(offered: Settings, choice: Indices) -> Settings:

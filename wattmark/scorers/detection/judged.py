@@ -9,7 +9,7 @@ from wattmark.core.columns import Flags, Indices
 from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import counted, listed
 from wattmark.core.scores import MatchDetail, Outcome
-from wattmark.scorers.detection.order import class_slices
+from wattmark.scorers.detection.order import slices_by_value
 from wattmark.scorers.detection.precision import curve
 
 
@@ -30,7 +30,7 @@ class Judged:
         """For each class: its name, whether each detection that is not ignored is true, and its counted objects."""
         classes = self.detections.classes
         truths = np.bincount(self.truth.boxes.label[self.counted], minlength=len(classes)).tolist()
-        parts = class_slices(self.detections.boxes.label[self.rows], len(classes))
+        parts = slices_by_value(self.detections.boxes.label[self.rows], len(classes))
         for name, part, count in zip(classes, parts, truths, strict=True):
             outcome = self.outcome[part]
             yield name, outcome[outcome != Outcome.IGNORED] == Outcome.MATCHED, count

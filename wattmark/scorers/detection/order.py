@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from wattmark.core.columns import Floats, Indices
+from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.detection import Boxes, Detections
 
 
@@ -15,19 +15,24 @@ def stable_order(keys: Indices) -> Indices:
     return packed & 0xFFFF_FFFF
 
 
+def falling_order(values: Floats) -> Indices:
+    """A stable argsort from the highest value down, by way of each value's standing among the distinct ones."""
+    return stable_order(np.unique(-values, return_inverse=True)[1])
+
+
 def ranked_rows(detections: Detections, *, ties_by_image: bool) -> Indices:
     """Rows class by class and by falling score. Equal scores keep the file's order, within each image if so asked."""
     boxes = detections.boxes
     rows = stable_order(boxes.image) if ties_by_image else np.arange(len(boxes))
     rows = rows[stable_order(boxes.label[rows])]
-    for part in class_slices(boxes.label[rows], len(detections.classes)):
-        rows[part] = rows[part][stable_order(_standings(detections.score[rows[part]]))]
+    for part in slices_by_value(boxes.label[rows], len(detections.classes)):
+        rows[part] = rows[part][falling_order(detections.score[rows[part]])]
     return rows
 
 
-def class_slices(sorted_label: Indices, classes: int) -> list[slice]:
-    """Where each class lies in rows that are ordered by class."""
-    return [slice(*ends) for ends in pairwise(np.searchsorted(sorted_label, np.arange(classes + 1)).tolist())]
+def slices_by_value(ascending: Indices, count: int) -> list[slice]:
+    """Where each of 0 .. count - 1 lies."""
+    return [slice(*ends) for ends in pairwise(np.searchsorted(ascending, np.arange(count + 1)).tolist())]
 
 
 def image_and_class(boxes: Boxes, classes: int) -> Indices:
@@ -35,12 +40,13 @@ def image_and_class(boxes: Boxes, classes: int) -> Indices:
     return boxes.image * classes + boxes.label
 
 
+def starts_run(values: Indices) -> Flags:
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
+
+
 def places_in_runs(values: Indices) -> Indices:
     """Each element's place in its run of equal values, from 0."""
     places = np.arange(len(values))
-    return places - np.maximum.accumulate(np.where(np.diff(values, prepend=-1) != 0, places, 0))
-
-
-def _standings(scores: Floats) -> Indices:
-    """0 for the highest score, 1 for the next highest, and so on."""
-    return np.unique(-scores, return_inverse=True)[1]
+    return places - np.maximum.accumulate(places * starts_run(values))

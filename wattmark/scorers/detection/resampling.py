@@ -13,7 +13,7 @@ from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.scores import Resampler
 from wattmark.scorers.detection.judged import Judged
-from wattmark.scorers.detection.order import class_slices
+from wattmark.scorers.detection.order import slices_by_value
 from wattmark.scorers.detection.precision import average_precision
 
 CELLS_A_CHUNK = 1 << 19
@@ -68,7 +68,7 @@ def mean_ap_resampler(
             [np.flatnonzero(flags[part]) for flags in true],
             [np.flatnonzero(flags[part]) for flags in ignored],
         )
-        for label, part in enumerate(class_slices(found.label[judged.rows], len(judged.truth.classes)))
+        for label, part in enumerate(slices_by_value(found.label[judged.rows], len(judged.truth.classes)))
     ]
 
     def accuracy(weights: Floats) -> Floats:
