@@ -12,7 +12,7 @@ from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.files import file_names, read_xml, scan, subfolders
 from wattmark.core.workload import Answers, Box, DetectorAnswer
-from wattmark.datasets.dac_sdc.drone_xml import object_xyxy
+from wattmark.datasets.dac_sdc.drone_xml import object_xyxy, root_in_parts
 from wattmark.datasets.dac_sdc.images import Roll, named_folder
 from wattmark.datasets.dac_sdc.reported import logged_fps, reported_figure
 from wattmark.datasets.family import ReadOptions
@@ -48,10 +48,10 @@ class _Sheet:
 @collector_paused()
 def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
     if not path.is_dir():
-        return _read_single_file(path, read_xml(path), truth)
+        return _read_single_file(path, truth)
     folder, names = _find_results(path, truth)
-    if len(names) == 1 and (root := read_xml(folder / names[0])).tag == "results":
-        return _read_single_file(folder / names[0], root, truth)
+    if len(names) == 1 and next(root_in_parts(folder / names[0])).tag == "results":
+        return _read_single_file(folder / names[0], truth)
     return _read_per_image(folder, names, truth)
 
 
@@ -80,23 +80,26 @@ def _find_results(folder: Path, truth: DetectionTruth) -> tuple[Path, list[str]]
     raise InputError(f"{folder}: {_EXPECTED}, and found {listed(sorted(entry.name for entry in entries))}")
 
 
-def _read_single_file(path: Path, root: Element, truth: DetectionTruth) -> Detections:
-    if root.tag != "results":
-        remedy = "for one file an image, name their folder" if root.tag == "annotation" else _EXPECTED
-        raise InputError(f"{path}: its root element is <{root.tag}>, not <results>; {remedy}")
-    sheet = _Sheet(truth)
+def _read_single_file(path: Path, truth: DetectionTruth) -> Detections:
+    sheet, number = _Sheet(truth), 0
+    runtime = energy = None
     warnings: list[str] = []
     with Problems() as problems:
-        for number, image in enumerate(root.iter("image"), start=1):
-            name = image.findtext("filename", "")
-            try:
-                if not name:
-                    raise InputError("it has no filename")
-                sheet.add(name, _only_box(image))
-            except InputError as error:
-                problems.add(f"{path}, image {number}{f' ({name.strip()})' if name else ''}: {error}")
-        seconds = reported_figure(root.findtext("runtime"), "runtime", path, warnings)
-        energy_j = reported_figure(root.findtext("energy"), "energy", path, warnings)
+        for part in root_in_parts(path):
+            if part.tag != "results":
+                remedy = "for one file an image, name their folder" if part.tag == "annotation" else _EXPECTED
+                raise InputError(f"{path}: its root element is <{part.tag}>, not <results>; {remedy}")
+            runtime, energy = runtime or part.findtext("runtime"), energy or part.findtext("energy")
+            for image in part.iter("image"):
+                number, name = number + 1, image.findtext("filename", "")
+                try:
+                    if not name:
+                        raise InputError("it has no filename")
+                    sheet.add(name, _only_box(image))
+                except InputError as error:
+                    problems.add(f"{path}, image {number}{f' ({name.strip()})' if name else ''}: {error}")
+        seconds = reported_figure(runtime, "runtime", path, warnings)
+        energy_j = reported_figure(energy, "energy", path, warnings)
     return replace(sheet.detections(warnings), seconds=seconds, energy_j=energy_j)
 
 

@@ -1,12 +1,44 @@
-"""The box in a label or result of the drone data. Tags are read by name, since their order varies."""
+"""The XML of the drone data's labels and results. Tags are read by name, since their order varies."""
 
+from collections.abc import Iterator
 from math import isfinite
-from xml.etree.ElementTree import Element
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from wattmark.core.errors import InputError
+from wattmark.core.files import read_bytes, read_xml
 from wattmark.core.workload import Box
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_BYTES_A_PART = 1 << 14
+
+
+def root_in_parts(path: Path) -> Iterator[Element]:
+    """The root element again and again, each time with the next of its children.
+
+    The tree of a whole run takes ten times the file's size, and is slower to build than parts that stay in the cache.
+    """
+    data = read_bytes(path)
+    if b"<!ENTITY" in data.replace(b"\0", b""):
+        read_xml(path)  # Refuses the file.
+    builder = TreeBuilder()
+    holder, parser = builder.start("holder", {}), XMLParser(target=builder)
+    start, size = 0, _BYTES_A_PART
+    try:
+        while start < len(data):
+            parser.feed(data[start : start + size])
+            # The parser reads an unfinished tag or comment anew each time, so steps grow until a child is complete.
+            start, size = start + size, size * 2
+            if len(holder) and len(root := holder[0]) > 1:
+                part, size = Element(root.tag), _BYTES_A_PART
+                part.extend(root[:-1])
+                del root[:-1]
+                yield part
+        parser.close()
+    except (ParseError, LookupError, ValueError):
+        read_xml(path)  # Words the error.
+        raise
+    yield holder[0]
 
 
 def object_xyxy(found: Element) -> Box:
@@ -14,6 +46,14 @@ def object_xyxy(found: Element) -> Box:
     box = found.find("bndbox")
     if box is None:
         raise InputError("the object has no bndbox")
+    text = box.findtext
+    try:
+        xyxy = float(text("xmin", "")), float(text("ymin", "")), float(text("xmax", "")), float(text("ymax", ""))
+        if isfinite(sum(xyxy)):
+            return xyxy
+    except ValueError:
+        pass
+    # A contest reads a million boxes, so they are taken a corner at a time only to say what is wrong.
     return _number(box, "xmin"), _number(box, "ymin"), _number(box, "xmax"), _number(box, "ymax")
 
 

@@ -42,8 +42,8 @@ class Roll:
 
     def find(self, name: str) -> int | None:
         """An id, or a file name with any folders before it. The contest cuts a file name at its first dot."""
-        image = self._index.get(name, self._index.get(stem(name)))
-        if image is not None:
+        image = self._index.get(name)
+        if image is not None or (image := self._index.get(name.rpartition(".")[0])) is not None:
             return image
         *folders, file = name.strip().replace("\\", "/").split("/")
         for short in (file, stem(file), file.partition(".")[0]):

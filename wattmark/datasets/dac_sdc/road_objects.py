@@ -51,9 +51,7 @@ class Columns:
 
     def __init__(self) -> None:
         self.classes = list(CLASSES)
-        self._labels: dict[float | str, int] = {
-            kind: label for label in range(len(CLASSES)) for kind in (label + 1, str(label + 1))
-        }
+        self._labels: dict[float | str, int] = {label + 1: label for label in range(len(CLASSES))}
         self._rows: list[tuple[int, int, Box, Polygons | None]] = []
 
     def add(self, image: int, kind: float | str, xyxy: Box | None, polygons: Polygons | None) -> None:
@@ -68,8 +66,6 @@ class Columns:
         with Problems() as problems:
             for number, written in enumerate(objects, start=1):
                 try:
-                    if isinstance(written.type, float) and not isfinite(written.type):
-                        raise InputError(f"its type is {written.type}")
                     label = self._label(written.type)
                     is_box, is_outline = label < len(BOX_CLASSES), len(BOX_CLASSES) <= label < len(CLASSES)
                     xyxy = _corners(written) if is_box else None
@@ -95,7 +91,14 @@ class Columns:
     def _label(self, kind: float | str) -> int:
         if kind not in self._labels:
             name = str(kind).strip()
-            known = self._labels.get(name, _BY_NAME.get(column_key(name).replace("ized", "ised")))
+            try:
+                number = float(name)
+            except ValueError:
+                known = _BY_NAME.get(column_key(name).replace("ized", "ised"))
+            else:
+                if not isfinite(number):
+                    raise InputError(f"its type is {number}; the types are 1 to 10")
+                known = self._labels.get(number)
             self._labels[kind] = len(self.classes) if known is None else known
             if known is None:
                 self.classes.append(name)

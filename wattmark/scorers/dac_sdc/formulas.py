@@ -105,8 +105,8 @@ def _figures(metrics: Metrics, *keys: str) -> list[float] | Total:
     """The figures that a formula needs, or the total that says which are lacking."""
     figures = [value for key in keys if (value := metrics.get(key)) is not None and math.isfinite(value)]
     if len(figures) < len(keys):
-        lacking = [_WORDS[key] for key in keys if metrics.get(key) not in figures]
-        return Total(None, f"there is no figure for its {' or '.join(lacking)}")
+        *others, last = (_WORDS[key] for key in keys if metrics.get(key) not in figures)
+        return Total(None, f"there is no figure for its {', '.join(others)}{' or ' * bool(others)}{last}")
     if "energy_j" in keys and figures[keys.index("energy_j")] <= 0:
         return Total(None, "its energy is not above 0 J, which no measurement gives")
     return figures

@@ -17,7 +17,7 @@ def score_mean_iou(truth: DetectionTruth, detections: Detections, options: Score
     written = detections.boxes.xyxy[by_score[first]]
     predicted = np.full((len(truth.images), 4), np.nan)
     predicted[images] = np.sort(written.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
         overlap = iou(truth.boxes.xyxy, predicted, inclusive=True)
 
     warnings = []
