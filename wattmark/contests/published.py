@@ -70,7 +70,11 @@ def edition_field(rules_name: str, round: str | None = None) -> tuple[Field, str
     publication = find_publication(rules_name)
     if not rules_name.startswith(EDITION_PREFIX):
         raise InputError(f"{rules_name} is not an edition of DAC-SDC, so it has no rounds or standings")
-    field = read_field(find_rules(rules_name), _FOLDER / f"{rules_name}.csv", round, _PUBLISHED)
+    path = _FOLDER / f"{rules_name}.csv"
+    try:
+        field = read_field(find_rules(rules_name), path, round, _PUBLISHED)
+    except InputError as error:
+        raise InputError(str(error).replace(str(path), rules_name)) from None
     entries = tuple(
         replace(
             entry,
