@@ -1,0 +1,1 @@
+"""A results-only competition for Codabench: the bundle, and the scoring program inside it."""
