@@ -1,6 +1,25 @@
-"""`python -m wattmark`."""
+"""The `wattmark` process: settings that are right for a short-lived program and would be rude in a library."""
 
-from wattmark.cli.main import main
+import gc
+import os
+import sys
+
+# Collecting while modules load, and again at exit, finds nothing and takes a twentieth of a second.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+
+
+def start() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    if sys.argv[1:2] == ["score"]:
+        # Scoring multiplies no matrices. A command that runs submissions must not pass this on to them.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from wattmark.cli.main import main
+
+    try:
+        main()
+    finally:
+        gc.freeze()
+
 
 if __name__ == "__main__":
-    main()
+    start()
