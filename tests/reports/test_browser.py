@@ -58,6 +58,10 @@ def test_sort_a_column_and_follow_a_link(page, site, rules):
     page.wait_for_load_state()
     assert page.locator("h1").inner_text() == name
     assert page.locator(".gallery image").count() > 0
+    picture = page.locator(".gallery li").first
+    small = picture.bounding_box()["width"]
+    picture.press("Enter")
+    assert picture.bounding_box()["width"] > 2 * small
     page.get_by_role("link", name="Home").click()
     page.wait_for_load_state()
     assert page.locator("h1").inner_text() == "Spring round"

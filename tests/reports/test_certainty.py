@@ -24,7 +24,7 @@ def verdict(*entries, rules="voc2007"):
 
 def test_a_lead_on_every_image_is_real():
     assert verdict(entry("A", HARDNESS + 0.02), entry("B", HARDNESS)) == (
-        "Yes. A is 2.0 points of mAP ahead of B (95% interval of the difference: 2.0 to 2.0)."
+        "Yes. A is 2.0 points of mAP ahead of B (95% interval: 2.0 to 2.0)."
     )
 
 
@@ -35,7 +35,7 @@ def test_a_lead_within_the_noise_is_not():
 def test_under_a_total_the_interval_is_said_to_be_of_accuracy():
     fast, slow = entry("A", HARDNESS, fps=30, energy_j=1), entry("B", HARDNESS + 0.02, fps=3, energy_j=1)
     words = verdict(fast, slow, rules="dac-sdc-2019-gpu")
-    assert words.startswith("A is 2.0 points of IoU behind B")
+    assert words.startswith("A is 2.0 points of IoU behind B (95% interval: 2.0 to 2.0)")
     assert "the interval is of IoU alone" in words
 
 

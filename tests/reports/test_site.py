@@ -10,13 +10,13 @@ import pytest
 from tests.reports.boards import DATASET, HOSTILE_NAMES, SECRET, make_board, plain_entry, ranked
 from wattmark.core.leaderboard import Entry
 from wattmark.core.runs import Failure, Provenance
-from wattmark.reports.site import write_site
+from wattmark.reports.site import write_site, write_tables
 
 PANELS = {
     "voc2007": ["Precision against recall", "Errors by kind", "Confusion matrix", "Recall by target size"],
-    "dac-sdc-2019-gpu": ["Mean IoU by target size", "Mean IoU by category"],
+    "dac-sdc-2019-gpu": ["Errors by kind", "Mean IoU by target size", "Mean IoU by category"],
     "got10k": ["Success plot"],
-    "dronet": [],
+    "dronet": ["Steering errors", "Collision errors"],
 }
 PUBLIC_PANELS = {
     "got10k": ["Sequences", "Overlap frame by frame"],
@@ -99,6 +99,36 @@ def test_another_process_writes_the_same_bytes(tmp_path):
     assert contents(tmp_path / "a") == contents(tmp_path / "b")
 
 
+def test_the_tables_alone_are_those_of_the_site(tmp_path):
+    board = make_board(tmp_path / "data", "dronet")
+    write_site(board, tmp_path / "site")
+    write_tables(board, tmp_path / "tables")
+    tables = contents(tmp_path / "tables")
+    assert sorted(tables) == ["leaderboard.csv", "leaderboard.json", "leaderboard.md", "leaderboard.tex"]
+    assert tables.items() <= contents(tmp_path / "site").items()
+
+
+def test_the_tables_hold_the_comparison_with_the_baseline(tmp_path):
+    entries = [
+        plain_entry("<b>", map=0.75, fps=30.0, energy_j=1.0),
+        plain_entry("Old", map=0.5, fps=10.0, energy_j=4.0),
+    ]
+    write_tables(ranked(entries, baseline="Old", dataset=DATASET), tmp_path)
+    new, old = json.loads(text(tmp_path / "leaderboard.json"))["rows"]
+    assert new["against_baseline"] == {"points": 25, "speed_ratio": 3, "energy_ratio": 0.25}
+    assert old["against_baseline"] is None
+    assert "&lt;b&gt; is 25.0 points of mAP better than Old" in text(tmp_path / "leaderboard.md")
+    assert DATASET.sha256 in text(tmp_path / "leaderboard.md")
+
+
+def test_warnings_name_files_without_their_folders(tmp_path):
+    failure = Failure("could not be read", "/home/ann/up/a.xml: line 2/3 (see C:\\Users\\ann\\b.xml, val/list.txt)")
+    board = ranked([Entry("a", "rules", "invalid", failure)], public_data=True, warnings=("/home/ann/c: empty",))
+    write_site(board, tmp_path)
+    assert ">a.xml: line 2/3 (see b.xml, val/list.txt)<" in text(tmp_path / "submissions/1-a.html")
+    assert "<li>c: empty</li>" in text(tmp_path / "index.html")
+
+
 def test_published_figures_stand_below_with_their_own_files(tmp_path):
     paper = ranked([plain_entry("Winner", Provenance("paper", "published"), None, map=0.7, power_w=7.26)])
     write_site(ranked([plain_entry("Ours", None, None, map=0.5)]), tmp_path, published=replace(paper, title="2019"))
@@ -135,7 +165,7 @@ def test_a_missing_or_broken_image_leaves_its_boxes(tmp_path):
 
 def test_tables_and_documents_need_no_heavy_library():
     script = (
-        "import sys, wattmark.cli.leaderboard, wattmark.reports.documents\n"
+        "import sys, wattmark.cli.leaderboard, wattmark.reports.documents, wattmark.reports.site\n"
         "print({'matplotlib', 'jinja2', 'rich', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"

@@ -52,8 +52,15 @@ def test_markdown():
 def test_latex():
     written = to_latex(TABLE)
     assert r"\begin{tabular}{lr}" in written
-    assert "    a & 0.6667 \\\\\n    b & -- \\\\\n" in written
+    assert "  a & 0.6667 \\\\\n  b & -- \\\\\n" in written
     assert latex_text(r"a_b & 50% $x^$ \input") == r"a\_b \& 50\% \$x\textasciicircum{}\$ \textbackslash{}input"
+
+
+def test_latex_puts_units_under_headings_and_lets_a_long_table_break():
+    short, long = (to_latex(TextTable("T", ["Name", "Power (W)"], [["a", 1]] * rows)) for rows in (3, 110))
+    assert "  Name & Power \\\\\n   & (W) \\\\\n" in short
+    assert "longtable" not in short
+    assert long.partition(r"\endhead")[2].partition(r"\end{longtable}")[0].count("a & 1") == 110
 
 
 @given(AWKWARD)

@@ -34,6 +34,7 @@ def print_entry(entry: Entry) -> None:
 
 def print_table(table: TextTable) -> None:
     from rich import box
+    from rich.segment import Segments
     from rich.table import Column, Table
 
     out = console()
@@ -55,7 +56,8 @@ def print_table(table: TextTable) -> None:
         grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
         for row in texts:
             grid.add_row(*(row[index] for index in part))
-        out.print(grid, width=max(out.width, out.width - spare), crop=False)
+        room = out.options.update_width(max(out.width, out.width - spare))
+        out.print(Segments(out.render(grid, room)), crop=False)
         out.print()
     for note in table.notes:
         out.print(one_line(note), style="dim", soft_wrap=True)

@@ -1,7 +1,6 @@
 """`report`: every page and plot for a team's own runs, side by side."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,11 @@ from wattmark.contests.benchmark import open_benchmark
 from wattmark.contests.contest import mixed_machines
 from wattmark.contests.entries import entry_for
 from wattmark.contests.publishing import check_site_place, site_draft
-from wattmark.contests.scoring import AnyPath, with_recorded_split
+from wattmark.contests.scoring import AnyPath
+from wattmark.core.archives import unpacked
 from wattmark.core.errors import InputError, Problems, listed
-from wattmark.core.leaderboard import Leaderboard
+from wattmark.core.leaderboard import Entry, Leaderboard
+from wattmark.core.runs import RunFacts
 from wattmark.datasets.family import ReadOptions
 from wattmark.harness.record import is_record, open_record
 from wattmark.reports.site import write_site
@@ -32,23 +33,25 @@ def report(
     **reading: Any,
 ) -> Leaderboard:
     """Write a site that compares records or result files with the first. It shows the dataset's images and truth."""
-    paths = [Path(record) for record in records]
+    paths = list({Path(record).resolve(): Path(record) for record in records}.values())
     if not paths:
         raise InputError("name at least one record")
     check_site_place(Path(out))
-    options = with_recorded_split(ReadOptions.of(**reading), paths[0])
-    with open_benchmark(find_rules(rules or _rules_of(paths)), Path(dataset), options, iou) as benchmark:
+    with Problems() as problems:
+        recorded = {}
+        for path in paths:
+            with problems.noting():
+                recorded[path] = _facts(path)
+    options = ReadOptions.of(**reading)
+    if options.split is None:
+        options = replace(options, split=next((facts.split for facts in recorded.values() if facts), None))
+    with open_benchmark(find_rules(rules or _rules_of(recorded)), Path(dataset), options, iou) as benchmark:
         entries = []
         with Problems() as problems:
             for path in paths:
                 with problems.noting():
                     entries.append(entry_for(benchmark, path))
-        # Checkpoints of one model share its name, so their folders tell them apart.
-        counts = Counter(entry.name for entry in entries)
-        entries = [
-            replace(entry, name=f"{entry.name} ({_distinct_name(path, paths)})") if counts[entry.name] > 1 else entry
-            for entry, path in zip(entries, paths, strict=True)
-        ]
+        entries = _named_apart(entries, paths)
         board = rank_entries(benchmark.rules, entries, title=title, mean_energy_j=mean_energy_j)
         board = replace(
             board,
@@ -58,22 +61,38 @@ def report(
             warnings=(*benchmark.truth.warnings, *board.warnings, *mixed_machines(entries)),
         )
         with site_draft(Path(out)) as draft:
-            write_site(board, draft)
+            write_site(board, draft, own_runs=True)
     return board
 
 
-def _rules_of(paths: list[Path]) -> str:
-    for path in paths:
-        if not is_record(path):
-            cause = "is no record, so name its rules with --rules" if path.exists() else "no such file or folder"
-            raise InputError(f"{path}: {cause}")
-    names = sorted({open_record(path).facts.rules for path in paths})
+def _facts(path: Path) -> RunFacts | None:
+    """None for result files."""
+    with unpacked(path) as content:
+        return open_record(content).facts if is_record(content) else None
+
+
+def _rules_of(recorded: Mapping[Path, RunFacts | None]) -> str:
+    names = sorted({facts.rules for facts in recorded.values() if facts})
+    if not names:
+        raise InputError(f"{next(iter(recorded))}: is no record, so name its rules with --rules")
     if len(names) > 1:
         raise InputError(f"the records were run under {listed(names)}; choose one with --rules")
     return names[0]
 
 
-def _distinct_name(path: Path, paths: list[Path]) -> str:
-    """The last part of the path that not all of them share."""
-    everywhere = set.intersection(*(set(other.resolve().parts) for other in paths))
-    return next((part for part in reversed(path.resolve().parts) if part not in everywhere), path.name)
+def _named_apart(entries: list[Entry], paths: list[Path]) -> list[Entry]:
+    """Checkpoints of one model share its name, so the parts in which their paths differ tell them apart."""
+    named = []
+    for entry, path in zip(entries, paths, strict=True):
+        peers = [other.resolve().parts for peer, other in zip(entries, paths, strict=True) if peer.name == entry.name]
+        parts = path.resolve().parts
+        start, end = _shared_start(peers), _shared_start([peer[::-1] for peer in peers])
+        own = "/".join(parts[start : max(len(parts) - end, start + 1)])
+        named.append(replace(entry, name=f"{entry.name} ({own})") if own else entry)
+    return named
+
+
+def _shared_start(paths: list[tuple[str, ...]]) -> int:
+    """How many leading parts all of them have in common."""
+    places = enumerate(zip(*paths, strict=False))
+    return next((place for place, parts in places if len(set(parts)) > 1), min(map(len, paths)))

@@ -68,12 +68,13 @@ class Certainty:
             lead = f"{format_points(abs(gap.points))} points of {accuracy} {'ahead of' if gap.points > 0 else 'behind'}"
         else:
             lead = f"level on {accuracy} with"
-        finding = f"{first} is {lead} {second} (95% interval of the difference: {gap.span})"
+        low, high = (gap.low, gap.high) if gap.points >= 0 else (-gap.high, -gap.low)
+        finding = f"{first} is {lead} {second} (95% interval: {format_points(low)} to {format_points(high)})"
         if self._rules.formula is None and gap.points >= 0:
             return f"Yes. {finding}." if gap.separated else f"The data cannot tell. {finding}."
-        answer = "so that gap is no accident of the sample" if gap.separated else "a gap that the data cannot establish"
+        answer = "That gap is no accident of the sample" if gap.separated else "The data cannot separate the two"
         return (
-            f"{finding}, {answer}. The ranking is by {metric_name(self._rules.ranked_by).label.lower()}, "
+            f"{finding}. {answer}. The ranking is by {metric_name(self._rules.ranked_by).label.lower()}, "
             f"and the interval is of {accuracy} alone: it says nothing of speed or energy."
         )
 

@@ -95,11 +95,11 @@ def heading(key: str, kind: Kind | None = None) -> str:
 
 
 def format_number(value: float, decimals: int = 0, digits: int = 3) -> str:
-    """Given `digits`, a small figure gains decimals, so that it never reads as zero, and one in thousands sheds them."""
+    """Given `digits`, a small figure gains decimals, so as never to read as zero, and one in thousands sheds them."""
     if digits and value:
         if abs(value) < _SMALLEST_IN_FULL:
             return f"{value:.{digits - 1}e}"
-        whole_digits = math.floor(math.log10(abs(value))) + 1
+        whole_digits = math.floor(math.log10(abs(float(f"{value:.{digits - 1}e}")))) + 1
         decimals = max(0, digits - whole_digits, decimals - max(0, whole_digits - 3))
     return f"{value:z,.{decimals}f}"
 

@@ -7,6 +7,7 @@ from wattmark.core.leaderboard import Entry
 from wattmark.core.runs import Kind, Provenance
 
 _SSH_USER = re.compile(r"[^\s/:(,]+@")
+_FOLDERS = re.compile(r"""(?<![^\s"'(])(?:/|[A-Z]:\\)(?:[^\s/\\]+[/\\])+""")
 _MEANINGS: dict[Kind, str] = {
     "measured": "Time and energy are measured",
     "estimated": "Time is measured; energy is only estimated, from CPU time",
@@ -18,6 +19,11 @@ _MEANINGS: dict[Kind, str] = {
 def without_user(target: str) -> str:
     """`ssh://board` for `ssh://user@board`, in a target or in a group's name."""
     return _SSH_USER.sub("", target)
+
+
+def without_folders(message: str) -> str:
+    """`a.xml: is empty` for `/home/ann/a.xml: is empty`, so that a page is the same wherever its files lay."""
+    return _FOLDERS.sub("", message)
 
 
 def meter_name(meter: Provenance) -> str:

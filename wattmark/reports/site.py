@@ -14,16 +14,24 @@ def write_tables(board: Leaderboard, folder: Path) -> None:
 
 
 def write_site(
-    board: Leaderboard, folder: Path, *, published: Leaderboard | None = None, links: Sequence[tuple[str, str]] = ()
+    board: Leaderboard,
+    folder: Path,
+    *,
+    published: Leaderboard | None = None,
+    links: Sequence[tuple[str, str]] = (),
+    own_runs: bool = False,
 ) -> None:
-    """Fill an empty folder. `published` is shown below `board`; `links` are titles and hrefs relative to the folder."""
+    """Fill an empty folder. `published` is shown below `board`; `links` are titles and hrefs relative to the folder.
+
+    `own_runs` marks one team's few runs: numbered names are checkpoints, and every chart also gets its files.
+    """
     # The libraries that draw take longer to load than the tables take to write.
     from wattmark.reports.pages.standing import build_standing
     from wattmark.reports.pages.writing import write_pages
 
     folder.mkdir(parents=True, exist_ok=True)
-    standing = build_standing(board, folder, "leaderboard")
+    standing = build_standing(board, folder, "leaderboard", own_runs=own_runs)
     beside = build_standing(published, folder, "published") if published else None
     for shown in filter(None, (standing, beside)):
         write_downloads(shown.board, shown.certainty, folder / shown.stem)
-    write_pages(standing, beside, folder, links)
+    write_pages(standing, beside, folder, links, chart_files=own_runs)

@@ -20,6 +20,9 @@ class Figure:
 
 Cell = str | int | float | Figure | None
 
+LATEX_NEEDS = r"% Needs \usepackage{booktabs,longtable} and, for names in Chinese, XeLaTeX with \usepackage{ctex}."
+_LATEX_ROWS_A_PAGE = 35
+_LATEX_NAME_LENGTH = 22
 _NUMERAL = re.compile(r"[+-]?[0-9][0-9,]*(\.[0-9]+)?(e[+-]?[0-9]+)?%?")
 _FORMULA_STARTS = ("=", "+", "-", "@", *"\uff1d\uff0b\uff0d\uff20")
 # Control characters, and the marks that reverse the direction of the text after them.
@@ -126,24 +129,28 @@ def latex_text(text: str) -> str:
 
 
 def to_latex(table: TextTable) -> str:
-    """A `table` float for the booktabs package."""
+    """A `table` float or, where that would run off the page, a `longtable`. Units go under their headings."""
 
     def line(cells: Sequence[str]) -> str:
-        return f"    {' & '.join(map(latex_text, cells))} \\\\"
+        return f"  {' & '.join(map(latex_text, cells))} \\\\"
 
-    alignment = "".join("r" if numeric else "l" for numeric in table.numeric_columns())
-    lines = [
-        r"\begin{table}",
-        r"  \centering\small",
-        *([rf"  \caption{{{latex_text(table.title)}}}"] if table.title else []),
-        rf"  \begin{{tabular}}{{{alignment}}}",
-        r"    \toprule",
-        line(table.columns),
-        r"    \midrule",
-        *map(line, table.texts()),
-        r"    \bottomrule",
-        r"  \end{tabular}",
-        *(rf"  \par{{\footnotesize {latex_text(note)}}}" for note in table.notes),
-        r"\end{table}",
-    ]
+    texts = table.texts()
+    longest = [max((len(row[column]) for row in texts), default=0) for column in range(len(table.columns))]
+    alignment = "".join(
+        "r" if numeric else "l" if length <= _LATEX_NAME_LENGTH else r"p{0.22\linewidth}"
+        for numeric, length in zip(table.numeric_columns(), longest, strict=True)
+    )
+    parts = [column.partition(" (") for column in table.columns]
+    labels, units = [label for label, _, _ in parts], [unit and f"({unit}" for _, _, unit in parts]
+    head = [r"  \toprule", line(labels), *[line(units)] * any(units), r"  \midrule"]
+    body = [*map(line, texts), r"  \bottomrule"]
+    caption = [rf"\caption{{{latex_text(table.title)}}}"] if table.title else []
+    notes = [rf"\par\noindent{{\footnotesize {latex_text(note)}}}" for note in table.notes]
+    size = r"\footnotesize\setlength{\tabcolsep}{4pt}"
+    if len(texts) > _LATEX_ROWS_A_PAGE:
+        opening = [rf"\begingroup{size}", rf"\begin{{longtable}}{{{alignment}}}", *(rf"{text} \\" for text in caption)]
+        lines = [*opening, *head, r"\endfirsthead", *head, r"\endhead", *body, r"\end{longtable}", *notes, r"\endgroup"]
+    else:
+        opening = [r"\begin{table}", rf"\centering{size}", *caption, rf"\begin{{tabular}}{{{alignment}}}"]
+        lines = [*opening, *head, *body, r"\end{tabular}", *notes, r"\end{table}"]
     return "\n".join(lines) + "\n"

@@ -40,3 +40,11 @@ def test_a_batch_counts_as_its_frames():
     (line,) = latency_chart(calls).lines
     assert line.y.sum() / 2 == 11
     assert line.x[line.y == 10] == pytest.approx([10, 10], abs=2.5)
+
+
+def test_one_slow_call_does_not_squash_the_latencies():
+    seconds = np.r_[np.linspace(0.005, 0.01, 99), 3]
+    chart = latency_chart(Calls(np.zeros(100), seconds, np.ones(100, int), np.zeros(100, int)))
+    assert chart.x.ticks[-1] == 20
+    assert chart.x.label.endswith("the last bin runs to 3,000")
+    assert chart.lines[0].y.sum() / 2 == 100

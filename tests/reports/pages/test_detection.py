@@ -40,3 +40,15 @@ def test_a_slice_of_one_hidden_image_is_withheld(tmp_path):
     for frames, sizes in ((None, 1), (Frames(tmp_path), 2)):
         panel = titled(overlap_panels(replace(detail, truth_xyxy=xyxy), frames))["Mean IoU by target size"]
         assert len(panel.body.bars) == sizes
+
+
+def test_one_box_an_image_has_three_kinds_of_error(tmp_path):
+    detail = make_board(tmp_path, "dac-sdc-2019-gpu").rows[0].entry.score.explain()
+    iou, predicted = np.ones(len(detail.iou)), detail.truth_xyxy.copy()
+    iou[:7], predicted[0] = (0, 0, 0.09, 0.1, 0.3, 0.49, 0.5), np.nan
+    panel = titled(overlap_panels(replace(detail, iou=iou, predicted_xyxy=predicted), None))["Errors by kind"]
+    assert {bar.label: bar.text for bar in panel.body.bars} == {
+        "Poor localisation": "3",
+        "Background": "2",
+        "Missed": "1",
+    }

@@ -13,7 +13,7 @@ BUCKETS = 300
 # Told apart with every common colour blindness. A line's dashes differ too.
 COLOURS = ("#0b6aa8", "#c8500a", "#0a8060", "#8a4fa8", "#5b6570", "#a07800")
 DASHES = ((), (6, 3), (1.5, 2.5), (8, 3, 1.5, 3), (3, 3), (12, 3))
-BAND_COLOUR = "#fbecc4"
+BAND_COLOUR = "#fdf3d9"
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class Line:
     y: Floats
     """NaN leaves a gap."""
     filled: bool = False
+    marked: bool = False
+    """Whether each point has a dot."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,12 @@ class Chart:
     band_label: str = ""
 
 
-def axis(label: str, low: float, high: float) -> Axis:
-    """Round ticks that cover the range in about five steps."""
+def axis(label: str, low: float, high: float, *, whole: bool = False) -> Axis:
+    """Round ticks that cover the range in about five steps; if `whole`, none is a fraction."""
     span = high - low if high - low > 1e-9 * max(abs(high), 1e-3) else abs(high) or 1.0
     magnitude = 10.0 ** math.floor(math.log10(span / 6))
     step = next(factor * magnitude for factor in (1, 2, 5, 10) if span / (factor * magnitude) <= 6)
+    step = max(step, 1) if whole else step
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
     return Axis(label, tuple(index * step for index in range(first, max(last, first + 1) + 1)))
 

@@ -1,13 +1,16 @@
 """Charts of a run: its power trace and its latencies."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.runs import Calls, Kind
 from wattmark.reports.charts.chart import BUCKETS, Chart, Line, axis, thinned
-from wattmark.reports.metric_names import heading
+from wattmark.reports.metric_names import format_number, heading
 
 LATENCY_BINS = 40
+OUTLIER_RATIO = 2
 
 
 def power_chart(time_s: Floats, power_w: Floats, kind: Kind, windows_s: tuple[Floats, Floats] | None = None) -> Chart:
@@ -34,10 +37,13 @@ def _joined(starts: Floats, ends: Floats, least_gap: float) -> list[tuple[float,
 
 
 def latency_chart(calls: Calls) -> Chart:
-    """In a batch, a frame's latency is its share of the batch's time."""
+    """In a batch, a frame's latency is its share of the batch's time. The last bin takes in any far outliers."""
     milliseconds = calls.seconds / calls.frames * 1e3
-    x = axis("Latency (ms)", 0, milliseconds.max())
-    span = (0, max(x.ticks[-1], milliseconds.max()))
-    counts, edges = np.histogram(milliseconds, LATENCY_BINS, span, weights=calls.frames)
+    most = min(milliseconds.max(), OUTLIER_RATIO * float(np.percentile(milliseconds, 99, method="lower")))
+    x = axis("Latency (ms)", 0, most)
+    end = x.ticks[-1]
+    if milliseconds.max() > max(end, most):
+        x = replace(x, label=f"{x.label}; the last bin runs to {format_number(milliseconds.max())}")
+    counts, edges = np.histogram(np.minimum(milliseconds, end), LATENCY_BINS, (0, end), weights=calls.frames)
     outline = Line("Frames", np.repeat(edges, 2), np.r_[0.0, np.repeat(counts, 2), 0.0], filled=True)
-    return Chart(x, axis("Frames", 0, max(counts.max(), 4)), [outline])
+    return Chart(x, axis("Frames", 0, counts.max(), whole=True), [outline])

@@ -9,16 +9,18 @@ from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import counted, listed
 from wattmark.core.scores import Curve, MatchDetail, OverlapDetail, Score
 from wattmark.reports.breakdowns import breakdown_table
+from wattmark.reports.charts.accuracy import summary_chart
 from wattmark.reports.charts.chart import COLOURS, Chart, Line, axis
 from wattmark.reports.metric_names import TIMES
 from wattmark.reports.pages.frames import GALLERY_SIZE, Frames
 from wattmark.reports.pages.panels import Bar, Bars, Gallery, Matrix, Outline, Panel, Thumbnails
-from wattmark.scorers.diagnosis.findings import ERROR_KINDS, Confusion, Diagnosis, Mark, Slice, WorstImage
+from wattmark.scorers.diagnosis.findings import ERROR_KINDS, NEAR_IOU, Confusion, Diagnosis, Mark, Slice, WorstImage
 from wattmark.scorers.diagnosis.matches import diagnose_matches
 from wattmark.scorers.diagnosis.overlaps import diagnose_overlaps
 
 MATRIX_CLASSES = 20
 CURVE_STEPS = 100
+GOOD_IOU = 0.5
 # The mean over fewer objects would all but give away one image's figure.
 LEAST_HIDDEN_SLICE = 10
 
@@ -32,12 +34,8 @@ def match_panels(score: Score, detail: MatchDetail, frames: Frames | None) -> It
         yield _curves_panel(curves, f"{basis}.")
     if diagnosis.min_score is not None:
         basis += f", for detections that score {diagnosis.min_score:.3g} or more: the cut with the best F1"
-    most = max([1, *diagnosis.errors.values()])
-    bars = [
-        Bar(kind.capitalize(), count / most, f"{count:,}", ERROR_KINDS[kind])
-        for kind, count in diagnosis.errors.items()
-    ]
-    yield Panel("Errors by kind", Bars(bars), f"{basis}.")
+    errors = [(kind, count, ERROR_KINDS[kind]) for kind, count in diagnosis.errors.items()]
+    yield Panel("Errors by kind", _count_bars(errors), f"{basis}.")
     yield from _slice_panels(diagnosis, diagnosis.by_category, frames, f"{basis}.")
     if per_class := {name: figures for name, figures in score.per_class.items() if name in named}:
         yield Panel("Classes", breakdown_table("Class", per_class))
@@ -51,10 +49,9 @@ def match_panels(score: Score, detail: MatchDetail, frames: Frames | None) -> It
 
 def overlap_panels(detail: OverlapDetail, frames: Frames | None) -> Iterator[Panel]:
     diagnosis = diagnose_overlaps(detail, worst=GALLERY_SIZE if frames else 0)
-    thresholds = np.linspace(0, 1, 21)
-    line = Line("Images", thresholds, (detail.iou > thresholds[:, None]).mean(axis=1))
-    chart = Chart(axis("IoU threshold", 0, 1), axis("Share of images above it", 0, 1), [line])
-    yield Panel("How well the boxes fit", chart)
+    if summary := summary_chart([("Images", detail)]):
+        yield Panel(*summary)
+    yield Panel("Errors by kind", _count_bars(_overlap_errors(detail)), f"Of {counted(len(detail.iou), 'image')}.")
     categories = diagnosis.by_category
     if not frames and detail.truth.sequences:
         # A category of one video would show that video's overlap.
@@ -63,6 +60,23 @@ def overlap_panels(detail: OverlapDetail, frames: Frames | None) -> Iterator[Pan
     yield from _slice_panels(diagnosis, categories, frames)
     if frames and diagnosis.worst:
         yield _gallery(detail.truth, diagnosis.worst, frames)
+
+
+def _overlap_errors(detail: OverlapDetail) -> list[tuple[str, int, str]]:
+    """With one box an image and no classes, these are the only ways to be wrong."""
+    answered = ~np.isnan(detail.predicted_xyxy).any(axis=1)
+    near, good = detail.iou >= NEAR_IOU, detail.iou >= GOOD_IOU
+    return [
+        ("poor localisation", int((near & ~good).sum()), f"an IoU from {NEAR_IOU} to under {GOOD_IOU}"),
+        ("background", int((answered & ~near).sum()), f"a box on something else: an IoU under {NEAR_IOU}"),
+        ("missed", int((~answered).sum()), "no answer"),
+    ]
+
+
+def _count_bars(errors: Sequence[tuple[str, int, str]]) -> Bars:
+    """From each kind's name, count and meaning."""
+    most = max([1, *(count for _, count, _ in errors)])
+    return Bars([Bar(kind.capitalize(), count / most, f"{count:,}", meaning) for kind, count, meaning in errors])
 
 
 def _curves_panel(curves: Mapping[str, Curve], basis: str) -> Panel:
@@ -121,14 +135,21 @@ def _gallery(truth: DetectionTruth, worst: Sequence[WorstImage], frames: Frames)
         faults = [("Not found", case.truths), ("False", case.predictions)]
         words = [f"{what}: {labels}." for what, marks in faults if (labels := _faulty_labels(marks))]
         caption = " ".join(words) or f"{case.summary[0].upper()}{case.summary[1:]}."
-        pictures.append(frames.picture(truth.image_file(case.image), truth.images[case.image], caption, outlines))
+        file, name = truth.image_file(case.image), truth.images[case.image]
+        title = file.name if file and file.stem == name else name
+        pictures.append(frames.picture(file, title, caption, outlines))
     return Panel("Worst cases", Gallery(pictures), wide=True)
 
 
 def _outlines(style: str, marks: Sequence[Mark]) -> list[Outline]:
     any_fault = any(mark.correct is not None for mark in marks)
     return [
-        Outline(mark.xyxy, f"{style} faint" if any_fault and mark.correct is not False else style) for mark in marks
+        Outline(
+            mark.xyxy,
+            f"{style} faint" if any_fault and mark.correct is not False else style,
+            f"{style.capitalize()} {mark.label}".strip() + ("" if mark.score is None else f", score {mark.score:.3g}"),
+        )
+        for mark in marks
     ]
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 from wattmark.reports.pages.panels import Outline, Picture
 
 FOLDER = "frames"
-LONGEST_SIDE = 640
+LONGEST_SIDE = 960
 GALLERY_SIZE = 12
 _BLANK_MARGIN = 1.2
 

@@ -1,4 +1,4 @@
-"""The accuracy panels of a navigation network. All are frame by frame, so only public data has them."""
+"""The accuracy panels of a navigation network."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -8,17 +8,35 @@ import numpy as np
 from wattmark.core.columns import Floats
 from wattmark.core.scores import NavigatedSequence, NavigationDetail, Score
 from wattmark.reports.breakdowns import breakdown_table
-from wattmark.reports.charts.chart import Chart, axis, thinned
+from wattmark.reports.charts.chart import Chart, Line, axis, thinned
 from wattmark.reports.pages.frames import GALLERY_SIZE, Frames
 from wattmark.reports.pages.panels import Gallery, Panel, Picture
 from wattmark.scorers.navigation.control import LAUNCH_FILE, flown_commands
 
+KINDS = ("steering", "collision")
 SEQUENCES_OF_A_KIND = 2
+ERROR_LEVELS = 51
 
 
-def navigation_panels(score: Score, detail: NavigationDetail, frames: Frames) -> Iterator[Panel]:
+def navigation_panels(score: Score, detail: NavigationDetail, frames: Frames | None) -> Iterator[Panel]:
+    """`frames` is None where the data is hidden, which leaves out all that goes frame by frame."""
+    for what in KINDS:
+        errors = np.concatenate([_errors(sequence, what) for sequence in detail.sequences])
+        if len(errors := errors[np.isfinite(errors)]):
+            yield Panel(f"{what.capitalize()} errors", _error_chart(errors))
+    if frames:
+        yield from _sequence_panels(score, detail, frames)
+
+
+def _error_chart(errors: Floats) -> Chart:
+    levels = np.linspace(0, 1, ERROR_LEVELS)
+    line = Line("Frames", levels, (errors <= levels[:, None]).mean(axis=1))
+    return Chart(axis("Distance from the truth", 0, 1), axis("Share of frames within it", 0, 1), [line])
+
+
+def _sequence_panels(score: Score, detail: NavigationDetail, frames: Frames) -> Iterator[Panel]:
     pictures = []
-    for what in ("steering", "collision"):
+    for what in KINDS:
         labelled = [sequence for sequence in detail.sequences if np.isfinite(_errors(sequence, what)).any()]
         labelled.sort(key=lambda sequence: -float(np.nanmean(_errors(sequence, what))))
         shown = labelled[:SEQUENCES_OF_A_KIND]
@@ -49,12 +67,14 @@ def _chart(label: str, series: Mapping[str, Floats]) -> Chart:
     values = np.array(list(series.values()))
     known, frame = values[np.isfinite(values)], np.arange(1.0, values.shape[1] + 1)
     lines = [thinned(name, frame, value) for name, value in series.items()]
-    return Chart(axis("Frame", 0, max(len(frame), 4)), axis(label, known.min(initial=0), known.max(initial=0)), lines)
+    return Chart(
+        axis("Frame", 0, len(frame), whole=True), axis(label, known.min(initial=0), known.max(initial=0)), lines
+    )
 
 
 def _commands(sequence: NavigatedSequence) -> Panel:
     commands = flown_commands(sequence.steering, sequence.collision, LAUNCH_FILE)
-    series = {"Forward speed, as a share of the top speed": commands.forward_speed / LAUNCH_FILE.top_speed}
+    series = {"Speed, share of the top": commands.forward_speed / LAUNCH_FILE.top_speed}
     chart = _chart("Command", {**series, "Yaw": commands.yaw})
     return Panel(f"Flown commands: {sequence.name}", chart, "What DroNet's control law makes of the network's outputs.")
 

@@ -40,6 +40,7 @@ class Outline:
     xyxy: Box
     style: str
     """`truth` or `prediction`, followed by `faint` where the box is no fault."""
+    label: str
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ class Panel:
     body: Chart | Bars | Thumbnails | Matrix | Gallery | Facts | Verbatim | TextTable
     note: str = ""
     wide: bool = False
+    stem: str | None = None
+    """Of a chart's SVG and PNG files in the site, where it has them."""
 
 
 @dataclass(frozen=True)

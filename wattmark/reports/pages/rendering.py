@@ -30,7 +30,13 @@ def _engine() -> jinja2.Environment:
     functions = (
         *(comparison.format_points, comparison.format_ratio),
         *(metric_names.format_metric, metric_names.heading, metric_names.metric_name, metric_names.qualifier),
-        *(provenance.source, provenance.without_user, standings.reason, standings.status_words),
+        *(
+            provenance.source,
+            provenance.without_folders,
+            provenance.without_user,
+            standings.reason,
+            standings.status_words,
+        ),
         svg_path,
     )
     engine.globals.update({function.__name__: function for function in functions})
@@ -42,7 +48,7 @@ def _engine() -> jinja2.Environment:
 def svg_path(chart: Chart, line: Line) -> str:
     """In a square of CHART_UNITS, with y downwards. A lone point between gaps is drawn as a dot."""
     points = np.column_stack([chart.x.share(line.x), 1 - chart.y.share(line.y)]) * CHART_UNITS
-    known = np.isfinite(points).all(axis=1)
+    known = np.isfinite(points[:, 0]) & np.isfinite(points[:, 1])
     starts = np.r_[True, ~known[:-1]][: len(known)][known]
     return "".join(
         f"M{x:z.0f} {y:z.0f}h0" if start else f"L{x:z.0f} {y:z.0f}"

@@ -7,7 +7,7 @@ from wattmark.core.runs import Machine, RunView
 from wattmark.reports.charts.running import latency_chart, power_chart
 from wattmark.reports.metric_names import format_metric
 from wattmark.reports.pages.panels import Facts, Panel, Verbatim
-from wattmark.reports.provenance import meter_words, source_note, without_user
+from wattmark.reports.provenance import meter_words, source_note, without_folders, without_user
 
 LOG_CHARACTERS = 20_000
 ISOLATION = {"bubblewrap": "bubblewrap sandbox", "none": "none: not sandboxed"}
@@ -55,9 +55,9 @@ def run_facts(entry: Entry, run: RunView) -> Panel:
 def output_panels(entry: Entry) -> Iterator[Panel]:
     """What may quote hidden data, and so is shown only where the data is public."""
     if entry.failure and entry.failure.detail:
-        yield Panel("What went wrong", Verbatim(entry.failure.detail), wide=True)
+        yield Panel("What went wrong", Verbatim(without_folders(entry.failure.detail)), wide=True)
     if entry.warnings:
-        yield Panel("Warnings", Verbatim("\n".join(entry.warnings)), wide=True)
+        yield Panel("Warnings", Verbatim(without_folders("\n".join(entry.warnings))), wide=True)
     if entry.run and entry.run.log.strip():
         cut = len(entry.run.log) > LOG_CHARACTERS
         note = f"The last {LOG_CHARACTERS:,} characters. The record holds the rest." if cut else ""

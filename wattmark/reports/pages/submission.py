@@ -46,5 +46,5 @@ def _accuracy(score: Score, frames: Frames | None) -> Iterator[Panel]:
         yield from overlap_panels(detail, frames)
     elif isinstance(detail, TrackDetail):
         yield from track_panels(score, detail, frames)
-    elif detail and frames:
+    elif detail:
         yield from navigation_panels(score, detail, frames)

@@ -1,6 +1,6 @@
 """The accuracy panels of a tracker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,20 +8,17 @@ import numpy as np
 from wattmark.core.columns import Floats
 from wattmark.core.scores import Score, TrackDetail, TrackedSequence
 from wattmark.reports.breakdowns import breakdown_table
-from wattmark.reports.charts.chart import Chart, Line, axis, thinned
+from wattmark.reports.charts.accuracy import summary_chart
+from wattmark.reports.charts.chart import Chart, axis, thinned
 from wattmark.reports.pages.frames import GALLERY_SIZE, Frames
 from wattmark.reports.pages.panels import Gallery, Outline, Panel, Picture, Thumbnails
 
 TRACES_SHOWN = 24
 
 
-def success_chart(lines: Sequence[Line]) -> Chart:
-    return Chart(axis("Overlap threshold", 0, 1), axis("Success rate", 0, 1), lines)
-
-
 def track_panels(score: Score, detail: TrackDetail, frames: Frames | None) -> Iterator[Panel]:
-    chart = success_chart([Line("Success rate", detail.thresholds, detail.success)])
-    yield Panel("Success plot", chart, "The share of frames whose overlap with the truth is above each threshold.")
+    if summary := summary_chart([("Success rate", detail)]):
+        yield Panel(*summary, "The share of frames whose overlap with the truth is above each threshold.")
     if not frames:
         return
     yield Panel("Sequences", breakdown_table("Sequence", score.per_sequence))
@@ -49,4 +46,4 @@ def _worst_frame(sequence: TrackedSequence, frames: Frames) -> Picture:
 
 def _outline(xywh: Floats, style: str) -> Outline:
     x, y, width, height = xywh.tolist()
-    return Outline((x, y, x + width, y + height), style)
+    return Outline((x, y, x + width, y + height), style, style.capitalize())

@@ -14,14 +14,14 @@ from wattmark.core.leaderboard import Row
 from wattmark.core.workload import Box
 from wattmark.reports.charts.chart import COLOURS, axis
 from wattmark.reports.comparison import Point, TradeOff
-from wattmark.reports.metric_names import format_number, heading
+from wattmark.reports.metric_names import format_number, heading, metric_name
 from wattmark.reports.plots.labels import Placer
 from wattmark.reports.plots.style import MUTED, plot, short_label
 
 WIDE_IN, NARROW_IN = (5.6, 3.9), (3.6, 3.7)
 ALL_LABELLED_UP_TO = 14
 LEADERS_LABELLED = 3
-LOG_SCALE_FROM_RATIO = 20
+LOG_SCALE_FROM_RATIO = 12
 _PADDING = 0.08
 
 
@@ -41,10 +41,19 @@ def draw_front(axes: Axes, trade_off: TradeOff) -> None:
     if others:
         axes.plot(*_columns(others).T, "o", color=MUTED, mfc="white", ms=5, zorder=3, label="Other entries")
     _set_axes(axes, trade_off)
+    _shade_beaten(axes, trade_off)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1.03), ncols=2, borderaxespad=0, borderpad=0, columnspacing=1.2)
     leaders = trade_off.points[: None if len(trade_off.points) <= ALL_LABELLED_UP_TO else LEADERS_LABELLED]
     wanted = [point for point in trade_off.points if id(point) in on_front]
     _label(axes, trade_off, [*wanted, *(point for point in leaders if id(point) not in on_front)])
+
+
+def _shade_beaten(axes: Axes, trade_off: TradeOff) -> None:
+    """All that some point of the front matches or beats on both counts."""
+    cost, accuracy = _columns(trade_off.front).T
+    dearest = axes.get_xlim()[1 if metric_name(trade_off.cost_key).lower_is_better else 0]
+    edge = np.r_[cost, dearest], np.r_[accuracy, accuracy[-1]]
+    axes.fill_between(*edge, axes.get_ylim()[0], step="post", color=COLOURS[0], alpha=0.07, linewidth=0)
 
 
 def _columns(points: Sequence[Point]) -> Floats:
@@ -61,14 +70,12 @@ def _set_axes(axes: Axes, trade_off: TradeOff) -> None:
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_xticks(ticks, [format_number(tick, digits=1) for tick in ticks])
-        axes.set(
-            xlim=(least / margin, most * margin),
-        )
+        axes.set_xlim(least / margin, most * margin)
         axes.set_xlabel(f"{label}, log scale", wrap=True)
     else:
         x = axis(label, 0, most * (1 + _PADDING))
         axes.set_xticks(x.ticks, x.texts)
-        axes.set(xlim=(0, x.ticks[-1]), xlabel=label)
+        axes.set(xlim=(0, most * (1 + _PADDING)), xlabel=label)
     padding = max(best - worst, 0.02) * _PADDING
     y = axis(heading(trade_off.accuracy_key), worst - padding, best + padding)
     # No accuracy is over 1, and few are under 0, so the margin past those has no tick.
@@ -98,7 +105,7 @@ def _label(axes: Axes, trade_off: TradeOff, wanted: Sequence[Point]) -> None:
     for point in wanted:
         for words in _names(point.row):
             text = axes.text(point.cost, point.accuracy, words, size=8.5, ha="center", va="center", zorder=5)
-            place = placer.place(to_points((point.cost, point.accuracy)), text.get_window_extent().size)
+            place = placer.place(to_points((point.cost, point.accuracy)), np.array(text.get_window_extent().size))
             if place is None:
                 text.remove()
                 continue
@@ -118,5 +125,5 @@ def _steps(front: Floats) -> Iterator[Box]:
 def _names(row: Row) -> list[str]:
     """What to call a point, in order of choice. Its rank stands in for a name that cannot be drawn or does not fit."""
     if row.rank is None:
-        return [short_label(row.entry.name) or "unranked"]
+        return list(filter(None, (short_label(row.entry.name), "unranked")))
     return list(filter(None, (short_label(f"#{row.rank} {row.entry.name}"), f"#{row.rank}")))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class Placer:
     def place(self, point: Floats, size: Floats) -> Place | None:
         """The nearest free place for a label of this width and height, which is then taken."""
         others = self._markers[~_meets(np.r_[point, point], self._markers)]
-        for distance in DISTANCES:
+        # A line that runs over another point seems to be that point's, so it is the last resort.
+        for crossed, distance in product((others, others[:0]), DISTANCES):
             for direction in map(np.array, _DIRECTIONS):
                 end = point + direction * max(distance / np.hypot(*direction), MARKER_RADIUS + 0.1)
                 centre = end + direction * (size / 2 + _MARGIN)
@@ -47,7 +49,8 @@ class Placer:
                     continue
                 steps = np.linspace(point, end, distance // _LEADER_STEP + 1)
                 leader = np.hstack([steps, steps])[2:]
-                if any(_meets(step, self._labels).any() for step in leader):
+                obstacles = np.vstack([self._labels, crossed])
+                if any(_meets(step, obstacles).any() for step in leader):
                     continue
                 self._labels = np.vstack([self._labels, box])
                 self._lines = np.vstack([self._lines, leader])

@@ -1,5 +1,6 @@
 """A chart of lines as a plot file."""
 
+import re
 from pathlib import Path
 
 from wattmark.reports.charts.chart import BAND_COLOUR, COLOURS, DASHES, Chart
@@ -7,11 +8,25 @@ from wattmark.reports.plots.style import drawable, plot, short_label
 
 
 def save_chart(chart: Chart, *paths: Path, title: str = "") -> None:
-    """A line whose label cannot be drawn goes by the label's first word, which should then be its rank."""
+    """A line whose label cannot be drawn goes by the rank that leads the label, or else by its place."""
     with plot(*paths) as axes:
-        for line, colour, dashes in zip(chart.lines, COLOURS, DASHES, strict=False):
-            label = short_label(line.label) or line.label.partition(" ")[0]
-            axes.plot(line.x, line.y, color=colour, dashes=dashes, linewidth=1.3, label=label)
+        for place, (line, colour, dashes) in enumerate(zip(chart.lines, COLOURS, DASHES, strict=False), start=1):
+            rank = re.match("#[0-9]+", line.label)
+            # A legend leaves out a label that starts with an underscore.
+            label = " " + (short_label(line.label) or (rank[0] if rank else f"Line {place}"))
+            axes.plot(
+                line.x,
+                line.y,
+                color=colour,
+                dashes=dashes,
+                linewidth=1.3,
+                marker="o" * line.marked,
+                ms=4,
+                label=label,
+                clip_on=False,
+            )
+            if line.filled:
+                axes.fill_between(line.x, line.y, color=colour, alpha=0.16, linewidth=0)
         if chart.bands:
             spans = [(start, end - start) for start, end in chart.bands]
             height = (chart.y.ticks[0], chart.y.ticks[-1] - chart.y.ticks[0])

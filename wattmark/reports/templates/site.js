@@ -1,4 +1,3 @@
-// Sorts a table by the heading that is pressed. Cells without a value stay last, and ties keep their first order.
 "use strict";
 
 const byText = new Intl.Collator(undefined, { numeric: true }).compare;
@@ -8,6 +7,7 @@ function valueOf(cell, isText) {
   return isText ? text : parseFloat(text.replaceAll(",", ""));
 }
 
+// A table sorts by the heading that is pressed. Cells without a value stay last, and ties keep their first order.
 for (const table of document.querySelectorAll("table.sortable")) {
   const body = table.tBodies[0];
   const rows = [...body.rows];
@@ -28,4 +28,12 @@ for (const table of document.querySelectorAll("table.sortable")) {
       heading.setAttribute("aria-sort", order);
     });
   });
+}
+
+for (const picture of document.querySelectorAll(".gallery li")) {
+  picture.addEventListener("click", () => {
+    picture.classList.toggle("enlarged");
+    picture.scrollIntoView({ block: "nearest" });
+  });
+  picture.addEventListener("keydown", (event) => event.key === "Enter" && picture.click());
 }
