@@ -14,6 +14,8 @@ from wattmark.core.files import decode_text, read_bytes
 BAD_LINES_SHOWN = 5
 
 _NUMBER_CHARACTERS = b"0123456789.+-eE"
+# A spreadsheet's `#N/A` or `#DIV/0!` is a broken number, and skipping its row would shift the rest.
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,6}[!?]).*")
 _SEPARATOR = re.compile(r"\s*,\s*|\s+")
 _INNER_COMMA = re.compile(r"(?<=[0-9]),(?=[0-9])")
 _QUOTED_COMMA = re.compile(r'"([+-]?[0-9]+),([0-9]+(?:[eE][+-]?[0-9]+)?)"')
@@ -61,7 +63,7 @@ def _any_rows(text: str, columns: int | None, path: Path | str) -> Floats:
     for number, line in enumerate(text.splitlines(), start=1):
         cells = _cells(line)
         row = [_number(cell) for cell in cells]
-        if not cells or (not rows and all(value is None for value in row)):
+        if not cells or (not rows and all(value is None for value in row) and not cells[0].startswith("#")):
             continue
         rows.append(row)
         columns = columns or len(row)
@@ -77,7 +79,7 @@ def _any_rows(text: str, columns: int | None, path: Path | str) -> Floats:
 
 
 def _cells(line: str) -> list[str]:
-    line = line.partition("#")[0].strip().rstrip(";").replace("\N{MINUS SIGN}", "-")
+    line = _COMMENT.sub("", line).strip().rstrip(";").replace("\N{MINUS SIGN}", "-")
     # A comma is a decimal mark where something else separates, or where its number is in quotes.
     if ";" in line or "\t" in line:
         line = _INNER_COMMA.sub(".", line)

@@ -9,7 +9,7 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, Problems, counted, listed
-from wattmark.core.files import IMAGE_SUFFIXES, child, file_names, subfolders
+from wattmark.core.files import IMAGE_SUFFIXES, child, file_names, read_text, subfolders
 from wattmark.core.navigation import Drive, NavigationTruth
 from wattmark.core.tables import read_table
 from wattmark.datasets.family import ReadOptions
@@ -24,6 +24,8 @@ IMAGES = "images"
 SEARCH_DEPTH = 3
 
 _NUMBER = re.compile(r"[0-9]{1,40}")
+# DroNet takes the first column whatever its heading, which is the row number once pandas has saved the file.
+_ANGLE_NOT_FIRST = re.compile(r'[,;\t][ #"]{0,4}angle\b', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -102,8 +104,8 @@ def _read_sequence(folder: Path, labels_file: Path | None) -> _Labelled:
     keys = [frame_key(name) for name in names or named]
     if twice := [name for name, key, before in zip(names or named, keys, [None, *keys], strict=False) if key == before]:
         raise InputError(f"{folder}: has the frame {listed(twice)} twice; keep one")
-    if unordered := [name for name in names if frame_order(name)[0] < 0]:
-        raise InputError(f"{images}: {listed(unordered)} has no number, which would give its place among the frames")
+    if unordered := [name for name in names or named if frame_order(name)[0] < 0]:
+        raise InputError(f"{folder}: {listed(unordered)} has no number, which would give its place among the frames")
     if names and (strangers := sorted(set(map(frame_key, named)) - set(keys))):
         raise InputError(f"{labels_file}: labels {listed(strangers)}, and there is no such frame beside it")
     return _Labelled(folder, labels, kind != COLLISION_ROWS, names or named, [images / name for name in names])
@@ -111,7 +113,11 @@ def _read_sequence(folder: Path, labels_file: Path | None) -> _Labelled:
 
 def _read_rows(path: Path) -> Floats:
     collides = path.name.casefold() == COLLISION_ROWS
-    labels = read_number_rows(path, 1 if collides else None)[:, 0]
+    if not collides and _ANGLE_NOT_FIRST.search(read_text(path)):
+        table = read_table(path, ("angle",))
+        labels = np.array([table.number(row, "angle") for row in table.rows], dtype=np.float64)
+    else:
+        labels = read_number_rows(path, 1 if collides else None)[:, 0]
     if len(wrong := np.flatnonzero(~(np.isin(labels, (0, 1)) if collides else np.isfinite(labels)))):
         due = "0 or 1" if collides else "a finite number"
         raise InputError(f"{path}: label {wrong[0] + 1} is {labels[wrong[0]]:g}, and must be {due}")

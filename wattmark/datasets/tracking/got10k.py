@@ -61,9 +61,8 @@ def _sequence_folders(split: Path, problems: Problems) -> list[Path]:
     present = {entry.name for entry in scan(split) if entry.is_dir()}
     by_folded = {name.casefold(): name for name in sorted(present)}
     folders = []
-    for name, times in Counter(
-        name if name in present else by_folded.get(name.casefold(), name) for name in names
-    ).items():
+    names = [name if name in present else by_folded.get(name.casefold(), name) for name in names]
+    for name, times in Counter(names).items():
         if name not in present:
             problems.add(f"{listing}: names {name!r}, and there is no such folder beside it")
         elif times > 1:
