@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import median
 
 ROOT = Path(__file__).resolve().parents[1]
+# An installed package comes compiled, as the peers do. A checkout must not be compiled again at every start.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 class BenchmarkError(Exception):
@@ -42,7 +44,7 @@ def wattmark(*arguments: object) -> Program:
 def run(program: Program) -> Usage:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(program.command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
+        process = subprocess.Popen(program.command, cwd=ROOT, env=ENVIRONMENT, stdout=output, stderr=errors)
         _, status, used = os.wait4(process.pid, 0)
         wall_s = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

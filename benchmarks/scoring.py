@@ -14,11 +14,11 @@ GROWTH, GROWTH_LIMIT = 10, 12
 Figures = Mapping[str, float | None]
 
 
-def _score_coco(folder: Path, scratch: Path, rules: str = "coco") -> Program:
+def score_coco(folder: Path, scratch: Path, rules: str = "coco") -> Program:
     return wattmark("score", rules, folder / "instances.json", folder / "detections.json")
 
 
-def _score_voc(folder: Path, scratch: Path) -> Program:
+def score_voc(folder: Path, scratch: Path) -> Program:
     kit = folder / "VOCdevkit"
     return wattmark("score", "voc2010", kit / "VOC2007", kit / "results/VOC2007/Main", "--split", "test")
 
@@ -35,7 +35,7 @@ def _coco(bench: Bench) -> Iterator[Line]:
     folder, work = bench.workload("coco"), "COCO, 5,000 images, 500,000 detections"
     names = ("ultrafast-pycocotools", "hotcoco", "pycocotools")
     *quick, slow = (_peer(name, "coco", name, folder) for name in names)
-    ours, *usages = *interleaved(_score_coco(folder, bench.scratch), *quick, rounds=bench.rounds), run(slow)
+    ours, *usages = *interleaved(score_coco(folder, bench.scratch), *quick, rounds=bench.rounds), run(slow)
     peers = dict(zip(names, usages, strict=True))
     for name, theirs in peers.items():
         check_agreement(ours, name, theirs)
@@ -52,7 +52,7 @@ def _coco(bench: Bench) -> Iterator[Line]:
 
 def _voc(bench: Bench) -> Iterator[Line]:
     folder, name = bench.workload("voc"), "object-detection-metrics"
-    ours, theirs = interleaved(_score_voc(folder, bench.scratch), _peer(name, "voc", name, folder), rounds=bench.rounds)
+    ours, theirs = interleaved(score_voc(folder, bench.scratch), _peer(name, "voc", name, folder), rounds=bench.rounds)
     check_agreement(ours, "the kit's rule", run(_peer("the kit's rule", "voc", "kit", folder)))
     yield from _faster("VOC, 4,952 files, 248,000 detections", ours, name, theirs, 3.5)
 
@@ -87,7 +87,7 @@ def _growth(
 def _crowded(bench: Bench) -> Iterator[Line]:
     folder = bench.workload("crowded")
     for rules in ("coco", "voc2010", "tdcb"):
-        usage = run(_score_coco(folder, bench.scratch, rules))
+        usage = run(score_coco(folder, bench.scratch, rules))
         work = "One image, 2,000 objects, 10,000 detections"
         yield Figure(work, f"peak memory, `{rules}`", usage.peak_mib, "MiB").under(1024)
 
@@ -150,8 +150,8 @@ ROWS = (
         "`wattmark contest --no-pages` against `ExperimentGOT10k.report`, which also draws one plot. AO, success rate "
         "and speed agree to 1e-9.",
     ),
-    _growth_row("coco", "COCO", _score_coco, 3),
-    _growth_row("voc", "VOC", _score_voc, 3),
+    _growth_row("coco", "COCO", score_coco, 3),
+    _growth_row("voc", "VOC", score_voc, 3),
     _growth_row("dac-sdc", "DAC-SDC", _rank, 1),
     _growth_row("got10k", "GOT-10k", _rank, 1),
     Row("crowded", _crowded, "`wattmark score` on boxes of one class that are heaped on each other; one run each."),

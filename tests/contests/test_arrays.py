@@ -62,6 +62,18 @@ def test_the_threshold_is_chosen_only_where_the_rules_allow():
         score_arrays("voc2007", *both, iou=50)
 
 
+@pytest.mark.parametrize("iou", [0, -0.5, 50, float("nan")])
+def test_a_threshold_that_is_no_fraction_is_refused(iou):
+    with pytest.raises(InputError, match="fraction"):
+        score_arrays("voc2007", [[0, 0, 9, 9]], [[]], iou=iou)
+
+
+def test_torchvisions_targets_are_taken_as_they_are():
+    target = {"boxes": [[0, 0, 9, 9]], "labels": [1], "image_id": 7, "area": [2000], "iscrowd": [0], "masks": [[[1]]]}
+    metrics = score_arrays("coco", [target], [{"boxes": [[0, 0, 9, 9]], "labels": [1], "scores": [0.5]}]).metrics
+    assert (metrics["ap_small"], metrics["ap_medium"]) == (None, 1)
+
+
 def test_left_out_images_unknown_classes_and_inverted_boxes_draw_warnings():
     answer = {"xyxy": [BOX, BOX, [30, 30, 9, 9]], "label": ["cat", "Cat", "cat"], "score": [3, 2, 1]}
     score = score_arrays("voc2010", {"a": CAT, "b": CAT}, {"a": answer})

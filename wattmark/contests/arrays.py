@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from wattmark.core.errors import InputError
-from wattmark.core.rules import ScoreOptions
+from wattmark.contests.benchmark import score_options
 from wattmark.core.scores import Score
 from wattmark.datasets.arrays import detection, navigation, tracking
 from wattmark.scorers.rules import find_rules
@@ -19,8 +18,7 @@ def score_arrays(rules: str, truth: Any, predictions: Any, *, iou: float | None 
     such as a frames x 4 array of x, y, width and height; navigation `{"steering": ..., "collision": ...}`.
     """
     chosen = find_rules(rules)
-    if iou is not None and not chosen.takes_iou:
-        raise InputError(f"{chosen.name} fixes its own overlap thresholds; iou is for voc2007 and voc2010")
+    options = score_options(chosen, iou)
     labels, answers = _READERS[chosen.task].from_arrays(truth, predictions, chosen.family)
-    score = chosen.scorer(labels, answers, ScoreOptions(iou))
+    score = chosen.scorer(labels, answers, options)
     return replace(score, warnings=(*answers.warnings, *score.warnings))

@@ -21,6 +21,8 @@ class ReadOptions:
     """The same for results, where they number their classes differently from the truth."""
     images: Path | None = None
     """The folder of images, where it is not in the format's usual place."""
+    image_size: str | None = None
+    """WIDTHxHEIGHT of the images that are not at hand, for boxes given as fractions."""
 
     @classmethod
     def of(cls, **options: Any) -> Self:

@@ -73,17 +73,21 @@ def test_matches_carry_over_from_one_chunk_of_pairs_to_the_next(monkeypatch):
 
 
 def test_a_perfect_result_scores_exactly_one_including_the_first_annotation():
+    """https://github.com/cocodataset/cocoapi/issues/507"""
     objects = [(0, "cat", BOX), (0, "cat", ELSEWHERE)]
     metrics = scored("coco", *scene(objects, [(*row, 0.9) for row in objects])).metrics
     assert (metrics["ap"], metrics["ar1"], metrics["ar100"], metrics["ap_large"]) == (1, 0.5, 1, None)
 
 
 def test_no_results_score_zero_wherever_there_is_truth():
+    """https://github.com/cocodataset/cocoapi/issues/450"""
     metrics = scored("coco", *scene([(0, "cat", BOX)], [])).metrics
     assert metrics == {key: None if key.endswith(("medium", "large")) else 0 for key in metrics}
 
 
 def test_the_headline_keeps_a_hundred_detections_of_each_image_and_class():
+    """https://github.com/ppwwyyxx/cocoapi/pull/33"""
+
     def ap(false_cats, false_dogs):
         found = [(0, "cat", ELSEWHERE, 0.9)] * false_cats + [(0, "dog", ELSEWHERE, 0.9)] * false_dogs
         both = scene([(0, "cat", BOX)], [*found, (0, "cat", BOX, 0.1)], classes=("cat", "dog"))

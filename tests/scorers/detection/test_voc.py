@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.scorers.detection.scenes import random_scene, scene, scored
-from wattmark.core.errors import InputError
 from wattmark.core.scores import Outcome
 
 BOX, OTHER, ELSEWHERE = [1, 1, 10, 10], [21, 1, 30, 10], [51, 51, 60, 60]
@@ -70,6 +69,7 @@ def test_true_false_true_worked_by_hand():
 
 @both_rules
 def test_a_class_without_detections_counts_as_zero_and_one_without_objects_is_left_out(rules):
+    """https://github.com/rbgirshick/py-faster-rcnn/issues/338"""
     objects, found = [(0, "cat", BOX), (0, "dog", BOX)], [(0, "cat", BOX, 0.9), (0, "emu", BOX, 0.8)]
     score = scored(rules, *scene(objects, found, classes=("cat", "dog", "emu")))
     assert score.metrics == {"map": 0.5}
@@ -86,6 +86,7 @@ def test_a_truth_without_objects_has_no_accuracy(rules):
 
 @pytest.mark.parametrize("rules", ["voc2007", "voc2010", "coco"])
 def test_equal_scores_keep_the_order_of_the_file_and_draw_a_warning(rules):
+    """https://github.com/Lightning-AI/torchmetrics/issues/1966"""
     first, last = (scored(rules, *cats([BOX], [(a, 1), (b, 1)])) for a, b in [(BOX, ELSEWHERE), (ELSEWHERE, BOX)])
     assert (first.per_class["cat"]["ap"], last.per_class["cat"]["ap"]) == (1, 0.5)
     assert "same score" in first.warnings[0]
@@ -94,11 +95,13 @@ def test_equal_scores_keep_the_order_of_the_file_and_draw_a_warning(rules):
 
 @both_rules
 def test_a_difficult_object_absorbs_detections_and_is_never_missed(rules):
+    """https://github.com/pjreddie/darknet/issues/956"""
     both = cats([BOX, OTHER, ELSEWHERE], [(OTHER, 0.9), (OTHER, 0.8), (BOX, 0.7)], difficult=[False, True, True])
     assert scored(rules, *both).per_class["cat"] == {"ap": 1, "tp": 1, "fp": 0, "truths": 1}
 
 
 def test_of_two_detections_on_one_object_the_higher_score_is_true_not_the_higher_overlap():
+    """https://github.com/rafaelpadilla/Object-Detection-Metrics/issues/78"""
     detail = scored("voc2007", *cats([BOX], [(BOX, 0.5), ([1, 1, 10, 6], 0.9)])).explain()
     assert detail.outcome.tolist() == [Outcome.DUPLICATE, Outcome.MATCHED]
     assert detail.partner.tolist() == [0, 0]
@@ -106,19 +109,15 @@ def test_of_two_detections_on_one_object_the_higher_score_is_true_not_the_higher
 
 @both_rules
 def test_a_false_detection_after_full_recall_shows_in_the_counts_alone(rules):
+    """https://github.com/dmlc/gluon-cv/issues/1161"""
     score = scored(rules, *cats([BOX], [(BOX, 0.9), (ELSEWHERE, 0.1)]))
     assert score.per_class["cat"] == {"ap": 1, "tp": 1, "fp": 1, "truths": 1}
 
 
 @pytest.mark.parametrize(("hits", "levels"), [(3, 3), (5, 6), (6, 6), (7, 7), (10, 11)])
 def test_precision_is_zero_past_the_last_recall_and_levels_are_the_kits_floats(hits, levels):
+    """https://github.com/ultralytics/yolov5/pull/7714, https://github.com/scikit-learn/scikit-learn/pull/9091"""
     boxes = [[20 * k, 0, 20 * k + 9, 9] for k in range(10)]
     both = cats(boxes, [(box, 0.9) for box in boxes[:hits]])
     assert scored("voc2007", *both).metrics["map"] == pytest.approx(levels / 11)
     assert scored("voc2010", *both).metrics["map"] == pytest.approx(hits / 10)
-
-
-@pytest.mark.parametrize("threshold", [0, -0.5, 50, float("nan")])
-def test_a_threshold_that_is_no_fraction_is_refused(threshold):
-    with pytest.raises(InputError, match="IoU threshold"):
-        scored("voc2007", *cats([BOX], []), threshold)

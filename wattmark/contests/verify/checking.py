@@ -16,7 +16,7 @@ from wattmark.scorers.rules import find_rules
 TOLERANCE = 1e-9
 
 # Each is a module here whose `cases(folder)` puts files into that scratch folder and yields a Case for each check.
-_MODULES = ("detection", "tracking", "navigation")
+_MODULES = ("detection", "dac_sdc", "tracking", "navigation")
 
 
 @dataclass(frozen=True)

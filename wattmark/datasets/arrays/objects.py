@@ -17,6 +17,7 @@ PREDICTION_KEYS = ("score",)
 _FLAGS = ("difficult", "crowd")
 # As torchvision names them.
 _ALIASES = {"boxes": "xyxy", "labels": "label", "scores": "score", "iscrowd": "crowd"}
+_UNREAD = ("image_id", "masks", "keypoints", "keypoints_scores")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Objects:
 def image_objects(item: Any, keys: tuple[str, ...], place: str) -> Objects:
     """From a dict of columns, a list with a dict an object, or bare corners."""
     given = _as_columns(item, place)
-    given = {_ALIASES.get(key, key): value for key, value in given.items() if value is not None}
+    given = {_ALIASES.get(key, key): value for key, value in given.items() if value is not None and key not in _UNREAD}
     check_keys(given, ("xyxy", "xywh", "label", *keys, "polygons"), place)
     if ("xyxy" in given) == ("xywh" in given):
         raise InputError(f"{place}: needs its boxes as either xyxy or xywh")

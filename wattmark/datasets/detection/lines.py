@@ -150,7 +150,9 @@ def _as_json(text: str, columns: int) -> _Table | None:
 def _line_by_line(
     file: Path, text: str, columns: int, shape: str, names_end_in_numbers: bool
 ) -> tuple[_Table, list[int]]:
-    names, numbers, difficult, problems = [], [], [], []
+    names: list[str] = []
+    problems: list[str] = []
+    numbers, difficult = [], []
     for line in split_lines(text):
         found = line.trailing_numbers
         if found == columns or (found > columns and names_end_in_numbers):

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +20,7 @@ NAMES_SHOWN = 10
 def find_in_truth(names: Sequence[int | str], truth: DetectionTruth, *, are_ids: bool = False) -> Indices:
     """The truth's index of each image, or -1. One way of naming holds for them all: the way that fits the most."""
     ids = truth.image_ids if isinstance(truth, Dataset) else None
+    ways: list[Callable[[Sequence[int | str], Sequence[int | str]], list[int]]]
     if ids is None:
         ways = [_by_name, _by_number]
     elif are_ids and all(isinstance(name, int) for name in names):

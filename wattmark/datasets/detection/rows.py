@@ -69,7 +69,7 @@ def named_classes(names: Sequence[str], declared: Iterable[str] = ()) -> tuple[t
     return classes, np.fromiter(map(position.__getitem__, names), np.intp)
 
 
-def refuse(faulty: Flags, place: Place, cause: Callable[[int], str]) -> None:
+def refuse(faulty: Flags | np.bool, place: Place, cause: Callable[[int], str]) -> None:
     """Raise an error that names the flagged rows, if there are any."""
     rows = np.flatnonzero(faulty)
     if len(rows):

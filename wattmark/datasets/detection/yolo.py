@@ -160,7 +160,9 @@ def _read(sources: Sequence[Path], names_file: Path | None, options: ReadOptions
         tuple(frame.name for frame in frames),
         classes,
         Boxes(image, label, as_columns([], 4)),
-        image_files=tuple(frame.image and frame.image.absolute().relative_to(root).as_posix() for frame in frames),
+        image_files=tuple(
+            frame.image.absolute().relative_to(root).as_posix() if frame.image else None for frame in frames
+        ),
         root=root,
         class_ids=class_ids,
     )

@@ -6,7 +6,6 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.detection import Detections, DetectionTruth
-from wattmark.core.errors import InputError
 from wattmark.core.rules import ScoreOptions
 from wattmark.core.scores import Outcome, Score
 from wattmark.scorers.detection.judged import Judged, flags_or_false, tally
@@ -22,8 +21,6 @@ def score_voc(
     truth: DetectionTruth, detections: Detections, options: ScoreOptions, *, recall_levels: Floats | None
 ) -> Score:
     threshold = DEFAULT_IOU if options.iou is None else options.iou
-    if not 0 < threshold <= 1:
-        raise InputError(f"the IoU threshold is {threshold:g}; give a fraction above 0 and up to 1, such as 0.5")
     judged = _judge(truth, detections, threshold)
 
     per_class = {
