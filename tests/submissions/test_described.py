@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.submissions.built import answer_alone, rows, start_here
 from tests.submissions.yolo_files import write_colour_meter, write_fixed_answer
@@ -143,3 +144,17 @@ def test_the_studys_templates_need_only_their_weights(tmp_path, name):
     manifest = read_manifest(Path(__file__).parents[2] / "examples/person-cyclist/study" / name)
     (tmp_path / (manifest.model.get("onnx") or manifest.model["checkpoint"])).touch()
     assert build_described(manifest, tmp_path).arguments["classes"] == ["person", "cyclist"]
+
+
+def test_a_run_renames_the_labels(cli, folder, tmp_path):
+    write_manifest(folder, Manifest("Team", "detect", model=YOLO, labels={"cyclist": "rider"}))
+    data = tmp_path / "data"
+    data.mkdir()
+    Image.fromarray(IMAGE).save(data / "a.png")
+    corners = "<xmin>21</xmin><ymin>33</ymin><xmax>61</xmax><ymax>97</ymax>"
+    (data / "a.xml").write_text(
+        f"<annotation><object><name>rider</name><bndbox>{corners}</bndbox></object></annotation>"
+    )
+    done = cli("run", "voc2010", data, folder, "--out", tmp_path / "record", "--iou", 0.99, "--idle", 0, "--json")
+    assert done.json["metrics"]["map"] == 1
+    assert sorted(path.name for path in folder.iterdir()) == ["net.onnx", "submission.toml"]

@@ -96,6 +96,26 @@ def test_assets_are_found_by_their_sum_before_the_cache(server, tmp_path, monkey
     assert fetch(served(server, "missing")) == deep / "renamed"
 
 
+def test_assets_may_lie_behind_links_and_in_the_home_folder(server, tmp_path, monkeypatch):
+    for name in ("assets", "disk"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "back").symlink_to(tmp_path / "assets")
+    (tmp_path / "assets/models").symlink_to(tmp_path / "disk")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("WATTMARK_ASSETS", "~/assets")
+    with pytest.raises(SetupError):
+        fetch(served(server, "missing"))
+    (tmp_path / "disk/saved").write_bytes(CONTENT)
+    assert fetch(served(server, "missing")) == tmp_path / "assets/models/saved"
+
+
+def test_a_mistyped_folder_and_a_wrong_file_are_named(server, tmp_path, monkeypatch):
+    (tmp_path / "net.bin").write_text("<html>the page about the file</html>")
+    monkeypatch.setenv("WATTMARK_ASSETS", os.pathsep.join([str(tmp_path), str(tmp_path / "wieghts")]))
+    with pytest.raises(SetupError, match=r"net\.bin has its name but not its SHA-256.*wieghts, which does not exist"):
+        fetch(served(server, "missing"))
+
+
 def test_assets_may_name_the_file_itself(server, tmp_path, monkeypatch):
     (tmp_path / "saved").write_bytes(CONTENT)
     monkeypatch.setenv("WATTMARK_ASSETS", str(tmp_path / "saved"))

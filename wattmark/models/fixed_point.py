@@ -63,8 +63,8 @@ def to_fixed_point(
 ) -> onnx.ModelProto:
     """A copy with batch norm folded, and weights and feature maps rounded. A width of None leaves that kind in float.
 
-    Each kernel and bias gets the binary point that suits its largest value. So does each feature map, over the
-    `calibration` batches of network input, unless the `fraction_bits` arguments fix its format.
+    The graph has one input. Each kernel and bias gets the binary point that suits its largest value. So does each
+    feature map, over the `calibration` batches of input, unless the `fraction_bits` arguments fix its format.
     """
     for bits in (weight_bits, feature_bits):
         if bits is not None and bits not in WIDTHS:

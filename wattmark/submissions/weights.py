@@ -30,9 +30,22 @@ def github_url(repository: str, commit: str, path: str) -> str:
 def fetch(weights: Weights) -> Path:
     """A file with exactly these weights. Nothing is downloaded while WATTMARK_OFFLINE is set."""
     cached = user_cache_path("wattmark") / "weights" / weights.sha256[:16] / weights.file_name
-    for path in _candidates(cached):
+    doubts = []
+    for path in _assets():
         if _holds(path, weights):
             return Path(path)
+        if os.path.basename(path) == weights.file_name:
+            doubts.append(f"{path} has its name but not its SHA-256")
+    if _holds(str(cached), weights):
+        return cached
+    doubts += [f"WATTMARK_ASSETS names {root}, which does not exist" for root in _roots() if not os.path.exists(root)]
+    try:
+        return _download_to(cached, weights)
+    except SetupError as error:
+        raise SetupError(". ".join([str(error), *doubts])) from None
+
+
+def _download_to(cached: Path, weights: Weights) -> Path:
     if os.environ.get("WATTMARK_OFFLINE", "") not in ("", "0"):
         raise _unavailable(weights, "not in WATTMARK_ASSETS or the cache, and WATTMARK_OFFLINE forbids a download")
     content = _download(weights)
@@ -44,12 +57,21 @@ def fetch(weights: Weights) -> Path:
     return cached
 
 
-def _candidates(cached: Path) -> Iterator[str]:
-    for assets in os.environ.get("WATTMARK_ASSETS", "").split(os.pathsep):
-        yield assets
-        for folder, _, names in os.walk(assets):
-            yield from (os.path.join(folder, name) for name in names)
-    yield str(cached)
+def _roots() -> list[str]:
+    return [os.path.expanduser(root) for root in os.environ.get("WATTMARK_ASSETS", "").split(os.pathsep) if root]
+
+
+def _assets() -> Iterator[str]:
+    """Every file in them. Linked folders are followed, each once, since links may form a loop."""
+    seen = set()
+    for root in _roots():
+        yield root
+        for folder, subfolders, names in os.walk(root, followlinks=True):
+            if (real := os.path.realpath(folder)) in seen:
+                subfolders.clear()
+            else:
+                seen.add(real)
+                yield from (os.path.join(folder, name) for name in names)
 
 
 def _holds(path: str, weights: Weights) -> bool:

@@ -1,4 +1,5 @@
 import sys
+import zipfile
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,8 +8,10 @@ from PIL import Image, ImageFilter
 
 from tests.submissions.built import start_here
 from wattmark.submissions.catalogue import build_reference
+from wattmark.submissions.references.trackers import NANOTRACK_BACKBONE, NANOTRACK_HEAD
+from wattmark.submissions.weights import fetch
 
-pytest.importorskip("cv2")
+cv2 = pytest.importorskip("cv2")
 
 
 def frame(x, y):
@@ -46,9 +49,47 @@ def test_a_lost_target_keeps_its_last_box(tmp_path):
     assert tracker.update(Image.new("RGB", (200, 160))) == last
 
 
-@pytest.mark.parametrize("cv2", [None, SimpleNamespace(__version__="4.1.1")], ids=["absent", "without contrib"])
-def test_a_target_without_the_right_opencv_is_told_what_to_install(cv2, tmp_path, monkeypatch):
+@pytest.mark.parametrize("module", [None, SimpleNamespace(__version__="4.1.1")], ids=["absent", "without contrib"])
+def test_a_target_without_the_right_opencv_is_told_what_to_install(module, tmp_path, monkeypatch):
     manifest = build_reference("csrt", {}, tmp_path)
-    monkeypatch.setitem(sys.modules, "cv2", cv2)
+    monkeypatch.setitem(sys.modules, "cv2", module)
     with pytest.raises(ImportError, match=r"pip install .*opencv-contrib-python-headless"):
         start_here(tmp_path, manifest)
+
+
+def test_nanotrack_agrees_with_opencvs_on_the_same_weights(real_sequences, assets, tmp_path):
+    sequence = real_sequences(12) / "val/Real_Val_000002"
+    first, *rest = map(Image.open, sorted(sequence.glob("*.jpg")))
+    box = np.loadtxt(sequence / "groundtruth.txt", delimiter=",")[0].round()
+    settings = cv2.TrackerNano_Params()
+    settings.backbone, settings.neckhead = str(fetch(NANOTRACK_BACKBONE)), str(fetch(NANOTRACK_HEAD))
+    ours, theirs = start_here(tmp_path, build_reference("nanotrack", {}, tmp_path)), cv2.TrackerNano_create(settings)
+    ours.init(first, box)
+    theirs.init(cv2.imread(first.filename), box.astype(int).tolist())
+    expected = [theirs.update(cv2.imread(image.filename))[1] for image in rest]
+    # OpenCV cuts its windows and its answers down to whole pixels.
+    assert np.abs(np.subtract([ours.update(image) for image in rest], expected)).mean() < 1.5
+
+
+def test_the_example_contest_and_the_toolkits_reading_of_it(cli, example_contest, real_sequences, tmp_path):
+    short = real_sequences(8)
+    rows = example_contest("trackers", short)
+    ao = {name: row["metrics"]["ao"] for name, row in rows.items()}
+    toolkit = {
+        name: cli("score", "got10k", short, short / "results/GOT-10k" / name, "--json").json["metrics"]["ao"]
+        for name in ("CSRT", "KCF", "IdentityTracker")
+    }
+    assert ao["static"] == pytest.approx(toolkit["IdentityTracker"], abs=1e-4)
+    # The toolkit's runs used another release of OpenCV.
+    assert [ao["csrt"], ao["kcf"]] == pytest.approx([toolkit["CSRT"], toolkit["KCF"]], abs=0.05)
+    assert ao["nanotrack"] > ao["static"] + 0.2
+
+    experiments = pytest.importorskip("got10k.experiments")
+    for name, row in rows.items():
+        assert cli("pack", "got10k", short, row["record"], "--out", tmp_path / f"{name}.zip").status == 0
+        with zipfile.ZipFile(tmp_path / f"{name}.zip") as packed:
+            packed.extractall(tmp_path / "results/GOT-10k" / name)
+    experiment = experiments.ExperimentGOT10k(str(short), "val", None, str(tmp_path / "results"), str(tmp_path))
+    experiment.plot_curves = lambda *_: None
+    report = experiment.report(list(rows))
+    assert {name: report[name]["overall"]["ao"] for name in rows} == pytest.approx(ao, abs=1e-9)

@@ -26,16 +26,30 @@ NANOTRACK_HEAD = Weights(
 )
 
 
-def _opencv_tracker(folder: Path, name: str, algorithm: str, **settings: str) -> Manifest:
+def _opencv_tracker(algorithm: str, folder: Path, options: Options) -> Manifest:
     copy_scripts(folder, "needs", "opencv_trackers")
-    arguments = {"algorithm": algorithm, **settings}
-    return Manifest(name, "track", "scripts.opencv_trackers:OpenCvTracker", arguments, deterministic=True)
+    entry = "scripts.opencv_trackers:OpenCvTracker"
+    return Manifest(algorithm.lower(), "track", entry, {"algorithm": algorithm}, deterministic=True)
 
 
 def _nanotrack(folder: Path, options: Options) -> Manifest:
-    graphs = [shutil.copyfile(fetch(part), folder / part.file_name) for part in (NANOTRACK_BACKBONE, NANOTRACK_HEAD)]
-    manifest = _opencv_tracker(folder, "nanotrack", "Nano", backbone=graphs[0].name, neckhead=graphs[1].name)
-    return with_counts(manifest, *graphs)
+    import onnx
+
+    backbone = shutil.copyfile(fetch(NANOTRACK_BACKBONE), folder / "backbone.onnx")
+    head = shutil.copyfile(fetch(NANOTRACK_HEAD), folder / "head.onnx")
+    copy_scripts(folder, "nanotrack", "runtime")
+    arguments = {"backbone": backbone.name, "head": head.name}
+    manifest = Manifest("nanotrack", "track", "scripts.nanotrack:NanoTrack", arguments, deterministic=True)
+    manifest = with_counts(manifest, backbone, head)
+
+    # The published file fixes the search window's size, but the smaller template goes through it too.
+    model = onnx.load(backbone)
+    del model.graph.value_info[:]
+    for tensor in (*model.graph.input, *model.graph.output):
+        for axis in tensor.type.tensor_type.shape.dim[2:]:
+            axis.dim_param = f"{tensor.name}_side"
+    onnx.save(model, backbone)
+    return manifest
 
 
 def _static(folder: Path, options: Options) -> Manifest:
@@ -50,7 +64,7 @@ REFERENCES = (
         summary="NanoTrack v2, a small Siamese network",
         source="github.com/HonglinChu/SiamTrackers",
         licence="Apache-2.0",
-        needs=_OPENCV,
+        needs=("onnxruntime",),
         build=_nanotrack,
     ),
     Reference(
@@ -60,7 +74,7 @@ REFERENCES = (
         source="OpenCV",
         licence="Apache-2.0",
         needs=_OPENCV,
-        build=lambda folder, _: _opencv_tracker(folder, "csrt", "CSRT"),
+        build=partial(_opencv_tracker, "CSRT"),
     ),
     Reference(
         name="kcf",
@@ -69,7 +83,7 @@ REFERENCES = (
         source="OpenCV",
         licence="Apache-2.0",
         needs=_OPENCV,
-        build=lambda folder, _: _opencv_tracker(folder, "kcf", "KCF"),
+        build=partial(_opencv_tracker, "KCF"),
     ),
     Reference(
         name="static",

@@ -33,7 +33,7 @@ class Saliency:
         step = max(1, image.shape[1] // self.WORKING_WIDTH)
         saliency = self.saliency(np.asarray(Image.fromarray(image).reduce(step)))
         rows, columns = saliency.shape
-        y, x = np.ogrid[-0.5 : 0.5 : rows * 1j, -0.5 : 0.5 : columns * 1j]  # type: ignore[misc]
+        y, x = np.ogrid[-0.5 : 0.5 : rows * 1j, -0.5 : 0.5 : columns * 1j]
         near_centre = np.exp(-(x**2 + y**2) / (2 * self.CENTRE_SPREAD**2))
         peak = np.unravel_index((box_mean(saliency, self.CENTRE_RADIUS) * near_centre).argmax(), saliency.shape)
         row, column = int(peak[0]), int(peak[1])

@@ -12,22 +12,16 @@ LONGEST_ASPECT = 32
 
 
 class OpenCvTracker:
-    def __init__(self, algorithm: str, **network_files: str) -> None:
+    def __init__(self, algorithm: str) -> None:
         self._cv2 = need_opencv(f"Tracker{algorithm}_create")
         self._create = getattr(self._cv2, f"Tracker{algorithm}_create")
-        self._network = None
-        if network_files:
-            settings = getattr(self._cv2, f"Tracker{algorithm}_Params")()
-            for name, path in network_files.items():
-                setattr(settings, name, path)
-            self._network = self._create(settings)
 
     def init(self, image: Any, box: Sequence[float]) -> None:
         smallest = max(SMALLEST_SIDE_PX, int(max(box[2:]) / LONGEST_ASPECT))
         x, width = _whole_pixels(box[0], box[2], smallest, image.width)
         y, height = _whole_pixels(box[1], box[3], smallest, image.height)
-        # A network is loaded once, off the clock. A filter is made anew, since KCF keeps its last target's state.
-        self._tracker = self._network or self._create()
+        # Made anew, since KCF keeps its last target's state.
+        self._tracker = self._create()
         self._tracker.init(self._bgr(image), (x, y, width, height))
         self._xywh = list(box)
 

@@ -1,0 +1,69 @@
+"""A reference answers the same wherever it runs: isolated or not, and under a board's Python 3.6."""
+
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from wattmark.harness.record import open_record
+from wattmark.submissions.catalogue import REFERENCES
+
+RULES = {"detect": "dac-sdc-2019-gpu", "track": "got10k", "navigate": "dronet"}
+MODULES = {"opencv-contrib-python-headless": "cv2"}
+
+pytestmark = pytest.mark.parametrize("name", REFERENCES)
+
+
+@pytest.fixture(scope="module")
+def datasets(shared, real_sequences, tmp_path_factory):
+    drones, road = tmp_path_factory.mktemp("drones"), tmp_path_factory.mktemp("road")
+    for file in ("0.jpg", "0.xml", "14.jpg", "14.xml"):
+        shutil.copyfile(shared / "dac-sdc/data/sample300" / file, drones / file)
+    for frame in sorted((shared / "dronet/data/dronet_frames/Himax_Dataset/test_2").glob("*.pgm"))[:2]:
+        shutil.copyfile(frame, road / frame.name)
+    (road / "labels.txt").write_text("0\n1\n")
+    return {"detect": drones, "track": real_sequences(3), "navigate": road}
+
+
+@pytest.fixture(scope="module")
+def already_run():
+    return {}
+
+
+@pytest.fixture
+def numbers(name, cli, datasets, assets, already_run, tmp_path):
+    """Every number that the reference answers in a run with these options."""
+    task = REFERENCES[name].task
+    for package in REFERENCES[name].needs:
+        pytest.importorskip(MODULES.get(package, package))
+
+    def run(isolation, *options):
+        if (key := (name, isolation, options)) not in already_run:
+            out = tmp_path / f"record{len(already_run)}"
+            done = cli(
+                "run", RULES[task], datasets[task], name, "--out", out, "--idle", 0, "--isolation", isolation, *options
+            )
+            assert done.status == 0, done.out + done.err
+            record = open_record(out)
+            assert record.facts.isolation == isolation
+            answers = [answer for _, answer in sorted(record.answers()[0].values.items())]
+            if task == "detect":
+                answers = [[*found.xyxy, found.score or 0] for answer in answers for found in answer]
+            assert answers
+            already_run[key] = np.array(answers)
+        return already_run[key]
+
+    return run
+
+
+def test_isolated_as_not(numbers, program):
+    program("bwrap")
+    np.testing.assert_array_equal(numbers("bubblewrap"), numbers("none"))
+
+
+def test_under_python_36(name, numbers, python36):
+    modules = [MODULES.get(package, package) for package in REFERENCES[name].needs]
+    if any(subprocess.run([python36, "-c", f"import {module}"], capture_output=True).returncode for module in modules):
+        pytest.skip(f"needs {', '.join(REFERENCES[name].needs)} in Python 3.6")
+    np.testing.assert_allclose(numbers("none", "--python", python36), numbers("none"), atol=0.01)
