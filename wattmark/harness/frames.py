@@ -44,6 +44,10 @@ class Frames:
             digest.update(f"{name!r}{frame.source_sha256}".encode())
         return digest.hexdigest()
 
+    def resized_clips(self) -> list[str]:
+        clips = ((clip.name, self.frames[clip.start : clip.stop]) for clip in self.workload.clips)
+        return [name for name, frames in clips if len({(frame.width, frame.height) for frame in frames}) > 1]
+
 
 @contextmanager
 def open_frames(workload: Workload, progress: Progress) -> Iterator[Frames]:

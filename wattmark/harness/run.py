@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from wattmark.core.errors import SetupError
+from wattmark.core.errors import SetupError, listed
 from wattmark.core.progress import Progress, silent
 from wattmark.core.runs import MeterFacts, RunFacts
 from wattmark.core.version import VERSION
@@ -91,6 +91,8 @@ def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
         require_isolation(isolation, job.target.name)
     if settings.isolation == "auto" and isolation["level"] == "none" and not job.package.is_reference:
         warnings.append(f"the submission ran without isolation: {isolation['detail']}")
+    if resized := job.frames.resized_clips():
+        warnings.append(f"the image changes size within {listed(resized)}; the labels' size is used to score it")
     return RunFacts(
         format=FORMAT,
         wattmark=VERSION,

@@ -12,6 +12,8 @@ LOCAL = "local"
 _SSH = re.compile(r"ssh://(?:(?P<user>\w[\w.@-]*)@)?(?P<host>\w[\w.-]*|\[[0-9A-Fa-f:.%\w]+\])(?::(?P<port>\d{1,5}))?/?")
 # No terminal; no agent or display for a stranger's code to borrow; and a dead link is noticed within a minute.
 _SSH_OPTIONS = ("-T", "-a", "-x", "-oConnectTimeout=20", "-oServerAliveInterval=15", "-oServerAliveCountMax=4")
+# In a bare locale, Python 3.6 can open no file with a letter beyond ASCII in its name.
+_IN_UTF8 = ("env", "LC_ALL=C.UTF-8")
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,8 @@ class Target:
         if match is None:
             if sys.platform != "linux":
                 raise SetupError("running needs Linux on the target; name one with --target ssh://HOST")
-            return [self.python or sys.executable, "-c", script]
+            return [*_IN_UTF8, self.python or sys.executable, "-c", script]
         user = ["-l", match["user"]] if match["user"] else []
         port = ["-p", match["port"]] if match["port"] else []
-        remote = shlex.join([self.python or "python3", "-c", script])
+        remote = shlex.join([*_IN_UTF8, self.python or "python3", "-c", script])
         return ["ssh", *_SSH_OPTIONS, *user, *port, "--", match["host"].strip("[]"), remote]

@@ -1,10 +1,14 @@
 import math
 import shlex
 import sys
+import tempfile
 import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
+from tests.harness.agent.meters.fakes import jtop_service
 
 FAKE_PYNVML = """
 import time
@@ -96,6 +100,18 @@ def test_a_gpus_counter_is_preferred_to_its_power_readings(bench, machine):
     result = bench.run(call_s=0.15)
     assert (result["meter"]["scope"], result["metrics"]["power_w"]) == ("gpu", pytest.approx(60, rel=0.05))
     assert any("the power readings integrate to" in warning for warning in result["warnings"])
+
+
+def test_jtops_real_client_measures_a_run(bench, machine):
+    pytest.importorskip("jtop")
+    power = {"rail": {"VDD_SOC": {"power": 900}}, "tot": {"name": "VDD_IN", "power": 4200, "avg": 1}}
+    (machine.bin / "jtop.py").unlink()
+    (machine.bin / "pynvml.py").unlink()
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory() as folder, jtop_service(Path(folder), power):
+        (machine.bin / "sitecustomize.py").write_text(f"import jtop; jtop.service.JTOP_PIPE = {folder!r} + '/socket'")
+        result = bench.run("--meter", "jtop", call_s=0.51)
+    assert (result["meter"]["scope"], result["metrics"]["power_w"]) == ("module", pytest.approx(4.2))
 
 
 def test_unknown_rails_are_not_summed_on_a_guess(bench, machine):

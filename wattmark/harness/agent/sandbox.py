@@ -50,6 +50,12 @@ def _existing(patterns: str) -> List[str]:
     return sorted(path for pattern in patterns.split() for path in glob.glob(pattern) if os.path.exists(path))
 
 
+def _kernel_controls() -> List[str]:
+    """What root may write in /proc with no capability at all. A process's own entries stay writable."""
+    paths = (path for path in glob.glob("/proc/[a-z]*") if not os.path.islink(path)) if os.geteuid() == 0 else ()
+    return sorted(path for path in paths if os.path.isdir(path) or os.stat(path).st_mode & 0o222)
+
+
 def _last_line(argv: List[str]) -> Optional[str]:
     """What a command said as it failed; None if it succeeded."""
     result = subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
@@ -101,6 +107,7 @@ class Bubblewrap(Unconfined):
         devices = _existing(_ACCELERATORS) + [path for path in self._exposed if within(path, "/dev")]
 
         argv = [*self._start, "--proc", "/proc", "--dev", "/dev"]
+        argv += [word for path in _kernel_controls() for word in ("--ro-bind", path, path)]
         argv += [word for path in devices for word in ("--dev-bind", path, path)]
         for name, inside in (("tmp", _INSIDE.scratch), ("shm", "/dev/shm")):
             os.makedirs(os.path.join(places.scratch, name), exist_ok=True)

@@ -1,8 +1,10 @@
 """Sysfs trees, programs and a GPU driver that stand in for boards."""
 
+import json
+import subprocess
 import sys
 import types
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -85,6 +87,20 @@ def install_nvml(monkeypatch, *gpus):
     )
     monkeypatch.setitem(sys.modules, "pynvml", nvml)
     return nvml
+
+
+@contextmanager
+def jtop_service(folder, power):
+    """A fake service that sends this `power` over the socket `folder/socket`."""
+    source = folder / "power.json"
+    source.write_text(json.dumps(power))
+    arguments = [sys.executable, Path(__file__).with_name("jtop_service.py"), folder / "socket", source]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"ready\n"
+            yield types.SimpleNamespace(stall=source.unlink, die=process.kill, process=process)
+        finally:
+            process.kill()
 
 
 def first_reading(meter):

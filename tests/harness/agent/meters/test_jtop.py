@@ -1,15 +1,12 @@
-import json
-import subprocess
 import sys
 import tempfile
 import time
-import types
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from tests.harness.agent.meters.fakes import energy_of, first_reading, total_w
+from tests.harness.agent.meters.fakes import energy_of, first_reading, jtop_service, total_w
 from wattmark.harness.agent.meters.choice import choose_meter
 from wattmark.harness.agent.meters.meter import MeterUnavailableError
 
@@ -30,17 +27,7 @@ def serve(monkeypatch):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # A socket's path must be short.
         monkeypatch.setitem(sys.modules, "jtop", jtop)
         monkeypatch.setattr(jtop.service, "JTOP_PIPE", str(folder / "socket"))
-
-        def start(power):
-            source = folder / "power.json"
-            source.write_text(json.dumps(power))
-            arguments = [sys.executable, Path(__file__).with_name("jtop_service.py"), folder / "socket", source]
-            process = stack.enter_context(subprocess.Popen(arguments, stdout=subprocess.PIPE))
-            stack.callback(process.kill)
-            assert process.stdout.readline() == b"ready\n"
-            return types.SimpleNamespace(stall=source.unlink, die=process.kill, process=process)
-
-        yield start
+        yield lambda power: stack.enter_context(jtop_service(folder, power))
 
 
 def test_the_input_rail_returns_to_the_rails_and_the_running_average_is_ignored(serve):

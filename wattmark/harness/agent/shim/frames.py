@@ -53,11 +53,8 @@ class Frames:
             images = (decode(path, self._grey) for path in request["files"])
             return list(images if self._as_pillow else map(self._numpy.array, images))
         buffer: Any = request["inline"] if "inline" in request else map_pixels(request["pixels"])
-        if self._as_pillow:
-            ((height, width, _),) = request["shapes"]
-            return [self._image.frombytes("RGB", (width, height), buffer)]
         arrays, offset, view = [], 0, self._numpy.ndarray
         for height, width, channels in request["shapes"]:
             arrays.append(view((height, width) if self._grey else (height, width, channels), "B", buffer, offset))
             offset += height * width * channels
-        return arrays
+        return [self._image.fromarray(arrays[0])] if self._as_pillow else arrays

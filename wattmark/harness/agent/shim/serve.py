@@ -10,6 +10,7 @@ from functools import reduce
 from typing import IO, Any, Dict
 
 from ..keeper import ANSWERS_FD, REQUESTS_FD
+from . import dac_sdc, got10k
 from .frames import Frames
 from .tasks import HANDLERS, ContractError, Handler
 
@@ -42,9 +43,9 @@ def _load(settings: Dict[str, Any]) -> Handler:
     sys.path[0] = os.getcwd()
     del sys.argv[1:]
     if settings["adapter"]:
-        from . import dac_sdc
-
         sys.modules["dac_sdc"] = dac_sdc
+    if settings["task"] == "track":
+        got10k.provide_if_absent()
     module, _, name = settings["entry"].partition(":")
     entry: Any = reduce(getattr, name.split("."), importlib.import_module(module))
     if settings["adapter"]:
@@ -78,7 +79,7 @@ def main() -> None:
     settings = json.loads(sys.argv[1])
     for descriptor in (REQUESTS_FD, ANSWERS_FD):
         os.set_inheritable(descriptor, False)
-    # Python 3.6 takes a bare locale for ASCII, and a print of any other letter would crash the submission.
+    # No print may crash the submission, whatever its letters and the target's locale.
     for name, descriptor in (("stdout", 1), ("stderr", 2)):
         setattr(sys, name, os.fdopen(descriptor, "w", 1, "utf-8", "backslashreplace", closefd=False))
     requests = os.fdopen(REQUESTS_FD, "rb", 1 << 16)

@@ -1,0 +1,23 @@
+import pytest
+
+from tests import lab
+
+
+@pytest.fixture
+def data(tmp_path):
+    return lab.drone_set(tmp_path / "data")
+
+
+@pytest.fixture
+def record(tmp_path):
+    return tmp_path / "record"
+
+
+@pytest.fixture
+def run(cli, data, record):
+    """`wattmark run --json` on the tiny drone set, into `record`."""
+
+    def call(submission, *options, rules=lab.RULES, dataset=data, out=record):
+        return cli("run", rules, dataset, submission, "--out", out, "--meter", "estimate", "--json", *options)
+
+    return call

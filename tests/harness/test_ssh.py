@@ -1,0 +1,136 @@
+"""Runs over a real OpenSSH server on loopback."""
+
+import getpass
+import os
+import secrets
+import socket
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests import lab
+from wattmark.core.errors import InputError
+from wattmark.harness.targets import Target
+
+
+@dataclass
+class Board:
+    options: list[str]
+    cache: Path
+    port: int
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        return holder.getsockname()[1]
+
+
+@pytest.fixture
+def board(program, tmp_path, monkeypatch):
+    """A server, and an `ssh` on the PATH that reads only this test's configuration, in which it is `board`."""
+    sshd, ssh, keygen, port = program("sshd"), program("ssh"), program("ssh-keygen"), free_port()
+    if os.geteuid() == 0 and not Path("/run/sshd").is_dir():
+        pytest.skip("sshd needs /run/sshd")
+    (home := tmp_path / "board").mkdir()
+    for key in ("host", "user"):
+        subprocess.run([keygen, "-q", "-t", "ed25519", "-N", "", "-f", home / key], check=True)
+    (home / "sshd_config").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {home}/host\nAuthorizedKeysFile {home}/user.pub\n"
+        "UsePAM no\nStrictModes no\nPidFile none\nPasswordAuthentication no\n"
+        f"SetEnv XDG_CACHE_HOME={home}/cache WATTMARK_LOCK={home}/lock HOME={home}\n"
+    )
+    (home / ".bashrc").write_text("echo Welcome to the board; printf 'no newline'\n")
+    (home / "known_hosts").write_text(f"[127.0.0.1]:{port} {(home / 'host.pub').read_text()}")
+    (home / "config").write_text(
+        f"Host board\n  HostName 127.0.0.1\n  Port {port}\n"
+        f"Host *\n  IdentityFile {home}/user\n  UserKnownHostsFile {home}/known_hosts\n  BatchMode yes\n"
+    )
+    (home / "ssh").write_text(f'#!/bin/sh\nexec {ssh} -F {home}/config "$@"\n')
+    (home / "ssh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home}{os.pathsep}{os.environ['PATH']}")
+    with subprocess.Popen([sshd, "-D", "-e", "-f", home / "sshd_config"], stderr=subprocess.PIPE) as server:
+        assert b"listening" in server.stderr.readline()
+        yield Board(["--target", "ssh://board", "--python", sys.executable], home / "cache/wattmark/copied", port)
+        server.terminate()
+
+
+def test_inputs_are_copied_once_and_the_truth_never(run, board, tmp_path, data):
+    team = lab.detector(tmp_path / "team")
+    assert run(team, *board.options).json["metrics"]["iou"] == 1
+    copied = {path: path.stat().st_ino for path in board.cache.iterdir()}
+    assert {path.read_bytes() for path in copied} == {f.read_bytes() for f in (*data.glob("*.png"), *team.iterdir())}
+    again = run(team, *board.options, out=tmp_path / "again")
+    assert (again.json["metrics"]["iou"], again.json["target"]) == (1, "board")
+    assert {path: path.stat().st_ino for path in board.cache.iterdir()} == copied
+
+
+def test_a_board_with_python_36_and_no_wattmark_isolates(run, board, python36, program, tmp_path, record):
+    program("bwrap")
+    setup = f"import importlib.util as u; print(u.find_spec('wattmark'), os.path.exists({str(board.cache)!r}))"
+    target = f"ssh://{getpass.getuser()}@127.0.0.1:{board.port}"
+    ran = run(lab.detector(tmp_path / "team", setup=setup), "--target", target, "--python", python36, rules="voc2010")
+    assert (ran.json["status"], ran.json["isolation"], lab.log(record)) == ("ok", "bubblewrap", "None False\n")
+
+
+def test_skynet_gives_the_same_boxes_as_locally(run, board, assets, shared, tmp_path):
+    (frames := tmp_path / "frames").mkdir()
+    for image in sorted((shared / "dac-sdc/data/sample300").rglob("*.jpg"))[:8]:
+        for file in (image, next(image.parents[1].rglob(f"{image.stem}.xml"))):
+            (frames / file.name).symlink_to(file)
+    boxes = []
+    for name, options in (("near", []), ("far", board.options)):
+        assert run("skynet", *options, dataset=frames, out=tmp_path / name).json["metrics"]["iou"] > 0.3
+        calls = lab.calls(tmp_path / name)
+        boxes.append({frame: found for c in calls for frame, found in zip(c["frames"], c["answers"], strict=True)})
+    assert boxes[0] == boxes[1]
+    assert len(boxes[0]) == 8
+
+
+def test_the_agent_enforces_the_timeout(run, board, tmp_path):
+    team = lab.detector(tmp_path / "team", "time.sleep(600)")
+    assert run(team, *board.options, "--timeout", "2").json["status"] == "timeout"
+
+
+def test_a_dropped_connection_leaves_no_process_and_a_run_to_resume(run, board, tmp_path, data, record):
+    word = secrets.token_hex(8)
+    setup = f"subprocess.Popen(['sh', '-c', 'sleep 600; :', '{word}'], start_new_session=True)"
+    team = lab.detector(tmp_path / "team", "time.sleep(0.6)", setup)
+    host = lab.started("run", lab.RULES, data, team, "--out", record, "--meter", "estimate", *board.options)
+    lab.until(lambda: (record / "calls.jsonl").exists() and len(lab.calls(record)) >= 2)
+    kept = lab.calls(record)[0]
+    assert lab.processes_with(word)
+    (ssh,) = psutil.Process(host.pid).children()
+    ssh.kill()
+    assert host.wait() == 1
+    lab.until(lambda: not lab.processes_with(word))
+
+    assert run(team, *board.options).json["metrics"]["iou"] == 1
+    assert (lab.calls(record)[0], len(lab.calls(record)), len(lab.facts(record)["sessions"])) == (kept, 6, 2)
+
+
+def test_an_unreachable_board_is_explained(run, board, tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        ran = run(lab.detector(tmp_path / "team"), "--target", f"ssh://127.0.0.1:{closed.getsockname()[1]}")
+    assert (ran.status, "Connection refused" in ran.err) == (2, True)
+
+
+def test_a_contest_on_two_targets_ranks_each_apart(cli, board, tmp_path, data):
+    lab.detector(tmp_path / "team")
+    file = lab.contest_file(tmp_path, "team", "centre-box", target=["local", "ssh://board"], python=sys.executable)
+    rows = cli("contest", file, "--out", tmp_path / "out", "--no-pages", "--json").json["rows"]
+    assert sorted((row["group"].split(",")[0], row["rank"], row["name"]) for row in rows) == [
+        (target, rank, name) for target in ("board", "local") for rank, name in ((1, "team"), (2, "centre-box"))
+    ]
+
+
+@pytest.mark.parametrize(
+    "address", ["ssh://-oProxyCommand=x", "ssh://a b", "ssh://a;b", "board", "ssh://", "ssh://a:b"]
+)
+def test_an_address_is_never_an_option_or_a_command(address):
+    with pytest.raises(InputError, match="should be local or ssh"):
+        Target(address)

@@ -1,0 +1,17 @@
+"""Stands in for the GOT-10k toolkit's base class, so that a board needs none of the toolkit's dependencies."""
+
+import importlib.util
+import sys
+from types import ModuleType
+
+
+class Tracker:
+    def __init__(self, name: str, is_deterministic: bool = False) -> None:
+        self.name, self.is_deterministic = name, is_deterministic
+
+
+def provide_if_absent() -> None:
+    if importlib.util.find_spec("got10k") is None:
+        package = ModuleType("got10k")
+        package.__dict__.update(trackers=sys.modules[__name__], __path__=[])
+        sys.modules.update({"got10k": package, "got10k.trackers": sys.modules[__name__]})
