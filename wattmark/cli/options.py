@@ -32,6 +32,9 @@ Images = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="The images, where they are not in their usual place.", rich_help_panel=_FILES),
 ]
+ImageSize = Annotated[
+    str | None, typer.Option(metavar="WxH", help="For YOLO boxes whose images are not at hand.", rich_help_panel=_FILES)
+]
 Iou = Annotated[float | None, typer.Option(help="The overlap that counts as a match under the VOC rules.")]
 MeanEnergy = Annotated[
     float | None, typer.Option(metavar="JOULES", help="Pin the field's mean energy (DAC-SDC 2018 to 2020).")

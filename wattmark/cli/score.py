@@ -25,6 +25,7 @@ def command(
     class_names: options.ClassNames = None,
     results_class_names: options.ResultsClassNames = None,
     images: options.Images = None,
+    image_size: options.ImageSize = None,
     power_log: Annotated[
         Path | None, typer.Option(metavar="LOG", help="Take a record's energy from this log.", rich_help_panel=_LOG)
     ] = None,
@@ -37,6 +38,9 @@ def command(
     power_scope: Annotated[
         str | None, typer.Option(metavar="NAME", help="What the meter covers, such as wall.", rich_help_panel=_LOG)
     ] = None,
+    power_total: Annotated[
+        str | None, typer.Option(metavar="A+B", help="The log's rails to add up.", rich_help_panel=_LOG)
+    ] = None,
 ) -> None:
     """Score result files, or a record, without running anything.
 
@@ -47,7 +51,8 @@ def command(
     from wattmark.contests.scoring import score
     from wattmark.scorers.rules import find_rules
 
-    if power_log is None and (power_offset, power_interval, power_scope) != (None, None, None):
+    about_log = (power_offset, power_interval, power_scope, power_total)
+    if power_log is None and any(option is not None for option in about_log):
         raise typer.BadParameter("the other --power options describe a log: name it too", param_hint="--power-log")
     requirements = parse_requirements(require or (), find_rules(rules))
     entry = score(
@@ -56,12 +61,13 @@ def command(
         results,
         iou=iou,
         mean_energy_j=mean_energy,
-        power_log=PowerLog(power_log, power_offset, power_interval, power_scope) if power_log else None,
+        power_log=PowerLog(power_log, *about_log) if power_log else None,
         split=split,
         truth_format=truth_format,
         results_format=results_format,
         class_names=class_names,
         results_class_names=results_class_names,
         images=images,
+        image_size=image_size,
     )
     conclude(entry, requirements, as_json)

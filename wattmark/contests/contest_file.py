@@ -49,6 +49,7 @@ class _TargetTable(Struct, frozen=True, forbid_unknown_fields=True):
     power_offset: float | None = None
     power_interval: _Positive | None = None
     power_scope: str | None = None
+    power_total: str | None = None
 
 
 class ContestFile(Struct, frozen=True, forbid_unknown_fields=True):
@@ -60,6 +61,7 @@ class ContestFile(Struct, frozen=True, forbid_unknown_fields=True):
     truth_format: str | None = None
     class_names: str | None = None
     images: str | None = None
+    image_size: str | None = None
     iou: float | None = None
     mean_energy: float | None = None
     accuracy_floor: Annotated[float, Meta(ge=0, le=1)] | None = None
@@ -124,7 +126,13 @@ class Contest:
     def read_options(self) -> ReadOptions:
         file = self.file
         class_names, images = (name and _path(self.folder, name) for name in (file.class_names, file.images))
-        return ReadOptions(file.split, file.truth_format, class_names=class_names or None, images=images or None)
+        return ReadOptions(
+            file.split,
+            file.truth_format,
+            class_names=class_names or None,
+            images=images or None,
+            image_size=file.image_size,
+        )
 
 
 def read_contest(path: Path, dataset: Path | None = None) -> Contest:
@@ -218,7 +226,7 @@ def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
         expose=file.expose,
     )
     log = table.power_log and PowerLog(
-        _path(folder, table.power_log), table.power_offset, table.power_interval, table.power_scope
+        _path(folder, table.power_log), table.power_offset, table.power_interval, table.power_scope, table.power_total
     )
     return Pool(
         tuple(Target(address, table.python or file.python, label) for address in addresses), settings, log or None

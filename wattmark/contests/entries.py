@@ -28,6 +28,8 @@ class PowerLog:
     offset_s: float | None = None
     interval_s: float | None = None
     scope: str | None = None
+    total: str | None = None
+    """The rails to add up, as `A+B`, where they are not a known board's."""
 
 
 def entry_for(benchmark: Benchmark, results: Path, power_log: PowerLog | None = None) -> Entry:
@@ -104,6 +106,12 @@ def record_entry(benchmark: Benchmark, record: Record, power_log: PowerLog | Non
         warnings=(
             *facts.warnings,
             *median.warnings,
+            *(
+                f"repeat {number}: {warning}"
+                for number, repeat in enumerate(repeats, start=1)
+                for warning in repeat.warnings
+                if warning not in median.warnings
+            ),
             *condition_warnings(facts.sessions, calls),
         ),
     )
@@ -115,7 +123,12 @@ def _power(record: Record, log: PowerLog | None) -> tuple[Trace, MeterFacts]:
     from wattmark.harness.power.external import aligned_log
 
     return aligned_log(
-        log.path, record.facts.sessions, offset_s=log.offset_s, interval_s=log.interval_s, scope=log.scope
+        log.path,
+        record.facts.sessions,
+        offset_s=log.offset_s,
+        interval_s=log.interval_s,
+        scope=log.scope,
+        total=log.total,
     )
 
 

@@ -98,10 +98,10 @@ def _set_aside_if_damaged(record: Path) -> None:
         try:
             open_record(record)
         except DamagedRecordError:
-            _set_aside(record)
+            set_aside(record)
 
 
-def _set_aside(record: Path) -> None:
+def set_aside(record: Path) -> None:
     aside = record.parent / "set-aside"
     aside.mkdir(exist_ok=True)
     record.rename(aside / f"{record.name}-{len(list(aside.iterdir())) + 1}")
@@ -123,7 +123,7 @@ def _run(slot: Slot, job: Job, progress: Progress) -> None:
             try:
                 run_job(job, slot.record, progress=progress)
             except ChangedRunError:
-                _set_aside(slot.record)
+                set_aside(slot.record)
                 run_job(job, slot.record, progress=progress)
         except RunInterruptedError as error:
             slot.error = error

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import pytest
+
+from tests import lab
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.mark.parametrize("submission", [EXAMPLES / "minimal", EXAMPLES / "dac-sdc-callback", "static", "constant"])
+def test_sound_submissions_pass(cli, submission):
+    checked = cli("check", submission)
+    assert (checked.status, ": ok: it answered 7 frames" in checked.out) == (0, True), checked
+
+
+def test_a_model_that_needs_full_batches_is_caught(cli, tmp_path):
+    source = "class Model:\n def detect_batch(self, images): return [[] for _ in range(4)]"
+    checked = cli("check", lab.submission(tmp_path / "team", source))
+    assert (checked.status, "4 answers for 3 frames; the last batch may be short" in checked.out) == (1, True)
+
+
+def test_a_crash_shows_the_line_that_raised(cli, tmp_path):
+    checked = cli("check", lab.detector(tmp_path / "team", "image.width"))
+    assert (checked.status, "model.py" in checked.out, "AttributeError" in checked.out) == (1, True, True)
+
+
+@pytest.mark.parametrize(
+    ("box", "hint"),
+    [([0.1, 0.1, 0.5, 0.5], "answer in pixels"), ([90, 90, 20, 20], "not a size"), ([9, 400, 20, 500], "swapped")],
+)
+def test_boxes_that_look_like_slips_are_pointed_out(cli, tmp_path, box, hint):
+    checked = cli("check", lab.detector(tmp_path / "team", answer=f'[{{"xyxy": {box}}}]'), "--json")
+    assert (checked.status, any(hint in warning for warning in checked.json["warnings"])) == (0, True)
