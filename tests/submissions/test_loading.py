@@ -1,0 +1,71 @@
+import shutil
+
+import pytest
+
+from tests import lab
+from wattmark.core.errors import InputError
+from wattmark.submissions.loading import named, open_submission
+
+
+def opened(source, **arguments):
+    with open_submission(source, **arguments) as package:
+        return package
+
+
+def test_a_folder_its_manifest_and_its_zip_are_one_submission(tmp_path):
+    team = lab.detector(tmp_path / "team")
+    shutil.make_archive(tmp_path / "upload", "zip", tmp_path, "team")
+    assert len({opened(path).identity for path in (team, team / "submission.toml", tmp_path / "upload.zip")}) == 1
+
+
+def test_the_hash_follows_every_file(tmp_path):
+    team = lab.detector(tmp_path / "team")
+    before = opened(team).identity
+    (team / "weights.bin").write_bytes(b"1")
+    assert opened(team).identity != before
+
+
+def test_what_lies_about_in_a_working_folder_does_not_travel(tmp_path):
+    team = lab.detector(tmp_path / "team")
+    data = lab.drone_set(team / "data")
+    for name in (".git/HEAD", "env/pyvenv.cfg", "old/record.json", "old/calls.jsonl", "__pycache__/model.pyc"):
+        (team / name).parent.mkdir(exist_ok=True)
+        (team / name).touch()
+    assert [file.name for file in opened(team, leave_out=[data]).files] == ["model.py", "submission.toml"]
+
+
+def test_a_link_out_of_the_folder_is_refused(tmp_path):
+    team = lab.detector(tmp_path / "team")
+    (team / "labels").symlink_to(lab.drone_set(tmp_path / "data"))
+    with pytest.raises(InputError, match="a link that leaves the submission's folder"):
+        opened(team)
+
+
+def test_a_folder_comes_before_a_reference_of_its_name(tmp_path):
+    assert named("skynet", tmp_path) == "skynet"
+    assert named("skynet", lab.detector(tmp_path / "skynet").parent) == tmp_path / "skynet"
+
+
+def test_a_manifest_from_windows_reads_the_same(tmp_path):
+    manifest = lab.detector(tmp_path / "队伍") / "submission.toml"
+    clean = opened(manifest).manifest
+    text = manifest.read_text(encoding="utf-8")
+    manifest.unlink()
+    manifest.with_name("Submission.TOML").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert opened(manifest.parent).manifest == clean
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('name = "a"\ntask = "detect"', "exactly one of entry"),
+        ('name = "a"\ntask = "detection"\nentry = "a:B"', r"'detection'.*task"),
+        ('name = "a"\ntask = "detect"\nentry = "model.py"', "entry"),
+        ('name = "a"\ntask = "detect"\nentry = "a:B"\ninputs = "path"', "unknown field `inputs`"),
+        ('name = "a', "Unterminated"),
+    ],
+)
+def test_a_wrong_manifest_names_the_file_and_the_cause(tmp_path, text, cause):
+    (tmp_path / "submission.toml").write_text(text)
+    with pytest.raises(InputError, match=rf"submission\.toml: .*{cause}"):
+        opened(tmp_path)
