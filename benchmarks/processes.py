@@ -41,10 +41,10 @@ def wattmark(*arguments: object) -> Program:
     return python("Wattmark", "wattmark", *arguments, "--json")
 
 
-def run(program: Program) -> Usage:
+def run(program: Program, **variables: str) -> Usage:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(program.command, cwd=ROOT, env=ENVIRONMENT, stdout=output, stderr=errors)
+        process = subprocess.Popen(program.command, cwd=ROOT, env=ENVIRONMENT | variables, stdout=output, stderr=errors)
         _, status, used = os.wait4(process.pid, 0)
         wall_s = time.perf_counter() - start
         process.returncode = os.waitstatus_to_exitcode(status)

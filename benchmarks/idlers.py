@@ -1,0 +1,24 @@
+"""Submissions that do nothing, so that all of their time is the harness's."""
+
+import time
+
+ANSWER = [{"xyxy": [8, 8, 23, 23]}]
+
+
+class Single:
+    def detect(self, image):
+        return ANSWER
+
+
+class Batched:
+    def detect_batch(self, images):
+        return [ANSWER] * len(images)
+
+
+class Sleeping:
+    def __init__(self, seconds):
+        self.seconds = seconds
+
+    def detect(self, image):
+        time.sleep(self.seconds)
+        return ANSWER
