@@ -30,6 +30,7 @@ def stats(
     truth_format: options.TruthFormat = None,
     class_names: options.ClassNames = None,
     images: options.Images = None,
+    image_size: options.ImageSize = None,
 ) -> None:
     """Count a dataset's objects by class, and show how much of their frames they cover.
 
@@ -38,7 +39,7 @@ def stats(
     from wattmark.contests.dataset_tools import dataset_statistics
     from wattmark.datasets.family import ReadOptions
 
-    reading = ReadOptions(split, truth_format, class_names=class_names, images=images)
+    reading = ReadOptions(split, truth_format, class_names=class_names, images=images, image_size=image_size)
     statistics = dataset_statistics(dataset, reading, plot)
     warn(statistics.warnings)
     if as_json:
@@ -118,6 +119,7 @@ def merge(
     truth_format: options.TruthFormat = None,
     class_names: options.ClassNames = None,
     images: options.Images = None,
+    image_size: options.ImageSize = None,
 ) -> None:
     """Join datasets into one tree with JPEG images and a seeded split, or convert one to VOC or COCO.
 
@@ -134,7 +136,7 @@ def merge(
         ratio = DEFAULT_RATIO
     share = None if ratio is None else training_share(ratio)
     plan = Plan(to, _renames(rename or []), keep or (), share, seed or 0, not ignore_sequences, labels_only)
-    reading = ReadOptions(split, truth_format, class_names=class_names, images=images)
+    reading = ReadOptions(split, truth_format, class_names=class_names, images=images, image_size=image_size)
     with progress_display() as progress:
         merged = merge_datasets(sources, out, plan, reading, progress)
     warn(merged.warnings)

@@ -25,6 +25,7 @@ def command(
     class_names: options.ClassNames = None,
     results_class_names: options.ResultsClassNames = None,
     images: options.Images = None,
+    image_size: options.ImageSize = None,
 ) -> None:
     """Compare your own runs, with every plot and the worst cases. The pages show the dataset's images and truth.
 
@@ -46,6 +47,7 @@ def command(
         class_names=class_names,
         results_class_names=results_class_names,
         images=images,
+        image_size=image_size,
     )
     show_board(board, as_json)
     say(f"Wrote {out / 'index.html'}")

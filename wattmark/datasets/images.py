@@ -1,5 +1,6 @@
 """Finding the images that belong to labels, and their sizes."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from math import inf, nan
@@ -82,17 +83,28 @@ def read_size(path: Path) -> tuple[int, int]:
         raise InputError(f"{path}: cannot be read as an image: {error}") from None
 
 
-def image_sizes(truth: DetectionTruth, needed: Indices, why: str) -> Floats:
-    """One row an image. The `needed` images are opened where the labels give no size; the others may be NaN."""
+def sizes_for_fractions(truth: DetectionTruth, needed: Indices, given: str | None) -> Floats:
+    """One row an image: its label's size, or else its file's, or else the `given` WxH. Those not `needed` may be NaN."""
     sizes = np.full((len(truth.images), 2), np.nan) if truth.image_wh is None else truth.image_wh.copy()
     wanted = np.bincount(needed, minlength=len(sizes)) > 0
     unknown = np.flatnonzero(wanted & ~(sizes > 0).all(axis=1)).tolist()
-    require_images(truth, unknown, f"{why}, which only the images can give")
+    if given is None:
+        require_images(truth, unknown, "YOLO boxes need their image's size, from --image-size or from the images")
+    else:
+        sizes[unknown] = _width_and_height(given)
     with Problems() as problems:
         for image in unknown:
             with problems.noting():
-                sizes[image] = read_size(truth.image_file(image) or Path())
+                if file := truth.image_file(image):
+                    sizes[image] = read_size(file)
     return sizes
+
+
+def _width_and_height(text: str) -> tuple[int, int]:
+    size = re.fullmatch(r"\s*([1-9][0-9]{0,5})\s*[xX\u00d7,]\s*([1-9][0-9]{0,5})\s*", text)
+    if size is None:
+        raise InputError(f"--image-size is a width and a height in pixels, such as 640x360; {text!r} is not")
+    return int(size[1]), int(size[2])
 
 
 def stated_size(width: str | float | None, height: str | float | None) -> tuple[float, float]:

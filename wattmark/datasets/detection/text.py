@@ -17,7 +17,7 @@ from wattmark.datasets.detection.per_image import XYWH, XYXY, YOLO, YOLO_SCORE_S
 from wattmark.datasets.detection.rows import Geometry, check_boxes, from_fractions, from_xywh
 from wattmark.datasets.detection.yolo import check_fractions, labelled_classes
 from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.images import find_images, image_sizes
+from wattmark.datasets.images import find_images, sizes_for_fractions
 
 
 def splits(path: Path) -> Splits:
@@ -80,7 +80,7 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     boxes, score = _boxes_and_score(lines.numbers, layout)
     if layout in (YOLO, YOLO_SCORE_SECOND):
         check_fractions(boxes, lines)
-        geometry = from_fractions(boxes, image_sizes(truth, image, "YOLO boxes need their image's size")[image])
+        geometry = from_fractions(boxes, sizes_for_fractions(truth, image, options.image_size)[image])
     else:
         geometry = _in_pixels(boxes, layout)
 

@@ -27,7 +27,7 @@ from wattmark.datasets.detection.numbering import (
 )
 from wattmark.datasets.detection.rows import as_columns, check_boxes, from_fractions, named_classes, refuse
 from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.images import image_sizes, images_in, without_suffix
+from wattmark.datasets.images import images_in, sizes_for_fractions, without_suffix
 
 MOST_UNNAMED_CLASSES = 100_000
 LEVELS_TO_NAMES = 3
@@ -166,7 +166,7 @@ def _read(sources: Sequence[Path], names_file: Path | None, options: ReadOptions
         root=root,
         class_ids=class_ids,
     )
-    sizes = image_sizes(truth, image, "YOLO boxes need their image's size")
+    sizes = sizes_for_fractions(truth, image, options.image_size)
     geometry = from_fractions(lines.numbers, sizes[image])
     return replace(
         truth,
