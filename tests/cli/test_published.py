@@ -62,7 +62,8 @@ def test_every_table_is_shown_in_every_form_with_its_sources(cli):
         assert all(row["source"] for row in document["rows"])
         assert document["rows"][0]["source"] in cli("published", name).out
         assert cli("published", name, "--format", "markdown").out.count("\n| ") == len(document["rows"]) + 1
-        assert cli("published", name, "--format", "latex").out.count("\\\\\n") == len(document["rows"]) + 1
+        body = cli("published", name, "--format", "latex").out.partition("\\midrule")[2]
+        assert body.count("\\\\\n") == len(document["rows"])
 
 
 @pytest.mark.parametrize(

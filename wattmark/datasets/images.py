@@ -84,7 +84,7 @@ def read_size(path: Path) -> tuple[int, int]:
 
 
 def sizes_for_fractions(truth: DetectionTruth, needed: Indices, given: str | None) -> Floats:
-    """One row an image: its label's size, or else its file's, or else the `given` WxH. Those not `needed` may be NaN."""
+    """One row an image: its label's size, else its file's, else the `given` WxH. Those not `needed` may be NaN."""
     sizes = np.full((len(truth.images), 2), np.nan) if truth.image_wh is None else truth.image_wh.copy()
     wanted = np.bincount(needed, minlength=len(sizes)) > 0
     unknown = np.flatnonzero(wanted & ~(sizes > 0).all(axis=1)).tolist()

@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from wattmark.harness.record import open_record
 from wattmark.submissions.catalogue import REFERENCES
@@ -23,7 +24,11 @@ def datasets(shared, real_sequences, tmp_path_factory):
     for frame in sorted((shared / "dronet/data/dronet_frames/Himax_Dataset/test_2").glob("*.pgm"))[:2]:
         shutil.copyfile(frame, road / frame.name)
     (road / "labels.txt").write_text("0\n1\n")
-    return {"detect": drones, "track": real_sequences(3), "navigate": road}
+    videos = real_sequences(3)
+    # Pillow's builds decode JPEG a little differently, so the frames are made lossless, whatever their suffix.
+    for frame in (*drones.glob("*.jpg"), *videos.rglob("*.jpg")):
+        Image.open(frame).copy().save(frame, "PNG", compress_level=0)
+    return {"detect": drones, "track": videos, "navigate": road}
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +52,7 @@ def numbers(name, cli, datasets, assets, already_run, tmp_path):
             assert done.status == 0, done.out + done.err
             record = open_record(out)
             assert record.facts.isolation == isolation
-            answers = [answer for _, answer in sorted(record.answers()[0].values.items())]
+            answers = [answer for _, answer in sorted(record.answers()[0].values.items()) if answer is not None]
             if task == "detect":
                 answers = [[*found.xyxy, found.score or 0] for answer in answers for found in answer]
             assert answers

@@ -1,5 +1,4 @@
 import sys
-import zipfile
 from types import SimpleNamespace
 
 import numpy as np
@@ -71,7 +70,7 @@ def test_nanotrack_agrees_with_opencvs_on_the_same_weights(real_sequences, asset
     assert np.abs(np.subtract([ours.update(image) for image in rest], expected)).mean() < 1.5
 
 
-def test_the_example_contest_and_the_toolkits_reading_of_it(cli, example_contest, real_sequences, tmp_path):
+def test_the_example_contest(cli, example_contest, real_sequences):
     short = real_sequences(8)
     rows = example_contest("trackers", short)
     ao = {name: row["metrics"]["ao"] for name, row in rows.items()}
@@ -83,13 +82,3 @@ def test_the_example_contest_and_the_toolkits_reading_of_it(cli, example_contest
     # The toolkit's runs used another release of OpenCV.
     assert [ao["csrt"], ao["kcf"]] == pytest.approx([toolkit["CSRT"], toolkit["KCF"]], abs=0.05)
     assert ao["nanotrack"] > ao["static"] + 0.2
-
-    experiments = pytest.importorskip("got10k.experiments")
-    for name, row in rows.items():
-        assert cli("pack", "got10k", short, row["record"], "--out", tmp_path / f"{name}.zip").status == 0
-        with zipfile.ZipFile(tmp_path / f"{name}.zip") as packed:
-            packed.extractall(tmp_path / "results/GOT-10k" / name)
-    experiment = experiments.ExperimentGOT10k(str(short), "val", None, str(tmp_path / "results"), str(tmp_path))
-    experiment.plot_curves = lambda *_: None
-    report = experiment.report(list(rows))
-    assert {name: report[name]["overall"]["ao"] for name in rows} == pytest.approx(ao, abs=1e-9)

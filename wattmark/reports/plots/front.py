@@ -73,9 +73,10 @@ def _set_axes(axes: Axes, trade_off: TradeOff) -> None:
         axes.set_xlim(least / margin, most * margin)
         axes.set_xlabel(f"{label}, log scale", wrap=True)
     else:
-        x = axis(label, 0, most * (1 + _PADDING))
+        end = most * (1 + _PADDING) or 1
+        x = axis(label, 0, end)
         axes.set_xticks(x.ticks, x.texts)
-        axes.set(xlim=(0, most * (1 + _PADDING)), xlabel=label)
+        axes.set(xlim=(0, end), xlabel=label)
     padding = max(best - worst, 0.02) * _PADDING
     y = axis(heading(trade_off.accuracy_key), worst - padding, best + padding)
     # No accuracy is over 1, and few are under 0, so the margin past those has no tick.
