@@ -75,7 +75,7 @@ _NAMES = {
     **{f"latency_p{share}_s": _cost(f"Latency p{share}", "ms", 1, 1e3) for share in (50, 90, 99)},
     "peak_memory_bytes": _cost("Memory", "MiB", 0, 2**-20),
     "parameters": _cost("Parameters", "M", 2, 1e-6),
-    "macs": _cost("MACs", "G", 2, 1e-9),
+    "macs": _cost("MACs", "M", 1, 1e-6),
 }
 
 
