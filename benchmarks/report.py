@@ -33,7 +33,7 @@ def markdown(lines: Sequence[Line], rows: Sequence[Row], scale: float, rounds: i
             "",
             "Method: whole processes from start to exit, on seeded, generated files. Programs take turns. Unless a "
             f"row says otherwise, a time is the median of {rounds} runs after one to warm the file cache, and peak "
-            f"memory is the highest resident size in those runs.{resized}",
+            f"memory is the highest resident size of any one process in those runs.{resized}",
             "",
             *(f"- `{row.name}`: {row.method}" for row in rows),
         ]

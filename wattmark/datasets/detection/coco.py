@@ -24,7 +24,7 @@ from wattmark.datasets.detection.records import (
     JSON_FAULTS,
     decode_document,
     decode_each,
-    decode_in_pieces,
+    decode_list,
     opening_text,
     read_utf8,
 )
@@ -166,6 +166,13 @@ def _columns(pieces: Iterable[Sequence[_Box]], *, scored: bool) -> _Columns:
     )
 
 
+def _joined(parts: Sequence[_Columns]) -> _Columns:
+    images, categories = Coder[int | str](), Coder[int]()
+    rows = [(images(p.image_ids)[p.image], categories(p.category_ids)[p.category], p.xywh, p.score) for p in parts]
+    image, category, xywh, score = map(np.concatenate, zip(*rows, strict=True))
+    return _Columns(images.names, image, categories.names, category, xywh, score)
+
+
 def _positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices:
     """Each key's place among the known, or -1. An id may be quoted in one place and not in another."""
     position = {str(key): index for index, key in enumerate(known)}
@@ -262,7 +269,7 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
         answered = listed_images(_image_names(images), truth, lambda at: f"{path}, image {images[at].id}")
         image, class_names = answered[own_image], list(classes.values())
     else:
-        columns = _columns(decode_in_pieces(data, shape, path), scored=scored)
+        columns = _joined(decode_list(data, shape, path, partial(_columns, scored=scored)))
         del data
         image, label = coded_images(columns.image_ids, columns.image, truth, place, are_ids=True), columns.category
         class_names, notes = result_classes(columns.category_ids, path, truth, options, are_ids=True)

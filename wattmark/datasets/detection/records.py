@@ -3,7 +3,9 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -11,11 +13,14 @@ import msgspec
 
 from wattmark.core.errors import InputError
 from wattmark.core.files import decode_json, decode_text, read_bytes
+from wattmark.core.forking import side_by_side
 from wattmark.datasets.detection.rows import ROWS_SHOWN
 
 T = TypeVar("T")
+Part = TypeVar("Part")
 
 PIECE_BYTES = 1 << 17
+TWO_CORES_FROM_BYTES = 1 << 23
 
 _BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
 _BARE_NAN = re.compile(rb"(?<=[\s:,\[])(NaN|-?Infinity)(?=\s*[,\]}])")
@@ -59,25 +64,31 @@ def decode_each(records: Sequence[msgspec.Raw], shape: type[T], place: str) -> l
     return decoded
 
 
-def decode_in_pieces(data: bytes, shape: type[T], path: Path) -> Iterator[list[T]]:
-    """The records of a JSON list, about a thousand at a time, which stay in the processor's cache."""
+def decode_list(data: bytes, shape: type[T], path: Path, gather: Callable[[Iterable[list[T]]], Part]) -> list[Part]:
+    """What `gather` makes of a JSON list's records, in one part or two. Each half of a long list gets a core."""
+
+    def part(start: int, stop: int) -> Part:
+        return gather(_pieces(data, shape, start, stop))
+
+    middle = _BETWEEN_RECORDS.search(data, len(data) // 2) if len(data) > TWO_CORES_FROM_BYTES else None
+    with suppress(*JSON_FAULTS):
+        if middle is None:
+            return [part(0, len(data))]
+        return side_by_side(partial(part, 0, middle.start(1)), partial(part, middle.end(1), len(data)))
+    # A faulty record, or a cut that fell inside a string or an inner list: the whole file tells which.
+    try:
+        raw = decode_document(data, list[msgspec.Raw], path)
+    except InputError as error:
+        last = data.count(b'"bbox"')
+        raise InputError(f"{error}, at about record {last:,}" if "truncated" in str(error) else str(error)) from None
+    return [gather([decode_each(raw, shape, f"{path}, record")])]
+
+
+def _pieces(data: bytes, shape: type[T], start: int, end: int) -> Iterator[list[T]]:
+    """About a thousand records at a time, which stay in the processor's cache."""
     decoder = msgspec.json.Decoder(cast(Any, list)[shape], strict=False)
-    start = done = 0
-    while start < len(data):
-        gap = _BETWEEN_RECORDS.search(data, start + PIECE_BYTES)
-        stop = gap.start(1) if gap else len(data)
-        try:
-            records = decoder.decode(b"".join([b"[" if start else b"", data[start:stop], b"]" if gap else b""]))
-        except JSON_FAULTS:
-            # A faulty record, or a cut that fell inside a string or an inner list: the whole file tells which.
-            try:
-                raw = decode_document(data, list[msgspec.Raw], path)
-            except InputError as error:
-                last = data.count(b'"bbox"')
-                raise InputError(
-                    f"{error}, at about record {last:,}" if "truncated" in str(error) else str(error)
-                ) from None
-            yield decode_each(raw, shape, f"{path}, record")[done:]
-            return
-        yield records
-        start, done = stop + 1, done + len(records)
+    while start < end:
+        gap = _BETWEEN_RECORDS.search(data, start + PIECE_BYTES, end)
+        stop = gap.start(1) if gap else end
+        yield decoder.decode(b"".join([b"[" if start else b"", data[start:stop], b"]" if stop < len(data) else b""]))
+        start = stop + 1

@@ -43,7 +43,9 @@ class Geometry:
 def from_xywh(xywh: Floats) -> Geometry:
     xyxy = xywh.copy()
     with np.errstate(over="ignore", invalid="ignore"):
-        xyxy[:, 2:] += xywh[:, :2]
+        # Column by column, since numpy is slow along an axis of two.
+        xyxy[:, 2] += xywh[:, 0]
+        xyxy[:, 3] += xywh[:, 1]
     return Geometry(xyxy, xywh[:, 2:].copy())
 
 
