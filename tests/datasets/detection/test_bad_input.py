@@ -129,3 +129,9 @@ def test_bombs_are_refused(refusal, voc, tmp_path):
 def test_swapped_arguments_are_explained(refusal, tmp_path):
     results = write(tmp_path / "found.json", layouts.coco_list())
     assert "the truth comes first" in refusal(results, layouts.coco(tmp_path / "truth"))
+
+
+@pytest.mark.parametrize("content", ["", "<html>Not found</html>"])
+def test_a_failed_download_in_a_coco_folder_is_named(refusal, tmp_path, content):
+    write(layouts.coco(tmp_path / "truth") / "annotations/instances_val2017.json", content)
+    assert "instances_val2017.json: broken" in refusal(tmp_path / "truth", layouts.voc_results(tmp_path / "found"))

@@ -88,7 +88,7 @@ def splits(path: Path) -> Splits:
     if len(files) > MOST_SPLITS:
         return {}
     files = [file for file in files if file.name.startswith("instances")] or list(filter(_is_dataset, files))
-    return {_split_name(file): partial(_read, file) for file in files if opening_text(file).startswith("{")}
+    return {_split_name(file): partial(_read, file) for file in files if not opening_text(file).startswith("[")}
 
 
 def _is_dataset(file: Path) -> bool:
