@@ -10,6 +10,8 @@ from wattmark.models.graph import BatchNorm, Convolution, fold
 
 _DEFAULT_EPSILON = 1e-5
 
+DEAD_WEIGHT = 1e-15
+
 
 def count_readers(graph: onnx.GraphProto) -> Counter[str]:
     """How often each tensor is used, as a node's input or as an output of the graph."""
@@ -49,3 +51,14 @@ def without_batch_norm(original: onnx.ModelProto) -> onnx.ModelProto:
     for tensor in [tensor for tensor in graph.initializer if not readers[tensor.name]]:
         graph.initializer.remove(tensor)
     return model
+
+
+def without_dead_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Weight decay leaves values too small to change an answer, whose denormal products slow a CPU many times over."""
+    cleaned = onnx.ModelProto()
+    cleaned.CopyFrom(model)
+    for tensor in cleaned.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            values = numpy_helper.to_array(tensor)
+            tensor.CopyFrom(numpy_helper.from_array(values * (np.abs(values) > DEAD_WEIGHT), tensor.name))
+    return cleaned

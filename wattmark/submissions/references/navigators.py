@@ -1,6 +1,5 @@
 """Reference navigators."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -68,7 +67,11 @@ def _dronet(folder: Path, options: DroNetOptions) -> Manifest:
 
 
 def _pulp_dronet_v2(folder: Path, options: PulpOptions) -> Manifest:
-    shutil.copyfile(fetch(PULP_DRONET_V2[options.variant]), folder / _MODEL)
+    import onnx
+
+    from wattmark.models.folding import without_dead_weights
+
+    onnx.save(without_dead_weights(onnx.load(fetch(PULP_DRONET_V2[options.variant]))), folder / _MODEL)
     return _network(folder, "pulp-dronet-v2" if options.variant == "original" else "pulp-dronet-v2-himax")
 
 

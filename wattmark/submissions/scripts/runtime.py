@@ -35,7 +35,5 @@ def open_session(model: Union[str, bytes], threads: Optional[int] = None) -> Any
     # Idle threads spin by default, and the meter would charge for it.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.inter_op.allow_spinning", "0")
-    # Weight decay leaves some networks with denormal weights, which slow a CPU many times over and change no answer.
-    options.add_session_config_entry("session.set_denormal_as_zero", "1")
     providers = best_providers(onnxruntime.get_available_providers())
     return onnxruntime.InferenceSession(model, options, providers=providers)
