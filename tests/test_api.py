@@ -28,3 +28,13 @@ def test_a_failure_is_a_status_and_bad_input_an_error(tmp_path):
     assert "ZeroDivisionError" in wattmark.open_record(tmp_path / "record").log()
     with pytest.raises(wattmark.InputError, match="holds a record already"):
         wattmark.run(lab.RULES, data, team, tmp_path / "record")
+
+
+def test_a_wrong_kind_of_option_is_named(tmp_path):
+    with pytest.raises(wattmark.InputError, match="image_size: give a string"):
+        wattmark.score("coco", tmp_path, tmp_path, image_size=(320, 240))
+
+
+def test_a_networks_column_of_one_number_a_row_is_a_column():
+    entry = wattmark.score("dronet", {"steering": [0, 1]}, {"steering": [[0.5], [0.5]]})
+    assert entry.metrics["rmse"] == 0.5

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests import lab
 from tests.datasets.navigation.layouts import in_our_keys, read_rows, write_frames, write_lines
 
 # Steers by the brightness of what it is given.
@@ -61,3 +62,12 @@ def test_dronet_on_real_frames_gives_the_reference_outputs(cli, shared, assets, 
         part = cli("score", "dronet", data / folder, tmp_path / "record", "--json").json["metrics"]
         collision = in_our_keys(expected[name]["dronet_keras"])
         assert {key: part[key] for key in collision} == pytest.approx(collision, abs=1e-9)
+
+
+@pytest.mark.parametrize("answer", ["np.full((1, 1), 0.25), np.full(1, 0.75)", "np.array([[0.25, 0.75]])"])
+def test_a_networks_outputs_may_keep_their_batch_axis(cli, data, tmp_path, answer):
+    team = lab.submission(
+        tmp_path / "team", f"class Model:\n    def navigate(self, _): return {answer}", task="navigate"
+    )
+    metrics = cli("run", "dronet", data, team, "--out", tmp_path / "record", "--json").json["metrics"]
+    assert (metrics["rmse"], metrics["recall"]) == (0.5, 1)

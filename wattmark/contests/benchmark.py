@@ -21,7 +21,7 @@ from wattmark.core.workload import Workload
 from wattmark.datasets.family import Reader, ReadOptions, reader_for
 
 # Fields of a truth that say where it lay or how it was read, not what it holds.
-_NOT_CONTENT = frozenset({"root", "folder", "files", "image_files", "warnings"})
+_NOT_CONTENT = frozenset({"root", "folder", "files", "image_files", "names_file", "all_classes", "warnings"})
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ _ALIASES = {
     **dict.fromkeys(("power", "power_watts"), "power_w"),
     "frames_per_second": "fps",
     "f1_score": "f1",
+    **dict.fromkeys(("is_late", "late_entry", "late_submission"), "late"),
 }
 _COSTS = ("frames", "fps", "energy_j", "power_w")
 _NOT_FRACTIONS = ("eva", "rmse")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from wattmark.scorers.rules import find_rules
 
 def report(
     dataset: AnyPath,
-    records: Sequence[AnyPath],
+    records: AnyPath | Sequence[AnyPath],
     out: AnyPath,
     *,
     rules: str | None = None,
@@ -33,6 +34,7 @@ def report(
     **reading: Any,
 ) -> Leaderboard:
     """Write a site that compares records or result files with the first. It shows the dataset's images and truth."""
+    records = [records] if isinstance(records, str | PathLike) else records
     paths = list({Path(record).resolve(): Path(record) for record in records}.values())
     if not paths:
         raise InputError("name at least one record")

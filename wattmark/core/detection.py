@@ -64,6 +64,9 @@ class DetectionTruth:
         name = self.image_files[image] if self.image_files else None
         return None if name is None else self.root / name
 
+    def stated_wh(self, image: int) -> list[float] | None:
+        return None if self.image_wh is None else self.image_wh[image].tolist()
+
 
 @dataclass(frozen=True)
 class Detections:

@@ -16,7 +16,7 @@ from wattmark.core.errors import InputError
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 4 << 30
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
 _DIGITS = re.compile(r"([0-9]+)")
 

@@ -30,8 +30,8 @@ class Workload:
     """One unique name a frame. Answers come back under these names; a submission never sees them."""
     files: tuple[Path, ...]
     clips: tuple[Clip, ...] = ()
-    prepare: Callable[[Path], Pixels] | None = None
-    """Where the benchmark prescribes a crop: turns a file into the grey pixels that the submission receives."""
+    prepare: Callable[[Path], Pixels | None] | None = None
+    """Gives the pixels that the submission receives, such as a prescribed crop; or None, for the file as it is."""
 
 
 class Found(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, Self, cast
 
+from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import Family
 from wattmark.core.workload import Answers, Workload
 
@@ -27,6 +29,8 @@ class ReadOptions:
     @classmethod
     def of(cls, **options: Any) -> Self:
         """From the Python API's keywords, where a path may be a string."""
+        if wrong := [key for key, value in options.items() if not isinstance(value, str | PathLike | None)]:
+            raise InputError(f"{listed(wrong)}: give a string or a path, as on the command line")
         paths = {
             key: Path(options[key]) for key in ("class_names", "results_class_names", "images") if options.get(key)
         }

@@ -1,18 +1,25 @@
 """Finding the images that belong to labels, and their sizes."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
 from math import inf, nan
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wattmark.core.columns import Floats, Indices
+from wattmark.core.columns import Floats, Indices, Pixels
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.files import IMAGE_SUFFIXES, scan
+from wattmark.core.orientation import turned_as_labelled, upright_size
 from wattmark.core.workload import Workload
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 def without_suffix(name: str) -> str:
@@ -72,13 +79,32 @@ def workload(truth: DetectionTruth) -> Workload:
     return Workload("detect", truth.images, tuple(truth.root / name for name in truth.image_files or () if name))
 
 
+def upright_workload(truth: DetectionTruth) -> Workload:
+    """The same, for datasets that may hold photos from a hand-held camera."""
+    plain = workload(truth)
+    sizes = {file: truth.stated_wh(image) for image, file in enumerate(plain.files)}
+    return replace(plain, prepare=partial(_turned_pixels, truth.format, sizes))
+
+
+def _turned_pixels(truth_format: str, sizes: Mapping[Path, list[float] | None], path: Path) -> Pixels | None:
+    with _opened(path) as image:
+        turned = turned_as_labelled(image, truth_format, sizes[path])
+        return None if turned is None else np.asarray(turned.convert("RGB"))
+
+
 def read_size(path: Path) -> tuple[int, int]:
-    """Width and height, from the file's header."""
+    """Width and height as the photo is shown, from the file's header."""
+    with _opened(path) as image:
+        return upright_size(image)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator["Image"]:
     from PIL import Image
 
     try:
         with Image.open(path) as image:
-            return image.size
+            yield image
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: cannot be read as an image: {error}") from None
 

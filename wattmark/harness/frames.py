@@ -60,9 +60,9 @@ def open_frames(workload: Workload, progress: Progress) -> Iterator[Frames]:
                 progress("Checking frames", index, len(workload.files))
                 with problems.noting():
                     frame = _inspect(file)
-                    if workload.prepare:
+                    if workload.prepare and (pixels := workload.prepare(file)) is not None:
                         crop = Path(folder, f"{index}.png")
-                        Image.fromarray(workload.prepare(file)).save(crop, compress_level=1)
+                        Image.fromarray(pixels).save(crop, compress_level=1)
                         frame = _inspect(crop, frame.sha256)
                     frames.append(frame)
         yield Frames(workload, frames)

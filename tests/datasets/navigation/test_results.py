@@ -113,3 +113,8 @@ def test_raw_output_of_the_gap8(data, tmp_path, as_log):
 
 def test_floats_are_not_taken_for_q5_11(score_lines):
     assert "is not Q5.11" in score_lines([HEADER, *ROWS], "--results-format", "q5.11").err
+
+
+def test_a_spreadsheet_may_strip_a_sequences_leading_zero(score_lines, data):
+    (data / "road").rename(data / "07")
+    assert score_lines([HEADER, *(row.replace("road", "7") for row in ROWS)]).json["metrics"] == FIGURES

@@ -59,6 +59,8 @@ def numbers(values: Any, shape: tuple[int | None, ...], place: str, *, gaps: boo
         array = array.reshape(0, *(length or 0 for length in shape[1:]))
     elif array.ndim == len(shape) - 1:
         array = array[np.newaxis]
+    elif len(shape) == 1 and given[1:] == (1,):
+        array = array[:, 0]
     if array.ndim != len(shape) or any(want not in (None, got) for want, got in zip(shape, array.shape, strict=True)):
         wanted = " x ".join("N" if length is None else str(length) for length in shape)
         raise InputError(f"{place}: has shape {given}; expected {wanted}")

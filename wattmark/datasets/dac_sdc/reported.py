@@ -1,6 +1,5 @@
 """The time and energy that a team reports beside its boxes."""
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ _RUN = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_LINE = 1000
+_LARGEST_FIGURE = 1e9
 
 
 def reported_figure(value: str | float | None, what: str, place: Path | str, warnings: list[str]) -> float | None:
@@ -23,7 +23,7 @@ def reported_figure(value: str | float | None, what: str, place: Path | str, war
         figure = float(value)
     except (ValueError, OverflowError):
         raise InputError(f"{place}: {what} {value!r} is not a number; write a decimal point and no unit") from None
-    if 0 < figure < math.inf:
+    if 1 / _LARGEST_FIGURE < figure < _LARGEST_FIGURE:
         return figure
     warnings.append(f"the reported {what} of {figure:g} cannot be a measurement, and is taken as missing")
     return None

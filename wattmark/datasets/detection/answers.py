@@ -1,13 +1,15 @@
 """From a detector's answers in a run to the dataset's pixels and classes."""
 
 from collections.abc import Sequence
+from functools import cache, partial
 
 import numpy as np
 
 from wattmark.core.detection import Detections, DetectionTruth
-from wattmark.core.errors import listed
+from wattmark.core.errors import InputError, listed
 from wattmark.core.workload import Answers, DetectorAnswer, Found
-from wattmark.datasets.detection.numbering import class_number
+from wattmark.datasets.detection.dataset import Dataset
+from wattmark.datasets.detection.numbering import class_number, read_class_names, usual_order
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, listed_images
 from wattmark.datasets.detection.rows import Coder, Geometry, as_columns, refuse
 
@@ -56,21 +58,29 @@ def from_answers(truth: DetectionTruth, repetitions: Sequence[Answers[DetectorAn
 
 
 def _class_names(labels: Sequence[str | int | None], truth: DetectionTruth) -> list[str]:
-    """A label is a class's name, or its number: its id where the dataset has ids, or else its place from 0."""
     named = set(truth.classes)
-    numbered = dict(zip(truth.class_ids or range(len(truth.classes)), truth.classes, strict=True))
+    numbered = cache(partial(_numbered_classes, truth))
 
     def name(label: str | int | None) -> str:
         if label is None:
             return truth.classes[0] if truth.classes else "object"
         text = str(label)
-        if text in named:
-            return text
-        number = class_number(text)
-        meant = _OTHER_SPELLING.get(text) if number is None else numbered.get(number)
-        return meant if meant is not None and meant in named else text
+        if text not in named and (number := class_number(text)) is not None:
+            text = numbered().get(number, text)
+        return _OTHER_SPELLING[text] if text not in named and _OTHER_SPELLING.get(text) in named else text
 
     return [name(label) for label in labels]
+
+
+def _numbered_classes(truth: DetectionTruth) -> dict[int, str]:
+    if isinstance(truth, Dataset) and truth.names_file:
+        return dict(enumerate(read_class_names(truth.names_file)))
+    if (classes := usual_order(truth)) is None:
+        raise InputError(
+            f"the answers number their classes, and the truth only names them ({listed(truth.classes)}); answer with "
+            "names, or score the record with --class-names FILE, which has one name a line, starting at class 0"
+        )
+    return dict(zip(truth.class_ids or range(len(classes)), classes, strict=True))
 
 
 def _corners(item: Found) -> Sequence[float]:

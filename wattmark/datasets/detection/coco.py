@@ -18,7 +18,7 @@ from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.files import child, file_names
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, sequences_or_none
-from wattmark.datasets.detection.numbering import result_classes, with_numbering_checked
+from wattmark.datasets.detection.numbering import classes_beneath, result_classes, with_numbering_checked
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images, listed_images
 from wattmark.datasets.detection.records import (
     JSON_FAULTS,
@@ -51,6 +51,7 @@ class _Image(msgspec.Struct, gc=False):
 class _Category(msgspec.Struct, gc=False):
     id: int
     name: str | int | None = None
+    supercategory: Any = None
 
 
 class _Box(msgspec.Struct, gc=False):
@@ -189,6 +190,8 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     videos = [item.sequence if isinstance(item.sequence, str) else "" for item in images]
     columns = _columns([annotations], scored=False)
     geometry = from_xywh(columns.xywh)
+    if _starts_with_heading(document.categories or []) and 0 not in columns.category_ids:
+        del classes[0]
 
     def place(row: int) -> str:
         return f"{path}, annotation {row + 1}"
@@ -226,6 +229,13 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
         warnings=tuple(warnings),
         image_ids=tuple(item.id for item in images),
     )
+
+
+def _starts_with_heading(categories: Sequence[_Category]) -> bool:
+    """Roboflow lists the project as category 0, above the real ones. A detector's class 0 is the first of those."""
+    if len(categories) < 2 or categories[0].id != 0:
+        return False
+    return categories[0].supercategory == "none" and all(c.supercategory == categories[0].name for c in categories[1:])
 
 
 def _image_folders(path: Path) -> list[Path]:
@@ -272,10 +282,22 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
         columns = _joined(decode_list(data, shape, path, partial(_columns, scored=scored)))
         del data
         image, label = coded_images(columns.image_ids, columns.image, truth, place, are_ids=True), columns.category
-        class_names, notes = result_classes(columns.category_ids, path, truth, options, are_ids=True)
+        class_names, notes = result_classes(
+            columns.category_ids, path, truth, options, partial(_fit, columns, image, truth)
+        )
     score = columns.score if scored else None
     detections = as_detections(
         ResultRows(image, class_names, label, from_xywh(columns.xywh), score, place, answered, notes), truth
     )
+    if opening == "{":
+        return detections
     stated = truth.format == "coco" or options.results_class_names is not None
-    return detections if opening == "{" else with_numbering_checked(detections, path, truth, stated=stated)
+    return with_numbering_checked(detections, path, truth, stated=stated, doubtful=bool(notes))
+
+
+def _fit(columns: _Columns, image: Indices, truth: DetectionTruth, names: list[str]) -> int:
+    """How many sure detections have their object's class, if the categories have these names."""
+    score = columns.score if len(columns.score) else np.ones(len(image))
+    with np.errstate(invalid="ignore"):
+        beneath = classes_beneath(image, from_xywh(columns.xywh).xyxy, score, truth)
+    return sum(names[columns.category[row]] in classes for row, classes in beneath.items())

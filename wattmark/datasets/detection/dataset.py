@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from wattmark.core.detection import DetectionTruth
 from wattmark.datasets.family import ReadOptions
@@ -20,6 +21,10 @@ class Dataset(DetectionTruth):
     image_ids: tuple[int | str, ...] | None = None
     """COCO's ids. `images` then holds the files' names, which is how every other format knows an image."""
     split: str | None = None
+    names_file: Path | None = None
+    """The user's list of what the numbers in a detector's answers stand for."""
+    all_classes: Callable[[], tuple[str, ...]] | None = None
+    """Those of every split. Where labels name their classes, one split may lack some."""
 
 
 def sequences_or_none(videos: Sequence[str], images: Sequence[str]) -> tuple[str, ...] | None:

@@ -1,16 +1,18 @@
 """Class numbers: the files that name them, and what a number means in results."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wattmark.core.columns import Floats, Indices
 from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import InputError, listed
 from wattmark.core.files import file_names, read_bytes, read_text
+from wattmark.datasets.detection.dataset import Dataset
 from wattmark.datasets.family import ReadOptions
 
 VOC_CLASSES = (
@@ -20,7 +22,9 @@ VOC_CLASSES = (
 NAME_FILES = frozenset({"classes.txt", "_classes.txt", "_darknet.labels"})
 YAML_SUFFIXES = (".yaml", ".yml")
 MAX_YAML_CHARACTERS = 1 << 20
-SURE_DETECTIONS = 200
+SURE_DETECTIONS, FEW_DETECTIONS = 200, 3
+
+Fit = Callable[[list[str]], int]
 
 _GIVE_NAMES = "give --results-class-names FILE, with one name a line, starting at class 0"
 _CLASS_NUMBER = re.compile(r"-?[0-9]{1,9}(\.0*)?|[0-9]\.[0-9]*e\+0[0-8]")
@@ -76,18 +80,32 @@ def names_file_in(folder: Path) -> Path | None:
     return files[0] if files else None
 
 
+def names_for_results(truth: DetectionTruth, options: ReadOptions) -> Path | None:
+    """A list of names that the truth has no use for is meant for the results."""
+    return options.results_class_names or (options.class_names if truth.class_ids is None else None)
+
+
+def usual_order(truth: DetectionTruth) -> tuple[str, ...] | None:
+    """The classes in the order in which a detector would number them, where there is such an order."""
+    if truth.class_ids is not None or truth.classes == VOC_CLASSES:
+        return truth.classes
+    classes = truth.all_classes() if isinstance(truth, Dataset) and truth.all_classes else truth.classes
+    return classes if classes == VOC_CLASSES or len(classes) == 1 else None
+
+
 def result_classes(
-    numbers: Sequence[int], path: Path, truth: DetectionTruth, options: ReadOptions, *, are_ids: bool
+    numbers: Sequence[int], path: Path, truth: DetectionTruth, options: ReadOptions, id_fit: Fit | None = None
 ) -> tuple[list[str], list[str]]:
     """The name that each of the results' class numbers stands for, and a warning where that is an assumption.
 
-    COCO's numbers `are_ids`; the text formats give a position in the list of classes.
+    The text formats give a position in the list of classes. COCO's are ids, which may start at 0 or 1: where the
+    numbers allow both, `id_fit` says which puts more detections on objects of their class.
     """
+    are_ids = id_fit is not None
     if not numbers:
         return [], []
     file = options.results_class_names or (names_file_in(path) if path.is_dir() else None)
-    if file is None and truth.class_ids is None:
-        file = options.class_names
+    file = file or names_for_results(truth, options)
     if file is None and are_ids and truth.class_ids is not None and truth.format != "yolo":
         by_id = dict(zip(truth.class_ids, truth.classes, strict=True))
         return [by_id.get(number, f"category {number}") for number in numbers], []
@@ -96,14 +114,16 @@ def result_classes(
 
     if file is not None:
         names, source = read_class_names(file), str(file)
-    elif truth.class_ids is not None or truth.classes == VOC_CLASSES or len(truth.classes) == 1:
-        names, source = truth.classes, "the truth"
+    elif order := usual_order(truth):
+        names, source = order, "the truth"
     else:
         raise InputError(
             f"{path}: the results number their classes ({listed(sorted(numbers))}) and the truth names them; "
             f"{_GIVE_NAMES}"
         )
     first = 1 if are_ids and 0 not in numbers and (truth.format != "yolo" or len(names) in numbers) else 0
+    if id_fit and min(numbers) > 0 and max(numbers) < len(names):
+        first = max((first, 1 - first), key=lambda start: id_fit([names[number - start] for number in numbers]))
     if beyond := sorted(number for number in numbers if not 0 <= number - first < len(names)):
         if source == "the truth" and truth.format == "yolo" and truth.classes == tuple(map(str, range(len(names)))):
             return [str(number) for number in numbers], []
@@ -117,21 +137,30 @@ def result_classes(
     return [names[number - first] for number in numbers], [] if certain else [note]
 
 
-def with_numbering_checked(detections: Detections, path: Path, truth: DetectionTruth, *, stated: bool) -> Detections:
+def classes_beneath(image: Indices, xyxy: Floats, score: Floats, truth: DetectionTruth) -> dict[int, set[str]]:
+    """For the rows of the surest detections that sit on objects, those objects' classes."""
+    objects, sure, beneath = truth.boxes, min(SURE_DETECTIONS, len(score)), {}
+    for row in np.argpartition(score, -sure)[-sure:].tolist() if sure else ():
+        near = np.flatnonzero(objects.image == image[row])
+        slack = np.tile(xyxy[row, 2:] - xyxy[row, :2], 2) / 5
+        if len(under := near[(np.abs(objects.xyxy[near] - xyxy[row]) <= slack).all(axis=1)]):
+            beneath[row] = {truth.classes[label] for label in objects.label[under].tolist()}
+    return beneath
+
+
+def with_numbering_checked(
+    detections: Detections, path: Path, truth: DetectionTruth, *, stated: bool, doubtful: bool
+) -> Detections:
     """Sure detections that sit on objects, but mostly of another class, show that the numbers mean something else.
 
-    That is an error where their meaning was assumed, and a warning where it was `stated`.
+    That is an error where their meaning was assumed, and a warning where it was `stated`. Where it was `doubtful` to
+    begin with, a few such detections are enough if none agrees.
     """
-    found, objects = detections.boxes, truth.boxes
-    sure = min(SURE_DETECTIONS, len(found))
-    agreed = []
-    for row in np.argpartition(detections.score, -sure)[-sure:] if sure else ():
-        near = np.flatnonzero(objects.image == found.image[row])
-        slack = np.tile(found.xyxy[row, 2:] - found.xyxy[row, :2], 2) / 5
-        beneath = near[(np.abs(objects.xyxy[near] - found.xyxy[row]) <= slack).all(axis=1)]
-        if len(beneath):
-            agreed.append(found.label[row] in objects.label[beneath])
-    if len(agreed) < SURE_DETECTIONS // 10 or 3 * sum(agreed) >= len(agreed):
+    found = detections.boxes
+    beneath = classes_beneath(found.image, found.xyxy, detections.score, truth)
+    agreed = [detections.classes[found.label[row]] in classes for row, classes in beneath.items()]
+    enough = FEW_DETECTIONS if doubtful and not any(agreed) else SURE_DETECTIONS // 10
+    if len(agreed) < enough or 3 * sum(agreed) >= len(agreed):
         return detections
     finding = (
         f"{path}: of {len(agreed)} sure detections that sit on an object, only {sum(agreed)} have its class, so the "

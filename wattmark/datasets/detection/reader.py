@@ -1,7 +1,9 @@
 """The `detection` family: any of its formats of results, against any of its formats of truth."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,10 +14,11 @@ from wattmark.core.files import file_names, scan, subfolders
 from wattmark.datasets.detection.answers import from_answers
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, split_of
 from wattmark.datasets.detection.formats import RESULTS_FORMATS, TRUTH_FORMATS, ResultsFormat
+from wattmark.datasets.detection.numbering import names_for_results
 from wattmark.datasets.detection.per_image import XYXY
 from wattmark.datasets.detection.splits import choose_split, find_splits
 from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.images import workload
+from wattmark.datasets.images import upright_workload as workload
 
 __all__ = ["from_answers", "read_results", "read_splits", "read_truth", "workload"]
 
@@ -63,7 +66,21 @@ def _read_split(splits: Splits, split: str, path: Path, options: ReadOptions) ->
     truth = splits[split](replace(options, split=None))
     if not truth.images:
         raise InputError(f"{path}: has no images{'' if split == WHOLE else f' in the split {split!r}'}")
-    return replace(truth, split=split) if isinstance(truth, Dataset) and split != WHOLE else truth
+    if not isinstance(truth, Dataset):
+        return truth
+    truth = replace(truth, names_file=names_for_results(truth, options))
+    if split == WHOLE:
+        return truth
+    return replace(truth, split=split, all_classes=cache(partial(_all_classes, splits, truth, options)))
+
+
+def _all_classes(splits: Splits, truth: DetectionTruth, options: ReadOptions) -> tuple[str, ...]:
+    classes = set(truth.classes)
+    for split in [WHOLE] if WHOLE in splits else splits:
+        # A fault in a split that is not scored is no reason to stop.
+        with suppress(InputError):
+            classes.update(splits[split](replace(options, split=None)).classes)
+    return tuple(sorted(classes))
 
 
 def _allowed(formats: Mapping[str, T], name: str | None, option: str) -> list[T]:

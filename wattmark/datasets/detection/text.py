@@ -88,9 +88,10 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     numbers = [number for number in map(class_number, lines.names) if number is not None]
     if len(numbers) < len(lines.names):
         return as_detections(rows, truth)
-    names, assumed = result_classes(numbers, path, truth, options, are_ids=False)
+    names, assumed = result_classes(numbers, path, truth, options)
     detections = as_detections(replace(rows, class_names=names, warnings=notes + assumed), truth)
-    return with_numbering_checked(detections, path, truth, stated=options.results_class_names is not None)
+    stated = options.results_class_names is not None
+    return with_numbering_checked(detections, path, truth, stated=stated, doubtful=bool(assumed))
 
 
 def _results_layout(numbers: Floats, path: Path) -> tuple[str, str | None]:

@@ -26,6 +26,7 @@ from wattmark.datasets.detection.numbering import (
     read_yaml,
 )
 from wattmark.datasets.detection.rows import as_columns, check_boxes, from_fractions, named_classes, refuse
+from wattmark.datasets.detection.splits import kind_of_split
 from wattmark.datasets.family import ReadOptions
 from wattmark.datasets.images import images_in, sizes_for_fractions, without_suffix
 
@@ -33,6 +34,7 @@ MOST_UNNAMED_CLASSES = 100_000
 LEVELS_TO_NAMES = 3
 """From `labels/val` or `val/labels` up to the dataset's own folder, where the names are."""
 
+_INNER_FOLDER = re.compile(r"label|annotation|ground.?truth|gts?$|images?$|imgs?$|obj$", re.IGNORECASE)
 _DARKNET_SPLIT = re.compile(r"^\s*(train|valid|test)\s*=\s*(.+?)\s*$", re.MULTILINE)
 
 
@@ -70,30 +72,41 @@ def _holds_fractions(folder: Path) -> bool:
 
 def _described(file: Path) -> Splits:
     """The splits that a data.yaml or an obj.data lists, and that are there."""
+    names: Path | None
     if file.suffix.lower() in YAML_SUFFIXES and is_dataset_yaml(file):
         document = read_yaml(file)
         entries = {key: document.get(key) for key in ("train", "val", "test")}
         names, base = file, document.get("path")
     elif file.suffix.lower() == ".data":
-        entries, names, base = dict(_DARKNET_SPLIT.findall(read_text(file))), None, None
+        entries, names, base = dict(_DARKNET_SPLIT.findall(read_text(file))), names_file_in(file.parent), None
     else:
         return {}
-    bases = [file.parent, *([file.parent / base] if isinstance(base, str) else [])]
-    found = {}
-    for split, entry in entries.items():
-        written = [item for item in (entry if isinstance(entry, list) else [entry]) if item and isinstance(item, str)]
-        sources = [_locate(item, bases) for item in written]
-        if sources and all(sources):
-            found[split] = partial(_read, list(filter(None, sources)), names)
-    return found
+    bases = [*([file.parent / base] if isinstance(base, str) else []), file.parent]
+    written = {
+        split: [item for item in (entry if isinstance(entry, list) else [entry]) if item and isinstance(item, str)]
+        for split, entry in entries.items()
+    }
+    located = {item: _locate(item, bases) for items in written.values() for item in items}
+    # Two paths that are alike only once shortened would give one split the other's images.
+    uses = Counter(located.values())
+    found = {item: path for item, path in located.items() if path and (uses[path] == 1 or _as_written(item, bases))}
+    return {
+        split: partial(_read, [found[item] for item in items], names)
+        for split, items in written.items()
+        if items and found.keys() >= set(items)
+    }
 
 
 def _locate(written: str, bases: Sequence[Path]) -> Path | None:
-    """Such paths were written for another working folder, so ever shorter ends of them are tried, then the whole."""
+    """Such a path may have been written for another working folder, so ever shorter ends of it are tried too."""
     parts = PurePosixPath(written.replace("\\", "/")).parts
-    ends = [parts[start:] for start in range(len(parts)) if parts[start] not in ("/", "..")] if parts else [()]
-    candidates = [base.joinpath(*end) for end in ends for base in bases] + [bases[0] / written]
-    return next((path for path in candidates if path.exists() or _twin(path, "images", "labels").exists()), None)
+    ends = ("/".join(parts[start:]) for start in range(len(parts)) if parts[start] not in ("/", ".."))
+    return next(filter(None, (_as_written(path, bases) for path in (written, *ends))), None)
+
+
+def _as_written(written: str, bases: Sequence[Path]) -> Path | None:
+    paths = (base / written.replace("\\", "/") for base in bases)
+    return next((path for path in paths if path.exists() or _twin(path, "images", "labels").exists()), None)
 
 
 def _twin(folder: Path, old: str, new: str) -> Path:
@@ -195,10 +208,17 @@ def labelled_classes(
         classes, position = named_classes(lines.names)
         return classes, None, position[lines.name]
     label = np.array(numbers, np.intp)[lines.name]
-    nearby = [folder.absolute(), *folder.absolute().parents][:LEVELS_TO_NAMES]
-    file = options.class_names or next(filter(None, map(names_file_in, nearby)), None)
+    file = options.class_names or next(filter(None, map(names_file_in, _up_to_dataset(folder))), None)
     count = min(max(numbers, default=-1) + 1, MOST_UNNAMED_CLASSES)
     classes = read_class_names(file) if file else tuple(map(str, range(count)))
     known = f"{file} names only 0 to {len(classes) - 1}" if file else f"classes go from 0 to {MOST_UNNAMED_CLASSES:,}"
     refuse((label < 0) | (label >= len(classes)), lines.place, lambda row: f"the class is {label[row]}, but {known}")
     return classes, tuple(range(len(classes))), label
+
+
+def _up_to_dataset(labels: Path) -> Iterator[Path]:
+    """The labels' folder and those above it, as far as the dataset's own. A list further up is another dataset's."""
+    for folder in [labels.resolve(), *labels.resolve().parents][:LEVELS_TO_NAMES]:
+        yield folder
+        if not (_INNER_FOLDER.match(folder.name) or kind_of_split(folder.name) or folder.parent.name == "labels"):
+            return

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.orientation import turned_as_labelled
 from wattmark.core.progress import Progress
 from wattmark.datasets.merging.pool import Picture
 
@@ -23,7 +24,7 @@ def copy_images(pictures: Sequence[Picture], folder: Path, progress: Progress) -
     # Pillow lets other threads run while it decodes and encodes.
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        jobs = [(item, pool.submit(_copy, item.file, folder / f"{item.name}.jpg")) for item in pictures if item.file]
+        jobs = [(item, pool.submit(_copy, item, item.file, folder)) for item in pictures if item.file]
         with Problems() as problems:
             for done, (picture, job) in enumerate(jobs, start=1):
                 with problems.noting():
@@ -38,10 +39,12 @@ def copy_images(pictures: Sequence[Picture], folder: Path, progress: Progress) -
     return [f"the labels of {counted(len(resized), 'image')} state another size, so check the boxes: {listed(resized)}"]
 
 
-def _copy(file: Path, target: Path) -> tuple[int, int]:
-    """A JPEG file is copied as it is, so that it loses nothing."""
+def _copy(picture: Picture, file: Path, folder: Path) -> tuple[int, int]:
+    """A JPEG file is copied as it is, so that it loses nothing, unless it must be turned."""
+    target = folder / f"{picture.name}.jpg"
     try:
-        with Image.open(file) as image:
+        with Image.open(file) as stored:
+            image = turned_as_labelled(stored, picture.format, picture.wh) or stored
             size, is_jpeg = image.size, image.format in ("JPEG", "MPO")
             # A thumbnail is enough to show that a JPEG file is whole.
             image.draft(None, (1, 1))

@@ -49,6 +49,7 @@ class Picture:
     """The coordinate of the top-left pixel in `objects`."""
     sequence: str | None
     coco_id: int | str | None
+    format: str = ""
     objects: list[Object] = field(default_factory=list)
     splits: list[str] = field(default_factory=list)
 
@@ -77,6 +78,7 @@ def _pictures(truth: DetectionTruth, source: int) -> list[Picture]:
             truth.origin,
             truth.sequences[image] if truth.sequences and truth.sequences[image] != name else None,
             ids[image] if ids else None,
+            truth.format,
         )
         for image, (name, size) in enumerate(zip(truth.images, sizes, strict=True))
     ]

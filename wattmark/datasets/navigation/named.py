@@ -27,10 +27,13 @@ def join(truth: NavigationTruth, answers: Iterable[NamedAnswer], source: str) ->
         by_sequence[answer.sequence.replace("\\", "/").rstrip("/").rpartition("/")[2].casefold()].append(answer)
     outputs = np.full((len(truth.steering), 2), np.nan)
     placed: dict[int, NamedAnswer] = {}
-    foreign = []
+    foreign, names = [], {drive.name for drive in truth.drives}
     with Problems() as problems:
         for drive in truth.drives:
             own = by_sequence.pop(drive.name.casefold(), [])
+            # A spreadsheet saves the sequence 07 as 7.
+            if drive.name.isdecimal() and (short := drive.name.lstrip("0") or "0") not in names:
+                own += by_sequence.pop(short, [])
             with problems.noting():
                 rows = _rows_by_key(drive, own, source)
                 for answer in own:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import counted, listed
+from wattmark.core.orientation import turned_as_labelled
 from wattmark.core.scores import Curve, MatchDetail, OverlapDetail, Score
 from wattmark.reports.breakdowns import breakdown_table
 from wattmark.reports.charts.accuracy import summary_chart
@@ -137,7 +139,8 @@ def _gallery(truth: DetectionTruth, worst: Sequence[WorstImage], frames: Frames)
         caption = " ".join(words) or f"{case.summary[0].upper()}{case.summary[1:]}."
         file, name = truth.image_file(case.image), truth.images[case.image]
         title = file.name if file and file.stem == name else name
-        pictures.append(frames.picture(file, title, caption, outlines))
+        turn = partial(turned_as_labelled, truth_format=truth.format, stated_wh=truth.stated_wh(case.image))
+        pictures.append(frames.picture(file, title, caption, outlines, turn))
     return Panel("Worst cases", Gallery(pictures), wide=True)
 
 

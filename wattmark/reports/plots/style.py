@@ -56,6 +56,7 @@ def plot(*paths: Path, size_in: tuple[float, float] = (7, 3.6)) -> Iterator[Axes
         FigureCanvasAgg(figure)
         yield figure.add_subplot()
         for path in paths:
+            path.parent.mkdir(parents=True, exist_ok=True)
             figure.savefig(path, dpi=PNG_DPI, metadata=_UNDATED[path.suffix.lower()])
 
 

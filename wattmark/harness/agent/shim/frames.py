@@ -5,7 +5,7 @@ from typing import Any, Dict, Iterable, List
 
 
 def decode(path: str, grey: bool) -> Any:
-    """A Pillow image with the pixels as stored: labels are drawn on those, so no EXIF rotation is applied."""
+    """A Pillow image with the pixels as stored. The host has turned any photo that was labelled upright."""
     from PIL import Image
 
     with open(path, "rb") as file:

@@ -18,9 +18,9 @@ _OUT_OF_MEMORY = ("out of memory", "failed to allocate memory", "bad_alloc")
 
 
 def _plain(value: Any) -> Any:
-    """Arrays, tensors and their scalars as JSON."""
+    """Arrays, tensors and their scalars as JSON. A network gives one number as an array of one."""
     if hasattr(value, "tolist"):
-        return value.tolist()
+        return value.item() if set(getattr(value, "shape", ())) == {1} else value.tolist()
     raise TypeError(f"a {type(value).__name__} is not a number, string, list or dict")
 
 

@@ -58,7 +58,8 @@ class Navigate(Handler):
     methods = ("navigate",)
 
     def answer(self, request: Request, images: List[Any]) -> Any:
-        return [self.model.navigate(images[0])]
+        answer = self.model.navigate(images[0])
+        return [answer.reshape(-1) if hasattr(answer, "reshape") else answer]
 
 
 def _finite(number: float) -> Optional[float]:
