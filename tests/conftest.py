@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,13 @@ def private_environment(tmp_path_factory):
         patch.setenv("WATTMARK_OFFLINE", "1")
         patch.delenv("WATTMARK_ASSETS", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_as_in_a_terminal():
+    """A background job, or one under nohup, would pass its ignoring of these on to the programs under test."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(scope="session")

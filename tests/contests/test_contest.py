@@ -7,39 +7,9 @@ from pathlib import Path
 import pytest
 
 from tests import lab
+from tests.contests.held import by_name, records, results_xml
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-@pytest.fixture
-def hold(cli, tmp_path):
-    lab.drone_set(tmp_path / "data")
-
-    def call(*submissions, pages=False, **keys):
-        file = lab.contest_file(tmp_path, *submissions, **keys)
-        return cli("contest", file, "--out", tmp_path / "out", "--json", *["--no-pages"] * (not pages))
-
-    return call
-
-
-def by_name(held):
-    assert held.status == 0, held.err
-    return {row["name"]: row for row in held.json["rows"]}
-
-
-def records(tmp_path):
-    return {path.parent.name: path.read_bytes() for path in tmp_path.glob("out/records/*/record.json")}
-
-
-def results_xml(path, frames=6, shift=0, seconds=0.1, energy_j=1.0):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    boxes = ((number, *lab.mark(number)) for number in range(frames))
-    images = "".join(
-        f"<image><filename>{number}</filename><object><bndbox><xmin>{xmin + shift}</xmin><ymin>{ymin}</ymin>"
-        f"<xmax>{xmax + shift}</xmax><ymax>{ymax}</ymax></bndbox></object></image>"
-        for number, xmin, ymin, xmax, ymax in boxes
-    )
-    path.write_text(f"<results><runtime>{seconds}</runtime><energy>{energy_j}</energy>{images}</results>")
 
 
 def test_failures_are_listed_and_stop_nothing(hold, tmp_path):

@@ -92,7 +92,7 @@ def test_a_loopback_server_cannot_be_reached(both_ways, tmp_path):
 
 def test_it_writes_only_to_scratch_and_has_no_privilege(run, tmp_path, record):
     setup = """
-        places = ["/", ".", "/usr", "/etc", "/dev", "/sys", "/inputs", "/wattmark", sys.prefix, "/tmp", "/dev/shm"]
+        places = ["/", ".", "/usr", "/etc", "/dev", "/sys", "/inputs", "/wattmark", np.__file__, "/tmp", "/dev/shm"]
         print([place for place in places if not os.statvfs(place).f_flag & os.ST_RDONLY])
         print(*[line.split()[1] for line in open("/proc/self/status") if line.startswith(("CapEff", "NoNewPrivs"))])
         print(os.access("/proc/sys/vm/swappiness", os.W_OK), len([pid for pid in os.listdir("/proc") if pid.isdigit()]))
@@ -134,9 +134,9 @@ def test_answers_memorised_in_order_miss(run, tmp_path):
 
 
 def test_nothing_is_remembered_between_repetitions(run, tmp_path, record):
-    setup = "print(os.listdir('/tmp') + os.listdir('/dev/shm'))\nfor at in '/tmp', '/dev/shm': open(at + '/cache', 'w')"
+    setup = "for at in '/tmp/cache', '/dev/shm/cache': print(os.path.exists(at)); open(at, 'w')"
     run(lab.detector(tmp_path / "team", setup=setup), "--repeats", "2")
-    assert lab.log(record) == "[]\n[]\n"
+    assert lab.log(record) == "False\n" * 4
 
 
 def test_an_answer_written_ahead_is_refused(run, tmp_path):

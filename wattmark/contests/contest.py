@@ -38,7 +38,7 @@ def contest(
     from wattmark.reports import site as sites
 
     site = Path(out) / "site"
-    described = read_contest(Path(file), None if dataset is None else Path(dataset))
+    described = read_contest(Path(file), Path(out), None if dataset is None else Path(dataset))
     check_site_place(site)
     with held(described, Path(out), scheduler, progress) as board, site_draft(site) as draft:
         progress("Writing the site", 0, 0)
@@ -55,19 +55,25 @@ def held(contest: Contest, out: Path, scheduler: str | None, progress: Progress)
     rank_entries(rules, [], title="", mean_energy_j=file.mean_energy)
     with open_benchmark(rules, contest.dataset, contest.read_options(), file.iou) as benchmark, sole_writer(out):
         entered = [*uploaded_entries(contest, benchmark, progress)]
-        frames_sha256 = ""
+        frames_sha256, slots = "", []
         if any(entrant.is_run for entrant in contest.entrants):
             (out / "records").mkdir(mode=0o700, exist_ok=True)
             with open_frames(benchmark.workload, progress) as frames:
                 frames_sha256, slots = frames.sha256, plan(contest, benchmark, frames, out, progress)
-                _check_baseline(file.baseline, [*(slot.name for slot in slots), *(entry.name for _, entry in entered)])
+                # One that could not be opened has no name yet, and may be the baseline.
+                if not any(slot.error for slot in slots):
+                    _check_baseline(file.baseline, [*(slot.name for slot in slots), *(e.name for _, e in entered)])
                 _run([slot for slot in slots if slot.pending], scheduler, progress)
             for number, slot in enumerate(slots):
                 progress("Scoring", number, len(slots))
                 entered.append((slot.entrant, _slot_entry(slot, benchmark)))
 
-        entries = [_judged(entrant, entry, requirements) for entrant, entry in entered]
-        _check_baseline(file.baseline, [entry.name for entry in entries])
+        entries = [_judged(entrant, entry, requirements) for entrant, entry in _one_baseline(file.baseline, entered)]
+        notes = list(mixed_machines(entries))
+        if not slots:
+            _check_baseline(file.baseline, [entry.name for entry in entries])
+        if file.baseline and not any(entry.name == file.baseline and entry.status == "ok" for entry in entries):
+            notes.append(f"the baseline {file.baseline!r} has no result, so nothing is compared with it")
         floor = rules.accuracy_floor if file.accuracy_floor is None else file.accuracy_floor
         board = rank_entries(rules, entries, title=file.title, mean_energy_j=file.mean_energy, accuracy_floor=floor)
         yield replace(
@@ -75,7 +81,7 @@ def held(contest: Contest, out: Path, scheduler: str | None, progress: Progress)
             dataset=benchmark.identity(frames_sha256),
             baseline=file.baseline,
             public_data=file.public_data,
-            warnings=(*contest.warnings, *benchmark.truth.warnings, *board.warnings, *mixed_machines(entries)),
+            warnings=(*contest.warnings, *benchmark.truth.warnings, *board.warnings, *notes),
         )
 
 
@@ -95,6 +101,18 @@ def _check_baseline(baseline: str | None, names: list[str]) -> None:
         )
 
 
+def _one_baseline(baseline: str | None, entered: list[tuple[Entrant, Entry]]) -> list[tuple[Entrant, Entry]]:
+    """A team that takes the baseline's name gains its folder's. The organiser's own naming goes first."""
+    namesakes = [entrant for entrant, entry in entered if entry.name == baseline]
+    meant = max(namesakes, key=lambda e: (bool(e.table.name), e.is_reference, not e.matched_with), default=None)
+    return [
+        (entrant, replace(entry, name=f"{entry.name} ({entrant.fallback_name})"))
+        if entry.name == baseline and entrant is not meant
+        else (entrant, entry)
+        for entrant, entry in entered
+    ]
+
+
 def _slot_entry(slot: Slot, benchmark: Benchmark) -> Entry:
     if isinstance(slot.error, InputError):
         failure = Failure("could not be opened as a submission for these rules", str(slot.error))
@@ -102,7 +120,13 @@ def _slot_entry(slot: Slot, benchmark: Benchmark) -> Entry:
     if slot.error is not None:
         return cut_short(slot.name, benchmark, slot.pool.name, slot.error)
     assert slot.record
-    return replace(record_entry(benchmark, open_record(slot.record), slot.pool.power_log), name=slot.name)
+    entry = record_entry(benchmark, open_record(slot.record), slot.pool.power_log)
+    retry = (
+        [f"its failure is kept in {slot.record}, with the log; remove that folder to try again"]
+        if entry.failure
+        else []
+    )
+    return replace(entry, name=slot.name, warnings=(*entry.warnings, *retry))
 
 
 def _judged(entrant: Entrant, entry: Entry, requirements: list[Requirement]) -> Entry:

@@ -4,6 +4,7 @@ import glob
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,7 +18,7 @@ from wattmark.harness.settings import RunSettings
 from wattmark.harness.targets import LOCAL, Target
 from wattmark.submissions.catalogue import REFERENCES
 from wattmark.submissions.loading import named
-from wattmark.submissions.manifest import Name
+from wattmark.submissions.manifest import MANIFEST_NAME, Name
 
 _Positive = Annotated[float, Meta(gt=0, le=1e15)]
 
@@ -91,6 +92,16 @@ class Entrant:
     fallback_name: str
     """For when the contest file gives no name and no manifest can be read."""
     options: dict[str, Any]
+    matched_with: int = 0
+    """How many entries its pattern matches; 0 where the file names it."""
+
+    @cached_property
+    def place(self) -> Path | None:
+        """Its files, however the path to them is spelt."""
+        if isinstance(self.source, str):
+            return None
+        path = Path(os.path.realpath(self.source))
+        return path.parent if path.name.lower() == MANIFEST_NAME else path
 
     @property
     def is_run(self) -> bool:
@@ -135,8 +146,10 @@ class Contest:
         )
 
 
-def read_contest(path: Path, dataset: Path | None = None) -> Contest:
+def read_contest(path: Path, out: Path, dataset: Path | None = None) -> Contest:
     file, folder = read_toml(path, ContestFile), path.parent
+    dataset = dataset or _path(folder, file.dataset)
+    own = {os.path.realpath(place) for place in (path, out, dataset)}
     entrants: list[Entrant] = []
     pools: list[Pool] = []
     warnings: list[str] = []
@@ -144,7 +157,7 @@ def read_contest(path: Path, dataset: Path | None = None) -> Contest:
         with Problems() as problems:
             for table in file.submission:
                 with problems.noting():
-                    entrants += _entrants(table, folder, warnings)
+                    entrants += _entrants(table, folder, own, warnings)
             for target in [file.target] if isinstance(file.target, str) else file.target:
                 with problems.noting():
                     pools.append(_pool(_TargetTable(target) if isinstance(target, str) else target, file, folder))
@@ -152,7 +165,6 @@ def read_contest(path: Path, dataset: Path | None = None) -> Contest:
                 problems.add("two targets have the same name; give each its own")
     except InputError as error:
         raise InputError(*(f"{path}: {problem}" for problem in error.problems)) from None
-    dataset = dataset or _path(folder, file.dataset)
     return Contest(file, folder, dataset, _without_repeats(entrants), tuple(pools), tuple(warnings))
 
 
@@ -160,7 +172,8 @@ def _path(folder: Path, name: str) -> Path:
     return folder / os.path.expanduser(name.replace("\\", "/"))
 
 
-def _entrants(table: _SubmissionTable, folder: Path, warnings: list[str]) -> Iterator[Entrant]:
+def _entrants(table: _SubmissionTable, folder: Path, own: set[str], warnings: list[str]) -> Iterator[Entrant]:
+    """A pattern never matches the contest's `own` file, dataset or output."""
     pattern = table.source or table.results or ""
     if table.source and named(pattern, folder) == pattern:
         # The one option that is a path, and so relative to the contest file.
@@ -179,10 +192,12 @@ def _entrants(table: _SubmissionTable, folder: Path, warnings: list[str]) -> Ite
     parts = _path(Path(), pattern).parts
     found = sorted(glob.glob(str(Path(*parts)), root_dir=folder), key=numeric_order) if parts else []
     wildcard = next((index for index, part in enumerate(parts) if glob.escape(part) != part), 0)
-    found = [name for name in found if not is_clutter(Path(name).name)]
+    found = [name for name in found if not is_clutter(Path(name).name) and os.path.realpath(folder / name) not in own]
     if table.source:
         strays = [
-            name for name in found if not (folder / name).is_dir() and not name.lower().endswith((".zip", ".toml"))
+            name
+            for name in found
+            if not (folder / name).is_dir() and not name.lower().endswith((".zip", MANIFEST_NAME))
         ]
         warnings += [f"{name} is neither a folder nor a zip, and was left out" for name in strays]
         found = [name for name in found if name not in strays]
@@ -192,7 +207,7 @@ def _entrants(table: _SubmissionTable, folder: Path, warnings: list[str]) -> Ite
     if len(found) > 1 and (table.name or table.seconds or table.energy_j):
         raise InputError(f"{pattern!r} matches {len(found)} entries, which cannot share a name, time or energy")
     for name in found:
-        yield Entrant(folder / name, table, _stem(folder.joinpath(*Path(name).parts[: wildcard + 1])), {})
+        yield Entrant(folder / name, table, _stem(folder.joinpath(*Path(name).parts[: wildcard + 1])), {}, len(found))
 
 
 def _stem(path: Path) -> str:
@@ -201,19 +216,24 @@ def _stem(path: Path) -> str:
 
 
 def _without_repeats(entrants: list[Entrant]) -> tuple[Entrant, ...]:
-    """A path that is named by itself, to mark it late for instance, is not entered again by a pattern."""
-
-    def by_pattern(entrant: Entrant) -> bool:
-        pattern = entrant.table.source or entrant.table.results or ""
-        return glob.escape(pattern) != pattern
-
-    singled_out = {entrant.source for entrant in entrants if not by_pattern(entrant)}
-    return tuple(entrant for entrant in entrants if not (by_pattern(entrant) and entrant.source in singled_out))
+    """What several tables match is entered by the narrowest alone: one that marks it late, for instance."""
+    kept: set[int] = set()
+    taken: set[tuple[bool, Path]] = set()
+    holding: set[tuple[bool, Path]] = set()
+    for number, entrant in sorted(enumerate(entrants), key=lambda pair: (pair[1].matched_with, not pair[1].table.late)):
+        if entrant.place:
+            own, above = (entrant.is_run, entrant.place), {(entrant.is_run, path) for path in entrant.place.parents}
+            if entrant.matched_with and (own in taken or own in holding or above & taken):
+                continue
+            taken.add(own)
+            holding |= above
+        kept.add(number)
+    return tuple(entrants[number] for number in sorted(kept))
 
 
 def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
     addresses = [table.address] if isinstance(table.address, str) else table.address
-    label = table.name or Target(addresses[0]).name
+    label = table.name or Target(addresses[0]).public_name
     settings = RunSettings.of(
         meter=table.meter or file.meter,
         isolation=file.isolation,
@@ -229,5 +249,7 @@ def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
         _path(folder, table.power_log), table.power_offset, table.power_interval, table.power_scope, table.power_total
     )
     return Pool(
-        tuple(Target(address, table.python or file.python, label) for address in addresses), settings, log or None
+        tuple(Target(address, table.python or file.python, label, folder.absolute()) for address in addresses),
+        settings,
+        log or None,
     )

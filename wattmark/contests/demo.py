@@ -87,7 +87,7 @@ def demo(out: AnyPath, *, progress: Progress = silent) -> Demo:
     boards, published = {}, standings(DRONE_RULES)
     with site_draft(out / "site") as draft:
         for part in _PARTS:
-            with held(read_contest(out / f"{part.name}.toml"), out, None, progress) as board:
+            with held(read_contest(out / f"{part.name}.toml", out), out, None, progress) as board:
                 progress("Writing the site", 0, 0)
                 up = "../" if part.site else ""
                 links = [(other.name.capitalize(), f"{up}{other.site}index.html") for other in _PARTS]

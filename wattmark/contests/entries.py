@@ -137,7 +137,8 @@ def _scored_together(benchmark: Benchmark, record: Record) -> list[tuple[int | N
     answers = checked_answers(benchmark, record)
     if benchmark.rules.task == "track":
         return [(None, answers)]
-    return [(repetition, [one]) for repetition, one in enumerate(answers)]
+    repetitions = sorted(set(record.calls.repetition.tolist()))
+    return [(repetition, [one]) for repetition, one in zip(repetitions, answers, strict=True)]
 
 
 def checked_answers(benchmark: Benchmark, record: Record) -> list[Answers[Any]]:

@@ -64,7 +64,7 @@ def measured_figures(facts: RunFacts, calls: Calls, trace: Trace, meter: MeterFa
         "cpu_seconds": facts.cpu_seconds,
         "timed_share": float(calls.seconds.sum()) / run_seconds(calls, facts.sessions),
         "idle_power_w": statistics.fmean(idle_power_w) if idle_power_w and meter == facts.meter else None,
-        **facts.model,
+        **{str(key): count for key, count in facts.model.items()},
     }
     reason = [f"energy is undefined: {energy.reason}"] if energy.energy_j is None else []
     return Figures(metrics, (*reason, *energy.warnings))

@@ -8,7 +8,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -30,6 +30,10 @@ from wattmark.submissions.loading import open_submission
 ATTEMPTS = 2
 
 
+class ChangedSubmissionError(WattmarkError):
+    """A submission was edited or removed while it waited for its turn."""
+
+
 @dataclass
 class Slot:
     """One submission on one pool of targets."""
@@ -46,10 +50,23 @@ class Slot:
     def pending(self) -> bool:
         return self.record is not None and not (self.record / FACTS).exists()
 
+    @contextmanager
+    def planned_job(self) -> Iterator[Job]:
+        """The job that the record is named after."""
+        assert self.record
+        with ExitStack() as stack:
+            try:
+                job = stack.enter_context(self.open_job())
+            except (InputError, OSError) as error:
+                raise ChangedSubmissionError(f"it changed while the contest ran: {error}") from None
+            if not self.record.name.startswith(_record_name(job)):
+                raise ChangedSubmissionError("it changed while the contest ran; give the same command again to run it")
+            yield job
+
 
 def plan(contest: Contest, benchmark: Benchmark, frames: Frames, out: Path, progress: Progress) -> list[Slot]:
     """Opens every submission once, so that the organiser's own slips show before hours of running."""
-    paths = [entrant.source for entrant in contest.entrants if isinstance(entrant.source, Path)]
+    paths = [entrant.place for entrant in contest.entrants if entrant.place]
     private = (contest.dataset, out, *dataset_places(benchmark))
 
     @contextmanager
@@ -57,7 +74,7 @@ def plan(contest: Contest, benchmark: Benchmark, frames: Frames, out: Path, prog
         settings = pool.settings
         if entrant.is_reference and settings.isolation == "bubblewrap":
             settings = structs.replace(settings, isolation="auto")
-        others = [path for path in paths if path != entrant.source]
+        others = [path for path in paths if path != entrant.place]
         with open_submission(entrant.source, entrant.options, [*private, *others]) as package:
             yield job_for(benchmark, frames, package, pool.targets[0], settings, (*private, *paths))
 
@@ -88,7 +105,8 @@ def plan(contest: Contest, benchmark: Benchmark, frames: Frames, out: Path, prog
 
 def _record_name(job: Job) -> str:
     identity, target = job.package.identity, job.target
-    deciding = (job.rules.name, job.frames.sha256, identity.sha256, target.name, target.python, job.settings.recorded())
+    settings = job.settings.recorded() | ({} if job.rules.task == "track" else {"repeats": job.settings.repeats or 1})
+    deciding = (job.rules.name, job.frames.sha256, identity.sha256, target.name, target.python, settings)
     words = re.findall("[a-z0-9]+", identity.name.lower()[:40])
     return "-".join([*words, hashlib.sha256(repr(deciding).encode()).hexdigest()[:12]])
 
@@ -112,8 +130,11 @@ def run_here(slots: Sequence[Slot], progress: Progress) -> None:
     for pool in dict.fromkeys(confined):
         require_isolation(survey(pool.targets[0], isolation_only=True)["isolation"], pool.name)
     for number, slot in enumerate(slots, start=1):
-        with slot.open_job() as job:
-            _run(slot, job, _numbered(progress, f"{number}/{len(slots)}"))
+        try:
+            with slot.planned_job() as job:
+                _run(slot, job, _numbered(progress, f"{number}/{len(slots)}"))
+        except ChangedSubmissionError as error:
+            slot.error = error
 
 
 def _run(slot: Slot, job: Job, progress: Progress) -> None:

@@ -110,8 +110,8 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     peak_memory_bytes: int
     cpu_seconds: float
     """Of the submission's whole process tree, set-up included."""
-    model: dict[str, int] = {}
-    """`parameters` and `macs`, as the manifest states them."""
+    model: dict[Literal["parameters", "macs"], int] = {}
+    """As the manifest states them."""
     sessions: tuple[Session, ...]
     warnings: tuple[str, ...] = ()
     files: dict[str, str] = {}

@@ -132,6 +132,7 @@ def connect(target: Target) -> Iterator[Link]:
                 stdout=subprocess.PIPE,
                 stderr=complaints,
                 start_new_session=target.is_local,
+                cwd=target.folder if target.is_local else None,
             )
         except OSError as error:
             raise SetupError(f"cannot start {command[0]} for the target {target.name}: {error.strerror}") from None

@@ -41,7 +41,7 @@ class DamagedRecordError(InputError):
 class Call(msgspec.Struct, gc=False):
     """A line of `calls.jsonl`: one timed window."""
 
-    repetition: int
+    repetition: Annotated[int, msgspec.Meta(ge=0, le=1_000_000)]
     start_s: float
     end_s: float
     cpu_seconds: float
@@ -62,6 +62,8 @@ class Record:
     def calls(self) -> Calls:
         rows = ((call.start_s, call.end_s, len(call.frames), call.repetition) for call in self._lines())
         start_s, end_s, frames, repetition = np.fromiter(rows, dtype=(float, 4)).T
+        if (self.facts.status == "ok" and not (len(frames) and self.facts.sessions)) or not (end_s > start_s).all():
+            raise InputError(f"{self.path / CALLS}: is not as Wattmark writes it: calls are missing, or take no time")
         return Calls(start_s, end_s, frames.astype(np.intp), repetition.astype(np.intp))
 
     def answers(self) -> list[Answers[Any]]:

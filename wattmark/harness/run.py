@@ -3,7 +3,7 @@
 import secrets
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import msgspec
 
@@ -21,6 +21,8 @@ from wattmark.harness.targets import Target
 
 # How long an agent waits for a silent host before it ends the run and frees the device.
 HOST_PATIENCE_S = 120
+
+_SIZES: Final = ("parameters", "macs")
 
 
 class RunInterruptedError(SetupError):
@@ -114,7 +116,7 @@ def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
         batch_frames=0,
         peak_memory_bytes=0,
         cpu_seconds=0.0,
-        model={key: count for key in ("parameters", "macs") if (count := getattr(manifest, key)) is not None},
+        model={key: count for key in _SIZES if (count := getattr(manifest, key)) is not None},
         sessions=(),
         warnings=tuple(warnings),
     )

@@ -1,9 +1,11 @@
 """The machines that run submissions: this one, or one reached through the user's own ssh."""
 
+import hashlib
 import re
 import shlex
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 from wattmark.core.errors import InputError, SetupError
 
@@ -22,6 +24,8 @@ class Target:
     python: str | None = None
     """The interpreter for the agent, and for submissions that name none."""
     label: str | None = None
+    folder: Path | None = None
+    """What relative paths start from on the local machine, where that is not the working folder."""
 
     def __post_init__(self) -> None:
         if not self.is_local and not _SSH.fullmatch(self.address):
@@ -33,8 +37,16 @@ class Target:
 
     @property
     def name(self) -> str:
-        """What leaderboards call it, so without the user's name."""
+        """What records and messages call it, without the user's name."""
         return self.label or self.address.removeprefix("ssh://").rpartition("@")[2].rstrip("/")
+
+    @property
+    def public_name(self) -> str:
+        """A plain host's name. An address that could be reached from outside is cut short, and told apart by a hash."""
+        if re.fullmatch(r"[\w-]+", self.name):
+            return self.name
+        start = re.match(r"[^\W\d][\w-]*", self.name)
+        return f"{start[0] if start else 'board'}-{hashlib.sha256(self.name.encode()).hexdigest()[:4]}"
 
     def command(self, script: str) -> list[str]:
         """The command that runs a line of Python there."""

@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from wattmark.contests.schedule import Slot, set_aside
+from wattmark.contests.schedule import ChangedSubmissionError, Slot, set_aside
 from wattmark.core.errors import SetupError, listed, missing_extra
 from wattmark.core.progress import Progress
 from wattmark.core.writing import new_folder, write_atomically
@@ -110,8 +110,8 @@ class _Dispatcher:
         from wattmark.contests.cluster.remote import run_on_worker
 
         assert slot.record
-        with slot.open_job() as job:
-            files = run_on_worker(self._client, board.worker, replace(job, target=board.target))
+        with slot.planned_job() as job:
+            files = run_on_worker(self._client, board.worker, replace(job, target=replace(board.target, folder=None)))
         if slot.record.exists():
             set_aside(slot.record)
         with new_folder(slot.record) as draft:
@@ -128,6 +128,9 @@ class _Dispatcher:
             if run.lost_on.total() == ATTEMPTS:
                 run.slot.error = error
                 return
+        except ChangedSubmissionError as error:
+            run.slot.error = error
+            return
         except SetupError as error:
             self._unfit[board] = error
         else:
