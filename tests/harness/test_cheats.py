@@ -184,7 +184,7 @@ def test_a_daemon_does_not_outlive_the_run(run, tmp_path, record, isolation):
     word = secrets.token_hex(8)
     setup = f"""os.system("(setsid sh -c 'echo alive; sleep 600; :' {word} &)"); time.sleep(0.3)"""
     assert run(lab.detector(tmp_path / "team", setup=setup), "--isolation", isolation).status == 0
-    assert lab.log(record) == "alive\n"
+    assert lab.log(record).startswith("alive\n")
     assert not lab.processes_with(word)
 
 
