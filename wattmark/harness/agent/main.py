@@ -43,7 +43,7 @@ class Agent:
         self._metering = False
         self._submission: Optional[Submission] = None
         self._batches: Deque[Batch] = deque()
-        self._cpu_s = 0.0
+        self._cpu_s: Optional[float] = None
 
     def survey(self, order: Message) -> Message:
         isolation = best_sandbox().facts()
@@ -97,7 +97,7 @@ class Agent:
         )
         greeting = self._submission.greeting()
         self._submission.check()
-        self._cpu_s = self._submission.usage.cpu_seconds()
+        self._cpu_s = None
         return {"greeting": greeting.decode(errors="replace")}
 
     def stage(self, order: Message) -> Message:
@@ -111,6 +111,9 @@ class Agent:
         """Run staged batches back to back for a moment. Each call gives its window, CPU time, id and reply."""
         assert self._submission
         submission, usage = self._submission, self._submission.usage
+        if self._cpu_s is None:
+            # Until the first frame, all work is set-up: numpy's threads, for one, spin for a while after its import.
+            self._cpu_s = usage.cpu_seconds()
         calls: List[Any] = []
         deadline, reply_bytes, more = time.monotonic() + BURST_S, 0, True
         while more:
