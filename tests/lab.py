@@ -25,8 +25,8 @@ def find(image):
 """Source of `find`, which gives the mark's inclusive corners: exactly the truth."""
 
 _LABEL = (
-    "<annotation><size><width>64</width><height>48</height></size><object><name>car</name><bndbox>"
-    "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object></annotation>"
+    "<annotation><filename>0</filename><size><width>64</width><height>48</height></size><object><name>car</name>"
+    "<bndbox><xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax></bndbox></object></annotation>"
 )
 
 

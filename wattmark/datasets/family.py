@@ -56,7 +56,7 @@ class Reader(Protocol):
 # Imported by name, so that scoring loads only the formats it needs.
 _MODULES: dict[Family, str] = {
     "detection": "detection.reader",
-    "drone": "dac_sdc.drone",
+    "drone": "single_object",
     "road": "dac_sdc.road",
     "got10k": "tracking.got10k",
     "otb": "tracking.otb",

@@ -258,3 +258,11 @@ def test_another_teams_speed_is_not_borrowed(labels, tmp_path):
     assert "alltime.txt has no line for red, so the speed is unknown" in detections.warnings
     with pytest.raises(InputError, match="name one team's"):
         read_results(result, read_truth(labels))
+
+
+def test_another_videos_results_are_not_taken_for_this_ones(cli, tmp_path):
+    (tmp_path / "boat1").mkdir()
+    (tmp_path / "boat1/000001.xml").write_text(label(name="boat1"))
+    for video, status in (("boat1", 0), ("car1", 2)):
+        (tmp_path / "results.xml").write_text(f"<results>{image(f'{video}/000001.jpg')}</results>")
+        assert cli("score", RULES, tmp_path / "boat1", tmp_path / "results.xml").status == status

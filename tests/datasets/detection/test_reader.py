@@ -114,3 +114,9 @@ def test_every_box_is_read_as_it_was_written(tmp_path_factory, truth, results, o
     assert rows(labels.images, labels) == sorted(objects)
     detections = read_results(results(folder / "found", found), labels, options)
     assert rows(labels.images, detections, detections.score.tolist()) == sorted(found)
+
+
+def test_cyclist_results_may_be_named_after_the_image_files(score, tmp_path):
+    found = [(f"{image}_leftImg8bit", *rest) for image, *rest in layouts.FOUND]
+    scored = score(layouts.tdcb(tmp_path / "truth"), layouts.voc_results(tmp_path / "found", found))
+    assert scored["metrics"]["map"] == pytest.approx(MAP)

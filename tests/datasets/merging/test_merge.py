@@ -135,3 +135,25 @@ def test_a_broken_image_leaves_no_half_tree(cli, tmp_path):
     done = cli("dataset", "merge", tmp_path / "truth", "--out", tmp_path / "merged")
     assert (done.status, "b.jpg" in done.err) == (2, True)
     assert [path.name for path in tmp_path.iterdir()] == ["truth"]
+
+
+def test_the_drone_rules_keep_to_a_merged_trees_split_and_pixels(merge, cli, tmp_path):
+    merge(lab.drone_set(tmp_path / "drones", 10), "--ratio", "7:3")
+    x, y, xmax, ymax = lab.mark(int(listed(tmp_path / "merged", "test")[0]))
+    team = lab.detector(tmp_path / "team", answer=f"[dict(xyxy={[x, y, xmax, ymax]})]")
+    write(tmp_path / "merged/ImageSets/Main/one.txt", listed(tmp_path / "merged", "test")[0])
+    for options, frames in (([], 3), (["--split", "one"], 1)):
+        out = ["--out", tmp_path / f"record{frames}", "--meter", "estimate", "--json"]
+        metrics = cli("run", lab.RULES, tmp_path / "merged", team, *out, *options).json["metrics"]
+        assert metrics["frames"] == frames
+    assert metrics["iou"] == 1
+
+
+@pytest.mark.parametrize("to", ["voc", "coco"])
+def test_a_converted_tree_keeps_its_levels_of_occlusion(merge, cli, tmp_path, to):
+    frame = layouts.tdcb_frame([("cyclist", BOX)])
+    frame["children"][0]["tags"] = ["occluded>40"]
+    merge(write(tmp_path / "tdcb/a_labelData.json", frame).parent, "--to", to)
+    results = write(tmp_path / "found/cyclist.txt", "").parent
+    metrics = cli("score", "tdcb", tmp_path / "merged", results, "--json").json["metrics"]
+    assert [metrics[f"ap_{level}_ignore"] for level in ("easy", "moderate", "hard")] == [None, None, 0]

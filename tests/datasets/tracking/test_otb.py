@@ -48,3 +48,9 @@ def test_a_sequence_that_lost_its_truth_is_not_left_out(cli, tmp_path):
     refused = cli("score", "otb", tmp_path / "otb", write_rows(tmp_path / "Bird.txt", [BOX] * 2))
     assert refused.status == 2
     assert "Car: has no groundtruth_rect.txt" in refused.err
+
+
+def test_a_sequence_unpacked_into_a_folder_of_its_own_name_is_found(tmp_path):
+    for folder in ("OTB100/Bolt", "OTB100/Board/Board"):
+        write_rows(tmp_path / folder / "groundtruth_rect.txt", [BOX] * 2)
+    assert [video.name for video in otb.read_truth(tmp_path, ReadOptions()).videos] == ["Board", "Bolt"]

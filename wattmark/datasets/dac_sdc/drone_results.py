@@ -62,7 +62,8 @@ def from_answers(truth: DetectionTruth, repetitions: Sequence[Answers[DetectorAn
         boxed = (found for found in answer if found.xyxy is not None)
         best = max(boxed, key=lambda found: -np.inf if found.score is None else found.score, default=None)
         sheet.add(name, best.xyxy if best else None)
-    return sheet.detections()
+    found = sheet.detections()
+    return replace(found, boxes=replace(found.boxes, xyxy=found.boxes.xyxy + truth.origin))
 
 
 def _find_results(folder: Path, truth: DetectionTruth) -> tuple[Path, list[str]]:

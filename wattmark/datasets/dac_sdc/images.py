@@ -39,6 +39,7 @@ class Roll:
         self._images = truth.images
         self._index = {name: image for image, name in enumerate(truth.images)}
         self._answered = bytearray(len(truth.images))
+        self._only_video = truth.root.name if truth.sequences and truth.sequences[0] == truth.root.name else None
 
     def find(self, name: str) -> int | None:
         """An id, or a file name with any folders before it. The contest cuts a file name at its first dot."""
@@ -46,6 +47,8 @@ class Roll:
         if image is not None or (image := self._index.get(name.rpartition(".")[0])) is not None:
             return image
         *folders, file = name.strip().replace("\\", "/").split("/")
+        if self._only_video and len(folders) == 1 and folders[0] != self._only_video and folders[0][-1:].isdigit():
+            return None
         for short in (file, stem(file), file.partition(".")[0]):
             for candidate in ("/".join([*folders[-1:], short]), short):
                 if candidate in self._index:

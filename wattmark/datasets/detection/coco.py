@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain, starmap
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -68,6 +68,7 @@ class _Annotation(_Box, gc=False):
     area: float | None = None
     iscrowd: bool | None = None
     difficult: bool | None = None
+    occluded_percent: Annotated[int, msgspec.Meta(ge=0, le=100)] = 0
 
 
 Record = TypeVar("Record")
@@ -221,6 +222,7 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
         difficult=difficult if difficult.any() else None,
         crowd=np.array([item.iscrowd for item in annotations], bool)[kept],
         area=area[kept],
+        occluded_percent=np.array([item.occluded_percent for item in annotations], np.intp)[kept],
         image_wh=as_columns([stated_size(item.width, item.height) for item in images], 2),
         image_files=image_files,
         root=root,

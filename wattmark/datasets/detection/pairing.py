@@ -20,6 +20,8 @@ NAMES_SHOWN = 10
 def find_in_truth(names: Sequence[int | str], truth: DetectionTruth, *, are_ids: bool = False) -> Indices:
     """The truth's index of each image, or -1. One way of naming holds for them all: the way that fits the most."""
     ids = truth.image_ids if isinstance(truth, Dataset) else None
+    if truth.format == "tdcb":
+        names = [without_suffix(str(name)).removesuffix("_leftImg8bit") for name in names]
     ways: list[Callable[[Sequence[int | str], Sequence[int | str]], list[int]]]
     if ids is None:
         ways = [_by_name, _by_number]

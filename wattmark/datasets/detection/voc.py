@@ -23,6 +23,8 @@ CORNERS = ("xmin", "ymin", "xmax", "ymax")
 RESULT_LINE = "image score xmin ymin xmax ymax"
 
 _TRUE = frozenset({"1", "1.0", "true"})
+# `dataset merge` keeps Tsinghua-Daimler's levels in a tag of its own.
+_PERCENT = {str(percent): percent for percent in range(101)}
 _COMP_FILE = re.compile(r"(?:comp[0-9].*?_)?det_([^_]+)_(.+)", re.IGNORECASE)
 
 
@@ -105,6 +107,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
     inside = f"{folder}{os.sep}"
     paths = [inside + files[name] for name in ids]
     image, names, corners, difficult, crowd, sizes, videos = [], [], [], [], [], [], []
+    occluded = []
     with Problems() as problems:
         for index, path in enumerate(paths):
             try:
@@ -129,6 +132,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
                 names.append(name)
                 difficult.append(item.findtext("difficult", ""))
                 crowd.append(item.findtext("iscrowd", ""))
+                occluded.append(item.findtext("occluded_percent", ""))
     classes, label = named_classes(names)
     boxes = Boxes(np.array(image, np.intp), label, np.array(corners, np.float64).reshape(-1, 4))
     warnings = check_boxes(boxes.xyxy, lambda row: f"{paths[image[row]]}, object {row - image.index(image[row]) + 1}")
@@ -143,6 +147,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
         origin=1,
         difficult=_flags(difficult),
         crowd=_flags(crowd) if any(crowd) else None,
+        occluded_percent=np.array([_PERCENT.get(text, 0) for text in occluded], np.intp) if any(occluded) else None,
         image_wh=as_columns(sizes, 2),
         image_files=image_files,
         root=root_of_images,

@@ -59,4 +59,5 @@ def _geometry(item: Object, shift: int) -> dict[str, object]:
         "area": plain_number(width * height if item.area is None else item.area),
         "iscrowd": int(item.crowd),
         **({"difficult": 1} if item.difficult else {}),
+        **({"occluded_percent": item.occluded_percent} if item.occluded_percent else {}),
     }

@@ -42,6 +42,8 @@ def _annotation(picture: Picture, source: str) -> Element:
         # VOC has no crowds; a difficult object is the nearest thing that other programs know.
         difficult, occluded = int(item.difficult or item.crowd), int(item.occluded_percent > 0)
         _add(element, name=item.label, pose="Unspecified", truncated=0, occluded=occluded, difficult=difficult)
+        if item.occluded_percent:
+            _add(element, occluded_percent=item.occluded_percent)
         if item.crowd:
             _add(element, iscrowd=1)
         corners = (plain_number(edge + (1 - picture.origin)) for edge in item.xyxy)

@@ -1,6 +1,7 @@
 """OTB's layout: a folder a sequence, with `img/` and a `groundtruth_rect.txt` for each target."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -19,6 +20,7 @@ from wattmark.datasets.tracking.results import read_results
 __all__ = ["from_answers", "read_results", "read_truth", "workload"]
 
 IMAGES = "img"
+SEARCH_DEPTH = 2
 # These folders hold more images than were annotated: the first and last that count, from 1.
 ANNOTATED_FRAMES = {
     "david": (300, 770),
@@ -37,14 +39,25 @@ def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
         raise InputError("OTB has no splits, and every sequence in the folder is scored; leave out --split")
     videos: list[Video] = []
     with Problems() as problems:
-        for folder in [path.resolve()] if _box_files(path) else subfolders(path):
+        for folder in [path.resolve()] if _box_files(path) else _sequence_folders(path, SEARCH_DEPTH):
             with problems.noting():
                 videos += _read_targets(folder)
+        if twice := [name for name, times in Counter(video.name for video in videos).items() if times > 1]:
+            problems.add(f"{path}: holds {listed(twice)} twice; keep one copy")
     if not videos:
         raise InputError(f"{path}: is not in OTB's layout, which has SEQUENCE/groundtruth_rect.txt")
     absent = [video.name for video in videos if not video.visible.all()]
     warnings = [f"frames whose truth is NaN are not scored, in {listed(absent)}"] if absent else []
     return TrackingTruth(tuple(videos), warnings=tuple(warnings))
+
+
+def _sequence_folders(folder: Path, depth: int) -> Iterator[Path]:
+    """Each sequence comes as a zip of its own, which may have been unpacked to `Board/Board`."""
+    for inside in subfolders(folder):
+        if _box_files(inside) or child(inside, IMAGES):
+            yield inside
+        elif depth:
+            yield from _sequence_folders(inside, depth - 1)
 
 
 def _box_files(folder: Path) -> list[re.Match[str]]:
