@@ -240,6 +240,8 @@ def test_a_log_with_holes_has_no_energy(log, text, reason):
         ("time,power\n2025-02-30 10:00:00,5\n", "line 2: expected a date"),
         ("Time,01-13-2025 10:00:00.0,Watts,6\nTime,01-13-2025 10:00:01.0,Wat\n", "line 2: expected Time"),
         ("RAM 1/2MB VDD_IN 5/5\n", "--interval"),
+        ("time_s,channel,power_w\n0,usb,2\n0,dc,10\n1,usb,2\n", "more than one channel .usb, dc."),
+        ("name, power.draw [W]\nA, 50 W\nB, 250 W\nA, 50 W\n", "add timestamp and index"),
         ("RAM 1/2MB GPU@23C\n", "no power rails"),
         ("RAM 1/2MB LEFT 5/5 RIGHT 6/6\n", "total is unknown: found LEFT, RIGHT"),
     ],

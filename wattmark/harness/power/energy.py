@@ -128,7 +128,7 @@ def _check_values(
 ) -> list[str]:
     if not (spoiled := np.flatnonzero(curve.unusable & touched)).size:
         return []
-    found = f"{_flaw(trace, meter, spoiled[0])} {max(trace.time_s[spoiled[0]] - origin_s, 0):,.1f} s in"
+    found = f"{_flaw(trace, meter, spoiled[0])}, from {max(trace.time_s[spoiled[0]] - origin_s, 0):,.1f} s in"
     return _bridge(found, curve.lengths_s[spoiled].sum(), timed_s)
 
 

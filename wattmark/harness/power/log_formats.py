@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wattmark.core.errors import InputError, Problems
+from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.tables import HEADER_WITHIN_ROWS, SEPARATORS, Table, TableRow, column_key, read_table
 from wattmark.harness.agent.meters.jetson_rails import SCOPE, jetson_total, tegrastats_rails_w
 from wattmark.harness.agent.meters.nvml import NvmlMeter
@@ -20,6 +20,7 @@ TIME_COLUMNS |= {"timestamp": 1.0, "time": 1.0}
 POWER_COLUMNS = {"power_w": 1.0, "power_mw": 1e-3, "watts": 1.0, "power": 1.0}
 NVIDIA_COLUMNS = {f"power_draw{kind}_w": f"power.draw{kind.replace('_', '.')}" for kind in ("", "_instant", "_average")}
 GPU_COLUMNS = ("index", "uuid", "pci_bus_id", "serial")
+SOURCE_COLUMNS = ("channel", "device", "gpu", "index", "name", "outlet", "port", "rail", "sensor")
 SPREADSHEET_DAYS = (36_526, 73_051)
 """The years 2000 to 2099, as a spreadsheet writes a date that has lost its format."""
 
@@ -101,6 +102,8 @@ def _nvidia_smi(path: Path, lines: list[str]) -> Rows | None:
     _add_table(rows, table, {NVIDIA_COLUMNS[column]: (column, 1.0) for column in columns})
     if gpu := next((column for column in GPU_COLUMNS if column in table.columns), None):
         rows.devices = [row.cells.get(gpu, "") for row in table.rows]
+    else:
+        _require_one_source(table, "add timestamp and index to nvidia-smi's --query-gpu")
     return rows
 
 
@@ -110,8 +113,18 @@ def _time_and_watts(path: Path, lines: list[str]) -> Rows | None:
         return None
     rows = Rows("csv", None, ("power",))
     time_column = [name for name in TIME_COLUMNS if name in headings][:1]
-    _add_table(rows, read_table(path, [*time_column, column]), {"power": (column, POWER_COLUMNS[column])})
+    table = read_table(path, [*time_column, column])
+    _require_one_source(table)
+    _add_table(rows, table, {"power": (column, POWER_COLUMNS[column])})
     return rows
+
+
+def _require_one_source(table: Table, remedy: str = "keep the rows of one, or add them up") -> None:
+    """Rows that take turns between channels would be averaged instead of added."""
+    for column in filter(table.columns.__contains__, SOURCE_COLUMNS):
+        sources = dict.fromkeys(row.cells.get(column, "") for row in table.rows)
+        if 1 < len(sources) < len(table.rows):
+            raise InputError(f"{table.path}: has rows for more than one {column} ({listed(sources)}); {remedy}")
 
 
 READERS: tuple[Callable[[Path, list[str]], Rows | None], ...] = (_tegrastats, _ptdaemon, _nvidia_smi, _time_and_watts)
