@@ -43,6 +43,7 @@ def test_training_learns_a_scene_and_reports_the_iou_of_the_folder_it_writes(cli
     overlap = iou(np.array(found["xyxy"]), example.xyxy, inclusive=True)
     assert overlap == pytest.approx(max(epoch["validation_iou"] for epoch in done.json["epochs"]), abs=1e-4)
     assert overlap > 0.3
+    assert f"<name>{found['label']}" in (scenes / "0.xml").read_text()
 
 
 def test_the_seed_fixes_the_weights(cli, scenes, tmp_path):

@@ -31,3 +31,14 @@ def test_a_crash_shows_the_line_that_raised(cli, tmp_path):
 def test_boxes_that_look_like_slips_are_pointed_out(cli, tmp_path, box, hint):
     checked = cli("check", lab.detector(tmp_path / "team", answer=f'[{{"xyxy": {box}}}]'), "--json")
     assert (checked.status, any(hint in warning for warning in checked.json["warnings"])) == (0, True)
+
+
+def test_a_module_named_like_a_loaded_one_is_pointed_out(cli, tmp_path):
+    (lab.detector(tmp_path / "team", "import json; json.helper()") / "json.py").touch()
+    done = cli("check", tmp_path / "team")
+    assert "json.py cannot be imported" in done.out + done.err
+
+
+def test_an_error_with_a_broken_character_is_still_a_crash(cli, tmp_path):
+    team = lab.detector(tmp_path / "team", "raise ValueError(chr(0xDC80))")
+    assert cli("check", team, "--json").json["status"] == "crashed"

@@ -155,3 +155,10 @@ def test_the_example_contest_on_real_drone_frames(cli, assets, shared, tmp_path)
     assert sorted(row["rank"] or 0 for row in rows.values()) == [0, 1, 2, 3, 4]
     assert (rows["Crashes on purpose"]["rank"], rows["Crashes on purpose"]["status"]) == (None, "crashed")
     assert "raised RuntimeError" in (out / "site" / "index.html").read_text()
+
+
+def test_a_report_never_replaces_a_contests_site(hold, cli, tmp_path):
+    hold("centre-box")
+    (record,) = (tmp_path / "out/records").iterdir()
+    places = ("out/site", "report", "report")
+    assert [cli("report", tmp_path / "data", record, "--out", tmp_path / out).status for out in places] == [2, 0, 0]

@@ -79,3 +79,16 @@ def test_a_boards_full_address_is_not_its_public_name(tmp_path):
     addresses = ["ssh://me@nano", "ssh://192.0.2.7:2222", "ssh://192.0.2.7:2223", "ssh://tx2.lab.example"]
     contest = read_contest(lab.contest_file(tmp_path, "centre-box", target=addresses), tmp_path / "out")
     assert [pool.name.partition("-")[0] for pool in contest.pools] == ["nano", "board", "board", "tx2"]
+
+
+def test_late_wins_between_patterns_that_merely_overlap(tmp_path):
+    for name in ("late-a", "late-b", "late-z.zip", "m.zip"):
+        (tmp_path / name).mkdir()
+    assert dict(entered(tmp_path, "*.zip", {"source": "late-*", "late": True}))["late-z.zip"]
+
+
+def test_between_teams_of_one_name_the_baseline_is_the_folder_of_that_name(hold, tmp_path):
+    for folder in ("aaa", "base"):
+        lab.detector(tmp_path / "teams" / folder, name="base")
+    held = hold("teams/*", baseline="base")
+    assert (set(by_name(held)), "several entries are named 'base'" in held.err) == ({"base", "base (aaa)"}, True)

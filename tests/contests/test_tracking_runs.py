@@ -97,8 +97,9 @@ def test_three_repetitions_of_one_frame_after_another(run_tracker, tmp_path):
 
 def test_a_class_for_the_toolkit_runs_unchanged_and_as_the_toolkit_runs_it(run_tracker, cli, data, tmp_path):
     experiments = pytest.importorskip("got10k.experiments")
-    metrics = run_tracker(FOR_THE_TOOLKIT, manifest="")["metrics"]
-    assert metrics["frames"] == 8
+    ran = run_tracker(FOR_THE_TOOLKIT, manifest="")
+    metrics = ran["metrics"]
+    assert (metrics["frames"], "`track`" in str(ran["warnings"])) == (8, False)
 
     module = {}
     exec(FOR_THE_TOOLKIT, module)
@@ -191,3 +192,8 @@ def test_the_toolkit_reads_each_record_of_a_real_contest_and_gives_its_ao(cli, s
     records = {json.loads(p.read_text())["submission"]["name"]: p.parent for p in tmp_path.rglob("record.json")}
     reported = {name: packed_report(cli, data, records[name], tmp_path / name)["ao"] for name in names}
     assert reported == pytest.approx(ao, abs=1e-12)
+
+
+def test_a_toolkit_class_with_its_own_loop_is_told_that_it_is_not_used(run_tracker):
+    own_loop = FOR_THE_TOOLKIT + "\nMine.track = lambda self, files, box, visualize=False: None\n"
+    assert any("own `track` is not called" in warning for warning in run_tracker(own_loop, manifest="")["warnings"])

@@ -48,6 +48,15 @@ def test_links_to_the_truth_are_refused(hold, tmp_path):
     (tmp_path / "up/files").mkdir(parents=True)
     for label in (tmp_path / "data").glob("*.xml"):
         (tmp_path / "up/files" / label.name).symlink_to(label)
-    (tmp_path / "up/folder").symlink_to(tmp_path / "data/0.xml")
-    rows = by_name(hold({"results": "up/*"})).values()
-    assert [(row["status"], "a link that leaves" in row["detail"]) for row in rows] == [("invalid", True)] * 2
+    (row,) = by_name(hold({"results": "up/*"})).values()
+    assert (row["status"], "a link that leaves" in row["detail"]) == ("invalid", True)
+
+
+@pytest.mark.parametrize("target", ["up/good/results.xml", "data/0.xml"])
+def test_an_upload_that_is_a_link_takes_nobodys_score(hold, tmp_path, target):
+    results_xml(tmp_path / "up/good/results.xml")
+    (tmp_path / "up/copycat").mkdir()
+    (tmp_path / "up/copycat/results.xml").symlink_to(tmp_path / target)
+    held = hold({"results": "up/*/results.xml"})
+    assert list(by_name(held)) == ["good"]
+    assert "copycat/results.xml is a link" in held.err

@@ -78,7 +78,7 @@ def test_a_2023_callback_answers_by_file_name(run, tmp_path):
         (road / "label" / f"{number}.json").write_text(json.dumps(label * 1 + [{**label[0], "type": 3}] * (not number)))
     source = """
         def callback(rgb_imgs):
-            found = lambda x, y, *_: [{"type": 1, "x": x, "y": y, "width": 10, "height": 10}]
+            found = lambda x, y, *_: [dict(type=1, x=x, y=y, width=10, height=10, segmentation=[[1, 1, 5, 5]])]
             return {path.name: found(*find(image)) for path, image in rgb_imgs}
     """
     team = lab.submission(tmp_path / "team", source, entry="model:callback", adapter="dac-sdc")

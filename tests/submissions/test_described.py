@@ -51,6 +51,11 @@ def test_each_layout_gives_boxes_in_the_image(folder, changes, expected, dtype):
     assert [one["label"] for one in found] == ["person", "cyclist", "person"][: len(expected)]
 
 
+def test_boxes_given_as_fractions_of_the_input_are_the_same_boxes(folder):
+    write_fixed_answer(folder / "net.onnx", "yolov8", np.divide(BOXES, SIZE * 2), SCORES, SIZE)
+    np.testing.assert_allclose(rows(start_here(folder, build(folder)).detect(IMAGE)), LETTERBOXED, atol=1e-3)
+
+
 def test_the_overlap_that_suppresses_can_be_set(folder):
     # The duplicate overlaps the best box by 9/11.
     counts = [len(start_here(folder, build(folder, nms_iou=iou)).detect(IMAGE)) for iou in (0.81, 0.82)]

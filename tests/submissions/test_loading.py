@@ -62,6 +62,7 @@ def test_a_manifest_from_windows_reads_the_same(tmp_path):
         ('name = "a"\ntask = "detection"\nentry = "a:B"', r"'detection'.*task"),
         ('name = "a"\ntask = "detect"\nentry = "model.py"', "entry"),
         ('name = "a"\ntask = "detect"\nentry = "a:B"\ninputs = "path"', "unknown field `inputs`"),
+        ('name = "a"\ntask = "detect"\ncommand = ["a\\u0000"]', "NUL"),
         ('name = "a', "Unterminated"),
     ],
 )
@@ -69,3 +70,19 @@ def test_a_wrong_manifest_names_the_file_and_the_cause(tmp_path, text, cause):
     (tmp_path / "submission.toml").write_text(text)
     with pytest.raises(InputError, match=rf"submission\.toml: .*{cause}"):
         opened(tmp_path)
+
+
+def test_a_zip_may_hold_a_note_beside_the_submission(tmp_path):
+    team = lab.detector(tmp_path / "upload/team")
+    (tmp_path / "upload/README.txt").touch()
+    shutil.make_archive(tmp_path / "upload", "zip", tmp_path / "upload")
+    assert opened(tmp_path / "upload.zip").identity == opened(team).identity
+
+
+def test_a_script_from_windows_is_made_runnable_or_told_why_not(tmp_path):
+    team = lab.submission(tmp_path / "team", "", command=["./run.sh"])
+    (team / "run.sh").write_bytes(b"#!/bin/sh\n")
+    assert [file.name for file in opened(team).files if file.executable] == ["run.sh"]
+    (team / "run.sh").write_bytes(b"#!/bin/sh\r\n")
+    with pytest.raises(InputError, match="Windows line endings"):
+        opened(team)

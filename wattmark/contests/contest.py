@@ -70,6 +70,8 @@ def held(contest: Contest, out: Path, scheduler: str | None, progress: Progress)
 
         entries = [_judged(entrant, entry, requirements) for entrant, entry in _one_baseline(file.baseline, entered)]
         notes = list(mixed_machines(entries))
+        if len({id(entrant) for entrant, entry in entered if entry.name == file.baseline}) > 1:
+            notes.append(f"several entries are named {file.baseline!r}; give the baseline a table with that `name`")
         if not slots:
             _check_baseline(file.baseline, [entry.name for entry in entries])
         if file.baseline and not any(entry.name == file.baseline and entry.status == "ok" for entry in entries):
@@ -104,7 +106,11 @@ def _check_baseline(baseline: str | None, names: list[str]) -> None:
 def _one_baseline(baseline: str | None, entered: list[tuple[Entrant, Entry]]) -> list[tuple[Entrant, Entry]]:
     """A team that takes the baseline's name gains its folder's. The organiser's own naming goes first."""
     namesakes = [entrant for entrant, entry in entered if entry.name == baseline]
-    meant = max(namesakes, key=lambda e: (bool(e.table.name), e.is_reference, not e.matched_with), default=None)
+    meant = max(
+        namesakes,
+        key=lambda e: (bool(e.table.name), e.is_reference, not e.matched_with, e.fallback_name == baseline),
+        default=None,
+    )
     return [
         (entrant, replace(entry, name=f"{entry.name} ({entrant.fallback_name})"))
         if entry.name == baseline and entrant is not meant

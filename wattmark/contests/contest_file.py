@@ -193,6 +193,9 @@ def _entrants(table: _SubmissionTable, folder: Path, own: set[str], warnings: li
     found = sorted(glob.glob(str(Path(*parts)), root_dir=folder), key=numeric_order) if parts else []
     wildcard = next((index for index, part in enumerate(parts) if glob.escape(part) != part), 0)
     found = [name for name in found if not is_clutter(Path(name).name) and os.path.realpath(folder / name) not in own]
+    links = [name for name in found if _borrows(folder, Path(name).parts, wildcard, own)]
+    warnings += [f"{name} is a link to the dataset or to another entry, and was left out" for name in links]
+    found = [name for name in found if name not in links]
     if table.source:
         strays = [
             name
@@ -210,17 +213,30 @@ def _entrants(table: _SubmissionTable, folder: Path, own: set[str], warnings: li
         yield Entrant(folder / name, table, _stem(folder.joinpath(*Path(name).parts[: wildcard + 1])), {}, len(found))
 
 
+def _borrows(folder: Path, parts: tuple[str, ...], wildcard: int, own: set[str]) -> bool:
+    """Whether a match is, by way of a link, something else that the pattern covers or that the contest owns."""
+    among, real = (Path(os.path.realpath(folder.joinpath(*some))) for some in (parts[:wildcard], parts))
+    return not real.is_relative_to(among / parts[wildcard]) and any(
+        real.is_relative_to(place) for place in (among, *map(Path, own))
+    )
+
+
 def _stem(path: Path) -> str:
     name = path.resolve().name if path.is_dir() else path.stem
     return name.encode(errors="replace").decode()
 
 
+def _precedence(entrant: Entrant) -> tuple[bool, bool, int]:
+    """The table that names it, then one that marks it late, then the narrowest pattern."""
+    return entrant.matched_with > 0, not entrant.table.late, entrant.matched_with
+
+
 def _without_repeats(entrants: list[Entrant]) -> tuple[Entrant, ...]:
-    """What several tables match is entered by the narrowest alone: one that marks it late, for instance."""
+    """What several tables match is entered once."""
     kept: set[int] = set()
     taken: set[tuple[bool, Path]] = set()
     holding: set[tuple[bool, Path]] = set()
-    for number, entrant in sorted(enumerate(entrants), key=lambda pair: (pair[1].matched_with, not pair[1].table.late)):
+    for number, entrant in sorted(enumerate(entrants), key=lambda pair: _precedence(pair[1])):
         if entrant.place:
             own, above = (entrant.is_run, entrant.place), {(entrant.is_run, path) for path in entrant.place.parents}
             if entrant.matched_with and (own in taken or own in holding or above & taken):

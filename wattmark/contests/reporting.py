@@ -9,7 +9,7 @@ from typing import Any
 from wattmark.contests.benchmark import open_benchmark
 from wattmark.contests.contest import mixed_machines
 from wattmark.contests.entries import entry_for
-from wattmark.contests.publishing import check_site_place, site_draft
+from wattmark.contests.publishing import LISTING, check_site_place, site_draft
 from wattmark.contests.scoring import AnyPath
 from wattmark.core.archives import unpacked
 from wattmark.core.errors import InputError, Problems, listed
@@ -20,6 +20,8 @@ from wattmark.harness.record import is_record, open_record
 from wattmark.reports.site import write_site
 from wattmark.scorers.ranking import rank_entries
 from wattmark.scorers.rules import find_rules
+
+_REPORT_MARK = ".wattmark-report"
 
 
 def report(
@@ -39,6 +41,8 @@ def report(
     if not paths:
         raise InputError("name at least one record")
     check_site_place(Path(out))
+    if Path(out, LISTING).exists() and not Path(out, _REPORT_MARK).exists():
+        raise InputError(f"{out}: is a contest's site, to be published, and a report shows the truth; choose another")
     with Problems() as problems:
         recorded = {}
         for path in paths:
@@ -64,6 +68,7 @@ def report(
         )
         with site_draft(Path(out)) as draft:
             write_site(board, draft, own_runs=True)
+            (draft / _REPORT_MARK).touch()
     return board
 
 

@@ -89,7 +89,7 @@ def train(
         assert best is not None
         kept, model = best
         training = Training(name, network, recipe, len(data.training), len(data.validation), epochs, kept)
-        write_manifest(folder, fill_skynet_folder(folder, name, network, model))
+        write_manifest(folder, fill_skynet_folder(folder, name, network, model, label=data.label))
         (folder / HISTORY_NAME).write_bytes(msgspec.json.format(msgspec.json.encode(training)) + b"\n")
     return training
 

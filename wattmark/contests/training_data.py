@@ -19,6 +19,8 @@ class TrainingData:
     training: list[Example]
     validation: list[Example]
     warnings: tuple[str, ...]
+    label: str | None
+    """The class of every object, where they have but one."""
 
 
 def read_training_data(path: Path, options: ReadOptions, validation_share: float, seed: int) -> TrainingData:
@@ -40,6 +42,7 @@ def read_training_data(path: Path, options: ReadOptions, validation_share: float
         training=[examples[index] for index in np.flatnonzero(~kept_out)],
         validation=[examples[index] for index in np.flatnonzero(kept_out)],
         warnings=warnings,
+        label=truth.classes[truth.boxes.label[0]] if len(np.unique(truth.boxes.label)) == 1 else None,
     )
 
 

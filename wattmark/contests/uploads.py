@@ -29,7 +29,7 @@ def _entry(entrant: Entrant, benchmark: Benchmark, folder: Path) -> Entry:
     class_names = folder / table.results_class_names if table.results_class_names else None
     options = replace(benchmark.read_options, results_format=table.results_format, results_class_names=class_names)
     try:
-        _refuse_links(Path(entrant.source), benchmark.path)
+        _refuse_links(Path(entrant.source))
         entry = entry_for(replace(benchmark, read_options=options), Path(entrant.source))
     except InputError as error:
         return Entry(name, benchmark.rules.name, "invalid", Failure("its results could not be read", str(error)))
@@ -49,12 +49,10 @@ def _entry(entrant: Entrant, benchmark: Benchmark, folder: Path) -> Entry:
     )
 
 
-def _refuse_links(upload: Path, dataset: Path) -> None:
+def _refuse_links(upload: Path) -> None:
     """An upload that came as a tar file or a repository could link to the truth, or to a rival's results."""
     own = Path(os.path.realpath(upload))
     inside = (Path(parent, name) for parent, folders, files in os.walk(upload) for name in (*folders, *files))
     links = [path for path in inside if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(own)]
-    if upload.is_symlink() and own.is_relative_to(dataset.resolve()):
-        links.append(upload)
     if links:
         raise InputError(f"{listed(links, 3)}: a link that leaves the upload; put the file itself there")

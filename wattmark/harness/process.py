@@ -12,6 +12,11 @@ from wattmark.harness.link import LinkLostError, Message
 from wattmark.harness.plan import Request, stages
 from wattmark.harness.replies import SubmissionFailedError, read_answers, read_greeting
 
+_OWN_LOOP = (
+    "the tracker's own `track` is not called, since it could look ahead; "
+    "if it does more than call `init` and `update`, move that into them"
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Answered:
@@ -57,6 +62,7 @@ class Process:
         greeting = read_greeting(reply["greeting"])
         self.batch_frames = job.rules.timing.batch_frames if greeting.batches else 1
         self.deterministic = greeting.deterministic or manifest.deterministic
+        self.warnings = (_OWN_LOOP,) if greeting.own_loop else ()
 
     def feed(
         self, calls: Iterable[Request], frames: Sequence[Frame], placed: Sequence[str], *, timed: bool

@@ -46,6 +46,7 @@ class Greeting(msgspec.Struct):
     ready: bool = False
     batches: bool = False
     deterministic: bool = False
+    own_loop: bool = False
     error: _Error | None = None
 
 

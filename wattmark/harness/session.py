@@ -63,6 +63,7 @@ class RunSession:
         process = Process(job, self._ask, self._sources, self._limits)
         if job.rules.task == "track" and job.settings.repeats is None and not journal.done and repetition == 0:
             journal.update(repetitions=1 if process.deterministic else TRACKER_REPETITIONS)
+        journal.update(warnings=tuple(dict.fromkeys((*journal.facts.warnings, *process.warnings))))
         journal.save()
         if job.settings.warm_up:
             self._warm_up(process)

@@ -7,12 +7,12 @@ import stat
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wattmark.core.archives import MAX_UNPACKED_BYTES, unpacked
 from wattmark.core.errors import InputError, did_you_mean
-from wattmark.core.files import child, file_sha256
+from wattmark.core.files import child, file_sha256, subfolders
 from wattmark.core.runs import Identity
 from wattmark.submissions.catalogue import REFERENCES, build_reference
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, read_manifest
@@ -63,7 +63,7 @@ def open_submission(
             manifest = build_reference(source, options or {}, built)
             yield Package(manifest, _pack(built, manifest, ()), is_reference=True)
             return
-        folder = stack.enter_context(unpacked(_located(source)))
+        folder = _with_manifest(stack.enter_context(unpacked(_located(source))))
         if options:
             raise InputError(f"{source}: options are for reference submissions; a manifest takes `arguments`")
         manifest = _manifest(folder)
@@ -91,6 +91,12 @@ def _located(path: Path) -> Path:
     return path
 
 
+def _with_manifest(folder: Path) -> Path:
+    """The folder, or the one inside it that a zip wraps together with a note or two."""
+    inside = [inner for inner in subfolders(folder) if not inner.is_symlink() and child(inner, MANIFEST_NAME)]
+    return inside[0] if len(inside) == 1 and not child(folder, MANIFEST_NAME) else folder
+
+
 def _manifest(folder: Path) -> Manifest:
     path = child(folder, MANIFEST_NAME)
     if path is not None and not stat.S_ISREG(path.lstat().st_mode):
@@ -109,7 +115,18 @@ def _pack(folder: Path, manifest: Manifest, leave_out: Collection[Path]) -> tupl
         size += path.lstat().st_size
         if len(paths) > MAX_FILES or size > MAX_UNPACKED_BYTES:
             raise InputError(f"{folder}: is past the limit of {MAX_FILES:,} files or {MAX_UNPACKED_BYTES >> 30} GiB")
-    return tuple(_packed(folder, path.relative_to(root), own_python.parent == path.parent != root) for path in paths)
+    files = (_packed(folder, path.relative_to(root), own_python.parent == path.parent != root) for path in paths)
+    program = os.path.normpath(manifest.command[0]) if manifest.command else None
+    return tuple(_runnable(folder, file) if file.name == program and file.link is None else file for file in files)
+
+
+def _runnable(folder: Path, program: PackedFile) -> PackedFile:
+    """Windows keeps no mark of what may be run, and ends lines so that a script's interpreter is not found."""
+    with open(program.path, "rb") as file:
+        first_line = file.readline(1000)
+    if first_line.startswith(b"#!") and first_line.endswith(b"\r\n"):
+        raise InputError(f"{folder / program.name}: has Windows line endings; save the script with LF")
+    return replace(program, executable=True)
 
 
 def _walk(root: Path, left_out: set[Path], own_python: Path) -> Iterator[Path]:

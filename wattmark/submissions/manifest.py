@@ -36,6 +36,8 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     def __post_init__(self) -> None:
         if sum(way is not None for way in (self.entry, self.command, self.model)) != 1:
             raise ValueError('give exactly one of entry = "module:Class", command = ["./program"] and [model]')
+        if "\0" in "".join([*(self.command or ()), self.python or ""]):
+            raise ValueError("command and python cannot hold a NUL character")
         if self.adapter and (self.entry is None or self.task != "detect"):
             raise ValueError('an adapter needs task = "detect" and entry = "module:callback"')
 

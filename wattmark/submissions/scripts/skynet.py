@@ -43,9 +43,11 @@ def decode(output: Any, anchors_wh: Anchors, image_size: Tuple[int, int]) -> Ans
 
 
 class _Model:
-    def __init__(self, model: Union[str, bytes], anchors_wh: Anchors, threads: Optional[int] = None) -> None:
+    def __init__(
+        self, model: Union[str, bytes], anchors_wh: Anchors, label: Optional[str] = None, threads: Optional[int] = None
+    ) -> None:
         self.session = open_session(model, threads)
-        self.anchors_wh = anchors_wh
+        self.anchors_wh, self.label = anchors_wh, label
         source = self.session.get_inputs()[0]
         self.input_name = source.name
         self.height, self.width = source.shape[2:]
@@ -54,7 +56,8 @@ class _Model:
 
     def find(self, images: Sequence[Image.Image]) -> List[Answer]:
         (outputs,) = self.session.run(None, {self.input_name: preprocess(images, self.width, self.height)})
-        return [decode(output, self.anchors_wh, image.size) for output, image in zip(outputs, images)]
+        answers = [decode(output, self.anchors_wh, image.size) for output, image in zip(outputs, images)]
+        return [[dict(found, label=self.label) for found in answer] for answer in answers] if self.label else answers
 
 
 class Detector(_Model):

@@ -9,6 +9,8 @@ from .runtime import open_session
 from .suppression import best_detections, corners
 
 LETTERBOX_GREY = 114
+# Some exports give fractions of the input. Candidates in pixels never all lie this close to the corner.
+LARGEST_FRACTION = 2
 
 
 class Yolo:
@@ -44,6 +46,8 @@ class Yolo:
         batch[0, :, top : top + height, left : left + width] = resized_planes(image, width, height, linear) / 255
 
         xyxy, class_scores = self._candidates(self._run(batch))
+        if np.abs(xyxy).max(initial=0) <= LARGEST_FRACTION:
+            xyxy = xyxy * np.tile(self._size, 2)
         xyxy = np.clip((xyxy - [left, top, left, top]) * np.tile(image_size / fitted, 2), 0, np.tile(image_size, 2))
         scores, classes = class_scores.max(axis=1), class_scores.argmax(axis=1)
         return best_detections(xyxy, scores, classes, self._classes, self._score_threshold, self._nms_iou)

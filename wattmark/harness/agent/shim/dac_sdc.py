@@ -8,6 +8,7 @@ from typing import Any, Callable, Dict, List
 from .tasks import ContractError, Handler, Request
 
 BATCH_SIZE = 1
+_OUTLINE_TYPES = (8, 9, 10)
 
 
 class Team:
@@ -36,7 +37,8 @@ class Callback(Handler):
         result = self.model(list(zip(paths, images)))
         try:
             if isinstance(result, dict):
-                return [[_road_object(found) for found in result[path.name]] for path in paths]
+                objects = [map(_road_object, result[path.name]) for path in paths]
+                return [[found for found in answer if found.get("polygons") != []] for answer in objects]
             return [[{"xyxy": [xmin, ymin, xmax, ymax]}] for xmin, xmax, ymin, ymax in result]
         except (KeyError, TypeError, ValueError) as error:
             raise ContractError(
@@ -46,7 +48,9 @@ class Callback(Handler):
 
 
 def _road_object(found: Dict[str, Any]) -> Dict[str, Any]:
-    if len(found.get("segmentation", ())):
-        return {"label": int(found["type"]), "polygons": found["segmentation"]}
+    if int(found["type"]) in _OUTLINE_TYPES:
+        pieces = list(found["segmentation"])
+        is_flat = bool(pieces) and not hasattr(pieces[0], "__len__")
+        return {"label": int(found["type"]), "polygons": [pieces] if is_flat else [p for p in pieces if len(p)]}
     x, y, width, height = (float(found[key]) for key in ("x", "y", "width", "height"))
     return {"label": int(found["type"]), "xyxy": [x, y, x + width, y + height]}

@@ -10,6 +10,14 @@ class Tracker:
         self.name, self.is_deterministic = name, is_deterministic
 
 
+def overrides_track(model: object) -> bool:
+    """Whether a subclass of the toolkit's class has its own loop over a whole sequence."""
+    classes = [
+        (kind.__module__ == __name__ or kind.__module__.startswith("got10k."), kind) for kind in type(model).__mro__
+    ]
+    return any(theirs for theirs, _ in classes) and any("track" in vars(kind) for theirs, kind in classes if not theirs)
+
+
 def provide_if_absent() -> None:
     if importlib.util.find_spec("got10k") is None:
         package = ModuleType("got10k")

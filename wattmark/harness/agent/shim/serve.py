@@ -46,6 +46,9 @@ def _load(settings: Dict[str, Any]) -> Handler:
         sys.modules["dac_sdc"] = dac_sdc
     if settings["task"] == "track":
         got10k.provide_if_absent()
+    for file in os.listdir():
+        if file.endswith(".py") and file[:-3] in sys.modules and file[:-3] not in ("dac_sdc", "__main__"):
+            sys.stderr.write(f"{file} cannot be imported, since a module of that name is loaded already; rename it\n")
     module, _, name = settings["entry"].partition(":")
     entry: Any = reduce(getattr, name.split("."), importlib.import_module(module))
     if settings["adapter"]:
@@ -57,7 +60,8 @@ def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
     frames = Frames(settings["task"], settings["as_paths"])
     handler = _load(settings)
     deterministic = bool(getattr(handler.model, "is_deterministic", False))
-    _send({"ready": True, "batches": handler.batches, "deterministic": deterministic})
+    own_loop = got10k.overrides_track(handler.model)
+    _send({"ready": True, "batches": handler.batches, "deterministic": deterministic, "own_loop": own_loop})
     for line in requests:
         request = _decode(line.decode())[0]
         if "inline" in request:
@@ -66,7 +70,7 @@ def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
 
 
 def _describe(error: BaseException) -> Dict[str, str]:
-    message = str(error)[:1000]
+    message = str(error)[:1000].encode(errors="backslashreplace").decode()
     if isinstance(error, ContractError):
         return {"status": "invalid", "kind": "", "message": message}
     exhausted = isinstance(error, MemoryError) or any(words in message.lower() for words in _OUT_OF_MEMORY)
