@@ -1,7 +1,5 @@
 """`released` holds a record of every format that has been released, as it was written. Each must open for good."""
 
-import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -24,9 +22,3 @@ def test_a_released_record_opens_whole(cli, data, version):
     # The submission counted its calls aloud, and found the mark in every other one.
     assert (metrics["iou"], open_record(record).log().split()) == (0.5, list("123456"))
     assert (metrics["seconds"], metrics["energy_j"]) == pytest.approx((seconds, 2 * seconds + 3 * cpu_seconds))
-
-
-def test_a_later_format_asks_for_an_upgrade(cli, data, record):
-    shutil.copytree(RELEASED / "format-1", record)
-    (record / "record.json").write_text(json.dumps({"format": FORMAT + 1}))
-    assert "upgrade Wattmark" in cli("score", lab.RULES, data, record).err

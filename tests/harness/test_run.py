@@ -159,8 +159,11 @@ def test_a_record_is_not_scored_against_other_frames_of_the_same_names(run, cli,
     ("spoil", "message"),
     [
         (lambda file: file.unlink(), "no image"),
-        (lambda file: file.write_text("<html>"), "3.png: is not an image"),
-        (lambda file: file.write_bytes(file.read_bytes()[:60]), "3.png: cannot be decoded"),
+        (lambda file: file.write_text("<html>"), "3.png: cannot be read as an image: it is in no known format"),
+        (
+            lambda file: file.write_bytes(file.read_bytes()[:60]),
+            "3.png: cannot be read as an image: image file is truncated",
+        ),
     ],
 )
 def test_a_bad_frame_is_the_datasets_fault_not_the_submissions(run, tmp_path, data, record, spoil, message):

@@ -10,7 +10,7 @@ from wattmark.contests.benchmark import open_benchmark
 from wattmark.contests.scoring import AnyPath, read_predictions, with_recorded_split
 from wattmark.core.errors import InputError, counted, listed
 from wattmark.core.tracking import TrackingTruth, Tracks
-from wattmark.core.writing import write_atomically
+from wattmark.core.writing import require_new_zip, write_atomically
 from wattmark.datasets.family import ReadOptions
 from wattmark.datasets.tracking.upload import server_zip
 from wattmark.scorers.rules import find_rules
@@ -34,10 +34,7 @@ def pack(rules: str, dataset: AnyPath, results: AnyPath, out: AnyPath, *, split:
     found, out = find_rules(rules), Path(out)
     if found.family != "got10k":
         raise InputError(f"{found.name} has no server to pack for; `wattmark pack` is for got10k")
-    if out.suffix.lower() != ".zip":
-        raise InputError(f"{out}: the server takes a zip, so the name must end in .zip")
-    if out.exists() or out.is_symlink():
-        raise InputError(f"{out}: exists already and is never overwritten; choose another name or remove it")
+    require_new_zip(out)
     options = with_recorded_split(ReadOptions(split=split), Path(results))
     with open_benchmark(found, Path(dataset), options) as benchmark:
         truth: TrackingTruth = benchmark.truth

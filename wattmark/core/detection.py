@@ -6,6 +6,10 @@ from typing import Literal
 
 from wattmark.core.columns import Flags, Floats, Indices
 
+XML_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+MAX_COORDINATE = 1e9
+"""Far beyond any image, yet small enough that no area overflows."""
+
 Polygons = list[list[float]]
 """An outline in one or more pieces, each a flat list x1, y1, x2, y2, ..."""
 

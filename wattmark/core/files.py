@@ -18,6 +18,7 @@ T = TypeVar("T")
 MAX_FILE_BYTES = 4 << 30
 IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
+_BARE_NAN = re.compile(rb"(?<=[\s:,\[])(NaN|-?Infinity)(?=\s*[,\]}])")
 _DIGITS = re.compile(r"([0-9]+)")
 
 
@@ -50,11 +51,17 @@ def read_text(path: Path | str) -> str:
     return decode_text(read_bytes(path), path)
 
 
-def read_xml(path: Path | str) -> ElementTree.Element:
-    """The root element. Entity definitions are refused: no format here uses them, and XML bombs do."""
+def read_xml_bytes(path: Path | str) -> bytes:
+    """Entity definitions are refused: no format here uses them, and XML bombs do."""
     data = read_bytes(path)
     if b"<!ENTITY" in data.replace(b"\0", b""):
         raise InputError(f"{path}: defines XML entities, which are refused because they can expand without bound")
+    return data
+
+
+def read_xml(path: Path | str) -> ElementTree.Element:
+    """The root element."""
+    data = read_xml_bytes(path)
     try:
         return ElementTree.fromstring(data)
     except ElementTree.ParseError as error:
@@ -74,6 +81,11 @@ def decode_json(data: bytes | str, shape: type[T], path: Path | str) -> T:
         raise InputError(f"{path}: broken or cut-off JSON: {error}{_excerpt(data, str(error))}") from None
     except RecursionError:
         raise InputError(f"{path}: JSON is nested past the limit of about 1,000 levels") from None
+
+
+def with_nan_quoted(data: bytes) -> bytes:
+    """Python writes NaN and Infinity, which JSON lacks. Quoted, they decode, and a check can name their record."""
+    return _BARE_NAN.sub(rb'"\1"', data) if b"NaN" in data or b"Infinity" in data else data
 
 
 def read_json(path: Path | str, shape: type[T]) -> T:

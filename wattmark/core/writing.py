@@ -27,6 +27,13 @@ def require_vacant(path: Path) -> None:
         raise InputError(f"{path}: exists already and is never overwritten; choose another place or remove it")
 
 
+def require_new_zip(path: Path) -> None:
+    if path.suffix.lower() != ".zip":
+        raise InputError(f"{path}: this is uploaded as a zip, so the name must end in .zip")
+    if path.exists() or path.is_symlink():
+        raise InputError(f"{path}: exists already and is never overwritten; choose another name or remove it")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which takes the place of `path` once the block has succeeded. `path` must be vacant."""

@@ -1,13 +1,11 @@
 """Finding the images that belong to labels, and their sizes."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from math import inf, nan
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,10 +14,8 @@ from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.files import IMAGE_SUFFIXES, scan
 from wattmark.core.orientation import turned_as_labelled, upright_size
+from wattmark.core.pictures import opened_image
 from wattmark.core.workload import Workload
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 
 def without_suffix(name: str) -> str:
@@ -87,26 +83,15 @@ def upright_workload(truth: DetectionTruth) -> Workload:
 
 
 def _turned_pixels(truth_format: str, sizes: Mapping[Path, list[float] | None], path: Path) -> Pixels | None:
-    with _opened(path) as image:
+    with opened_image(path) as image:
         turned = turned_as_labelled(image, truth_format, sizes[path])
         return None if turned is None else np.asarray(turned.convert("RGB"))
 
 
 def read_size(path: Path) -> tuple[int, int]:
     """Width and height as the photo is shown, from the file's header."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         return upright_size(image)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator["Image"]:
-    from PIL import Image
-
-    try:
-        with Image.open(path) as image:
-            yield image
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot be read as an image: {error}") from None
 
 
 def sizes_for_fractions(truth: DetectionTruth, needed: Indices, given: str | None) -> Floats:

@@ -1,7 +1,6 @@
 """A workload's frames, made ready to run: checked, measured and hashed before any submission starts."""
 
 import hashlib
-import io
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
@@ -11,10 +10,11 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from wattmark.core.errors import InputError, Problems
 from wattmark.core.files import read_bytes
+from wattmark.core.pictures import opened_image
 from wattmark.core.progress import Progress
 from wattmark.core.workload import Workload
 
@@ -72,7 +72,7 @@ def require_decodable(files: Iterable[Path]) -> None:
     """Before a failure is laid on a submission: a cut-off image shows only when it is decoded in full."""
     with Problems() as problems:
         for file in files:
-            with problems.noting(), _opened(read_bytes(file), file) as image:
+            with problems.noting(), opened_image(file) as image:
                 image.load()
 
 
@@ -94,18 +94,8 @@ def generated_frame(file: Path, width: int, height: int, seed: int = 0) -> Frame
 def _inspect(file: Path, source_sha256: str | None = None) -> Frame:
     data = read_bytes(file)
     sha256 = hashlib.sha256(data).hexdigest()
-    with _opened(data, file) as image:
+    # The limit below takes the place of Pillow's own warning about large images.
+    with warnings.catch_warnings(action="ignore"), opened_image(file, data) as image:
         if image.width * image.height > MAX_FRAME_PIXELS:
             raise InputError(f"{file}: {image.width} x {image.height} is past the limit of {MAX_FRAME_PIXELS:,} pixels")
         return Frame(file, file.suffix.lower(), sha256, source_sha256 or sha256, image.width, image.height)
-
-
-@contextmanager
-def _opened(data: bytes, file: Path) -> Iterator[Image.Image]:
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data)) as image:
-            yield image
-    except UnidentifiedImageError:
-        raise InputError(f"{file}: is not an image; fetch the file again") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{file}: cannot be decoded ({error}); fetch the file again") from None

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
+from wattmark.core.detection import MAX_COORDINATE
 from wattmark.core.runs import Failure, Status
 from wattmark.core.workload import Found, Task
 from wattmark.harness.plan import Request
@@ -14,8 +15,6 @@ from wattmark.harness.settings import DETECTIONS_LIMIT
 
 T = TypeVar("T")
 
-# Far beyond any image, yet small enough that no area overflows.
-MAX_COORDINATE = 1e9
 MAX_DETAIL_CHARACTERS = 1000
 
 _Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]

@@ -3,7 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wattmark.scorers.navigation.control import CODE_DEFAULTS, LAUNCH_FILE, flown_commands
+from wattmark.scorers.navigation.control import LAUNCH_FILE, ControlLaw, flown_commands
+
+# What the control node would use without its launch file.
+CODE_DEFAULTS = ControlLaw(speed_gain=0.3, yaw_gain=0.5, top_speed=0.2, critical_probability=0.7)
 
 
 def test_the_filters_by_hand():

@@ -17,6 +17,7 @@ from wattmark.contests.codabench.uploads import SETTINGS_FILE, Settings, column_
 from wattmark.core.errors import InputError, missing_extra
 from wattmark.core.files import IMAGE_SUFFIXES, is_clutter
 from wattmark.core.rules import Rules
+from wattmark.core.writing import require_new_zip
 from wattmark.datasets.family import ReadOptions
 from wattmark.scorers.ranking import check_pinned_mean
 from wattmark.scorers.rules import find_rules
@@ -89,10 +90,7 @@ def _check_request(
     rules: Rules, out: Path, competition: Competition, rank_self_reported: bool, mean_energy_j: float | None
 ) -> None:
     check_pinned_mean(rules, mean_energy_j)
-    if out.suffix.lower() != ".zip":
-        raise InputError(f"{out}: the platform takes a zip, so the name must end in .zip")
-    if out.exists() or out.is_symlink():
-        raise InputError(f"{out}: exists already and is never overwritten; choose another name or remove it")
+    require_new_zip(out)
     if competition.end and competition.end <= competition.start:
         raise InputError(f"the competition must end after its start, {competition.start:%Y-%m-%d %H:%M:%S}")
     if not rank_self_reported:

@@ -1,4 +1,4 @@
-"""The `drone` family: DAC-SDC's single-target frames, 2018 to 2022."""
+"""DAC-SDC's single-target frames of 2018 to 2022, in the contest's own layouts."""
 
 from wattmark.datasets.dac_sdc.drone_labels import read_truth, recognises
 from wattmark.datasets.dac_sdc.drone_results import from_answers, read_results

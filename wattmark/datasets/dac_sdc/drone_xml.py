@@ -5,11 +5,11 @@ from math import isfinite
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
+from wattmark.core.detection import XML_CORNERS
 from wattmark.core.errors import InputError
-from wattmark.core.files import read_bytes, read_xml
+from wattmark.core.files import read_xml, read_xml_bytes
 from wattmark.core.workload import Box
 
-_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _BYTES_A_PART = 1 << 14
 
 
@@ -18,9 +18,7 @@ def root_in_parts(path: Path) -> Iterator[Element]:
 
     The tree of a whole run takes ten times the file's size, and is slower to build than parts that stay in the cache.
     """
-    data = read_bytes(path)
-    if b"<!ENTITY" in data.replace(b"\0", b""):
-        read_xml(path)  # Refuses the file.
+    data = read_xml_bytes(path)
     builder = TreeBuilder()
     holder, parser = builder.start("holder", {}), XMLParser(target=builder)
     start, size = 0, _BYTES_A_PART
@@ -63,7 +61,7 @@ def _number(box: Element, tag: str) -> float:
         value = float(text)
     except ValueError:
         cause = f"{tag} {text[:40]!r} is not a number" if text.strip() else f"the box has no {tag}"
-        raise InputError(f"{cause}; a box needs {', '.join(_CORNERS)} in pixels") from None
+        raise InputError(f"{cause}; a box needs {', '.join(XML_CORNERS)} in pixels") from None
     if not isfinite(value):
         raise InputError(f"{tag} is {text.strip()[:40]}; a box needs finite corners")
     return value

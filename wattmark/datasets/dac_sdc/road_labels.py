@@ -5,9 +5,9 @@ from pathlib import Path
 from wattmark.core.collector import collector_paused
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, listed
-from wattmark.core.files import decode_json, file_names, subfolders
+from wattmark.core.files import file_names, subfolders
 from wattmark.datasets.dac_sdc.images import image_folder, named_folder, stem
-from wattmark.datasets.dac_sdc.road_objects import CLASSES, Columns, RoadObject, json_text
+from wattmark.datasets.dac_sdc.road_objects import CLASSES, Columns, RoadObject, read_road_json
 from wattmark.datasets.family import ReadOptions
 from wattmark.datasets.images import images_in
 
@@ -67,4 +67,4 @@ def _find_labels(path: Path) -> tuple[Path, list[str]]:
 
 
 def _read_label(file: Path) -> list[RoadObject]:
-    return decode_json(json_text(file), list[RoadObject], file)
+    return read_road_json(file, list[RoadObject])

@@ -1,18 +1,20 @@
 """The objects of the road data, which labels and results write alike, gathered into columns."""
 
-import re
 from collections import Counter
 from math import isfinite
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
 
 from wattmark.core.detection import Boxes, Polygons
 from wattmark.core.errors import InputError, Problems
-from wattmark.core.files import read_text
+from wattmark.core.files import decode_json, read_text, with_nan_quoted
 from wattmark.core.tables import column_key
 from wattmark.core.workload import Box
+
+T = TypeVar("T")
 
 BOX_CLASSES = (
     "motor vehicle",
@@ -28,7 +30,6 @@ CLASSES = BOX_CLASSES + POLYGON_CLASSES
 """Types 1 to 10."""
 
 _BY_NAME = {column_key(name): label for label, name in enumerate(CLASSES)}
-_NOT_FINITE = re.compile(r"(?<=[\s:,\[])(NaN|-?Infinity)(?=\s*[,\]}])")
 
 
 class RoadObject(msgspec.Struct, gc=False):
@@ -40,10 +41,8 @@ class RoadObject(msgspec.Struct, gc=False):
     segmentation: list[float | list[float]] | None = None
 
 
-def json_text(path: Path) -> str:
-    """With the NaN and Infinity that Python writes put in quotes, so that an error can name their record."""
-    text = read_text(path)
-    return _NOT_FINITE.sub(r'"\1"', text) if "NaN" in text or "Infinity" in text else text
+def read_road_json(path: Path, shape: type[T]) -> T:
+    return decode_json(with_nan_quoted(read_text(path).encode(errors="replace")), shape, path)
 
 
 class Columns:

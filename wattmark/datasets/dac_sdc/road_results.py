@@ -15,7 +15,7 @@ from wattmark.core.files import child, decode_json, file_names, subfolders
 from wattmark.core.workload import Answers, DetectorAnswer
 from wattmark.datasets.dac_sdc.images import Roll, named_folder
 from wattmark.datasets.dac_sdc.reported import reported_figure
-from wattmark.datasets.dac_sdc.road_objects import CLASSES, Columns, RoadObject, json_text
+from wattmark.datasets.dac_sdc.road_objects import CLASSES, Columns, RoadObject, read_road_json
 from wattmark.datasets.family import ReadOptions
 
 _MIRROR_IMAGE = re.compile(r"([0-9]+)_1\.\w+")
@@ -37,7 +37,7 @@ class _Key:
 @collector_paused()
 def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
     file = _find_results(path)
-    results = decode_json(json_text(file), _Results, file)
+    results = read_road_json(file, _Results)
     try:
         answers = msgspec.json.decode(results.objects, type=dict[_Key, msgspec.Raw], dec_hook=lambda _, key: _Key(key))
     except msgspec.DecodeError:

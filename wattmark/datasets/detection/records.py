@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 
 from wattmark.core.errors import InputError
-from wattmark.core.files import decode_json, decode_text, read_bytes
+from wattmark.core.files import decode_json, decode_text, read_bytes, with_nan_quoted
 from wattmark.core.forking import side_by_side
 from wattmark.datasets.detection.rows import ROWS_SHOWN
 
@@ -23,7 +23,6 @@ PIECE_BYTES = 1 << 17
 TWO_CORES_FROM_BYTES = 1 << 23
 
 _BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
-_BARE_NAN = re.compile(rb"(?<=[\s:,\[])(NaN|-?Infinity)(?=\s*[,\]}])")
 JSON_FAULTS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -41,11 +40,11 @@ def opening_text(path: Path) -> str:
 
 
 def decode_document(data: bytes, shape: type[T], path: Path) -> T:
-    """Python writes NaN, which JSON lacks. It is let through here, so that a later check can name its record."""
+    """These files are large, so they are searched for NaN only once they have failed to decode."""
     try:
         return msgspec.json.decode(data, type=shape, strict=False)
     except JSON_FAULTS:
-        return decode_json(_BARE_NAN.sub(rb'"\1"', data), shape, path)
+        return decode_json(with_nan_quoted(data), shape, path)
 
 
 def decode_each(records: Sequence[msgspec.Raw], shape: type[T], place: str) -> list[T]:

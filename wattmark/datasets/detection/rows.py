@@ -10,13 +10,13 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
+from wattmark.core.detection import MAX_COORDINATE
 from wattmark.core.errors import InputError, counted, listed
 
 Key = TypeVar("Key", bound=Hashable)
 Place = Callable[[int], str]
 """Words for where a row stands: the file, and the line or record."""
 
-MAX_COORDINATE = 1e9
 ROWS_SHOWN = 100
 
 

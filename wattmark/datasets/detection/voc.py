@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from wattmark.core.columns import Flags
-from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.detection import XML_CORNERS, Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.files import child, read_text, read_xml, scan
 from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, sequences_or_none, split_of
@@ -19,7 +19,6 @@ from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, 
 from wattmark.datasets.family import ReadOptions
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 
-CORNERS = ("xmin", "ymin", "xmax", "ymax")
 RESULT_LINE = "image score xmin ymin xmax ymax"
 
 _TRUE = frozenset({"1", "1.0", "true"})
@@ -92,7 +91,7 @@ def _corners(item: Element) -> list[float]:
     try:
         return [float(text("xmin", "")), float(text("ymin", "")), float(text("xmax", "")), float(text("ymax", ""))]
     except ValueError:
-        return [_with_decimal_comma(tag, text(tag)) for tag in CORNERS]
+        return [_with_decimal_comma(tag, text(tag)) for tag in XML_CORNERS]
 
 
 def _with_decimal_comma(tag: str, text: str | None) -> float:

@@ -9,8 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.errors import Problems, counted, listed
 from wattmark.core.orientation import turned_as_labelled
+from wattmark.core.pictures import opened_image
 from wattmark.core.progress import Progress
 from wattmark.datasets.merging.pool import Picture
 
@@ -42,18 +43,13 @@ def copy_images(pictures: Sequence[Picture], folder: Path, progress: Progress) -
 def _copy(picture: Picture, file: Path, folder: Path) -> tuple[int, int]:
     """A JPEG file is copied as it is, so that it loses nothing, unless it must be turned."""
     target = folder / f"{picture.name}.jpg"
-    try:
-        with Image.open(file) as stored:
-            image = turned_as_labelled(stored, picture.format, picture.wh) or stored
-            size, is_jpeg = image.size, image.format in ("JPEG", "MPO")
-            # A thumbnail is enough to show that a JPEG file is whole.
-            image.draft(None, (1, 1))
-            image.load()
-            converted = None if is_jpeg else _eight_bit_rgb(image)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(
-            f"{file}: cannot be read as an image: {error}; restore it, or remove it and its label"
-        ) from None
+    with opened_image(file) as stored:
+        image = turned_as_labelled(stored, picture.format, picture.wh) or stored
+        size, is_jpeg = image.size, image.format in ("JPEG", "MPO")
+        # A thumbnail is enough to show that a JPEG file is whole.
+        image.draft(None, (1, 1))
+        image.load()
+        converted = None if is_jpeg else _eight_bit_rgb(image)
     if converted is None:
         shutil.copyfile(file, target)
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from wattmark.datasets.detection.voc import CORNERS
+from wattmark.core.detection import XML_CORNERS
 from wattmark.datasets.merging.pool import Picture, Source, plain_number
 
 IMAGES = "JPEGImages"
@@ -47,7 +47,7 @@ def _annotation(picture: Picture, source: str) -> Element:
         if item.crowd:
             _add(element, iscrowd=1)
         corners = (plain_number(edge + (1 - picture.origin)) for edge in item.xyxy)
-        _add(SubElement(element, "bndbox"), **dict(zip(CORNERS, corners, strict=True)))
+        _add(SubElement(element, "bndbox"), **dict(zip(XML_CORNERS, corners, strict=True)))
     return root
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wattmark.core.columns import Indices, Pixels
 from wattmark.core.errors import InputError
+from wattmark.core.pictures import opened_image
 
 SIDE = 200
 RESIZED_WH = (320, 240)
@@ -32,15 +33,12 @@ def prepare(path: Path) -> Pixels:
 
 
 def _read_rgb(path: Path) -> Pixels:
-    from PIL import Image, ImageOps
+    from PIL import ImageOps
 
-    try:
-        with Image.open(path) as image:
-            if image.mode.startswith(("I", "F")):
-                raise InputError(f"{path}: has more than 8 bits a pixel; convert the frames to 8 bits")
-            return np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot be read as an image: {error}; download it again") from None
+    with opened_image(path) as image:
+        if image.mode.startswith(("I", "F")):
+            raise InputError(f"{path}: has more than 8 bits a pixel; convert the frames to 8 bits")
+        return np.asarray(ImageOps.exif_transpose(image).convert("RGB"))
 
 
 def to_grey(rgb: Pixels) -> Pixels:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from wattmark.core.columns import Floats, Pixels
-from wattmark.core.errors import InputError
+from wattmark.core.pictures import opened_image
 from wattmark.models.skynet import INPUT_HEIGHT, INPUT_WIDTH, Network
 
 ZOOM_RANGE = (0.85, 1.2)
@@ -26,13 +26,10 @@ class Example:
 
 def read_image(file: Path, *, draft: bool = False) -> Image.Image:
     """A draft is as small as the format can make it, which is the quick way to learn that the file is whole."""
-    try:
-        with Image.open(file) as image:
-            if draft:
-                image.draft(None, (1, 1))
-            return image.convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise InputError(f"{file}: cannot be read as an image: {error}; replace or remove it") from None
+    with opened_image(file) as image:
+        if draft:
+            image.draft(None, (1, 1))
+        return image.convert("RGB")
 
 
 def view_size(network: Network, crop: float) -> tuple[int, int]:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from wattmark.core.errors import InputError
+from wattmark.core.pictures import opened_image
 from wattmark.reports.pages.panels import Outline, Picture
 
 FOLDER = "frames"
@@ -36,12 +38,12 @@ class Frames:
 
     def _copy(self, path: Path, name: str, turn: Turn | None) -> tuple[str, int, int] | None:
         try:
-            with Image.open(path) as stored:
+            with opened_image(path) as stored:
                 image = (turn and turn(stored)) or stored
                 width, height = image.size
                 image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
                 small = image.convert("RGB")
-        except (OSError, ValueError, Image.DecompressionBombError):
+        except InputError:
             return None
         self._folder.mkdir(exist_ok=True)
         small.save(self._folder / name, quality=85, comment="")

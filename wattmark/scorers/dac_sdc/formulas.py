@@ -1,6 +1,7 @@
 """The contest's four ways of folding accuracy, speed and energy into a total."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -15,20 +16,37 @@ _WORDS = {"iou": "IoU", "f1": "F1", "miou": "mIoU", "fps": "speed", "energy_j": 
 _NEAR_THE_POLE_J = 2.0
 
 
+class _Formula(ABC):
+    needs: ClassVar[tuple[str, ...]]
+    uses_energy: ClassVar[bool] = False
+    uses_field: ClassVar[bool] = False
+
+    def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
+        keys = (*self.needs, "energy_j") if self.uses_energy else self.needs
+        figures = {key: value for key in keys if (value := metrics.get(key)) is not None and math.isfinite(value)}
+        if len(figures) < len(keys):
+            *others, last = (_WORDS[key] for key in keys if key not in figures)
+            return Total(None, f"there is no figure for its {', '.join(others)}{' or ' * bool(others)}{last}")
+        if self.uses_energy and figures["energy_j"] <= 0:
+            return Total(None, "its energy is not above 0 J, which no measurement gives")
+        return self._total(list(figures.values()), metrics, mean_energy_j)
+
+    @abstractmethod
+    def _total(self, figures: list[float], metrics: Metrics, mean_energy_j: float | None) -> Total:
+        """`figures` are those of `needs`, then the energy where it is used."""
+
+
 @dataclass(frozen=True)
-class RelativeEnergy:
+class RelativeEnergy(_Formula):
     """2018 to 2020: accuracy, scaled down under a speed floor and up by using less energy than the field."""
 
     log_base: int
     fps_floor: float
-    needs: ClassVar[tuple[str, ...]] = ("iou", "fps")
-    uses_energy: ClassVar[bool] = True
-    uses_field: ClassVar[bool] = True
+    needs = ("iou", "fps")
+    uses_energy = True
+    uses_field = True
 
-    def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
-        figures = _figures(metrics, *self.needs, "energy_j")
-        if isinstance(figures, Total):
-            return figures
+    def _total(self, figures: list[float], metrics: Metrics, mean_energy_j: float | None) -> Total:
         iou, fps, energy_j = figures
         if mean_energy_j is None:
             return Total(None, "there is no field to compare its energy with, and no mean energy is pinned")
@@ -38,17 +56,13 @@ class RelativeEnergy:
 
 
 @dataclass(frozen=True)
-class AbsoluteEnergy:
+class AbsoluteEnergy(_Formula):
     """2021 and 2022: the energy for the whole test set, with penalties under IoU 0.7 and 30 FPS."""
 
-    needs: ClassVar[tuple[str, ...]] = ("iou", "fps")
-    uses_energy: ClassVar[bool] = True
-    uses_field: ClassVar[bool] = False
+    needs = ("iou", "fps")
+    uses_energy = True
 
-    def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
-        figures = _figures(metrics, *self.needs, "energy_j")
-        if isinstance(figures, Total):
-            return figures
+    def _total(self, figures: list[float], metrics: Metrics, mean_energy_j: float | None) -> Total:
         iou, fps, energy_j = figures
         notes = []
         frames = metrics.get("frames") or TEST_SET_FRAMES
@@ -65,33 +79,23 @@ class AbsoluteEnergy:
 
 
 @dataclass(frozen=True)
-class SpeedByF1:
+class SpeedByF1(_Formula):
     """2023: speed, weighted by the square of F1."""
 
-    needs: ClassVar[tuple[str, ...]] = ("f1", "fps")
-    uses_energy: ClassVar[bool] = False
-    uses_field: ClassVar[bool] = False
+    needs = ("f1", "fps")
 
-    def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
-        figures = _figures(metrics, *self.needs)
-        if isinstance(figures, Total):
-            return figures
+    def _total(self, figures: list[float], metrics: Metrics, mean_energy_j: float | None) -> Total:
         f1, fps = figures
         return Total(f1**2 * fps)
 
 
 @dataclass(frozen=True)
-class SpeedByF1AndMasks:
+class SpeedByF1AndMasks(_Formula):
     """2024. An entry under either minimum keeps its total, and earns no rank."""
 
-    needs: ClassVar[tuple[str, ...]] = ("f1", "miou", "fps")
-    uses_energy: ClassVar[bool] = False
-    uses_field: ClassVar[bool] = False
+    needs = ("f1", "miou", "fps")
 
-    def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total:
-        figures = _figures(metrics, *self.needs)
-        if isinstance(figures, Total):
-            return figures
+    def _total(self, figures: list[float], metrics: Metrics, mean_energy_j: float | None) -> Total:
         f1, miou, fps = figures
         shortfalls = [
             f"its {name} is under the minimum of {minimum}"
@@ -99,14 +103,3 @@ class SpeedByF1AndMasks:
             if value < minimum
         ]
         return Total((f1**2 + miou**2) * fps, " and ".join(shortfalls) or None)
-
-
-def _figures(metrics: Metrics, *keys: str) -> list[float] | Total:
-    """The figures that a formula needs, or the total that says which are lacking."""
-    figures = [value for key in keys if (value := metrics.get(key)) is not None and math.isfinite(value)]
-    if len(figures) < len(keys):
-        *others, last = (_WORDS[key] for key in keys if metrics.get(key) not in figures)
-        return Total(None, f"there is no figure for its {', '.join(others)}{' or ' * bool(others)}{last}")
-    if "energy_j" in keys and figures[keys.index("energy_j")] <= 0:
-        return Total(None, "its energy is not above 0 J, which no measurement gives")
-    return figures

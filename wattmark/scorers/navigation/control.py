@@ -18,10 +18,8 @@ class ControlLaw:
     """The drone stops once it is slower than this collision probability would have it. At 1 or more it never does."""
 
 
-# Both are from DroNet's control node. Its launch file overrides the defaults in its code, under which a drone that
-# has stopped stays stopped.
+# DroNet's control node flies with these, in place of the defaults in its code.
 LAUNCH_FILE = ControlLaw(speed_gain=0.4, yaw_gain=0.7, top_speed=0.4, critical_probability=1.3)
-CODE_DEFAULTS = ControlLaw(speed_gain=0.3, yaw_gain=0.5, top_speed=0.2, critical_probability=0.7)
 
 
 @dataclass(frozen=True)

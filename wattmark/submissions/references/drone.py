@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from wattmark.core.errors import InputError
 from wattmark.core.files import IMAGE_SUFFIXES, file_names
+from wattmark.core.pictures import opened_image
 from wattmark.models.skynet import FAMILY, INPUT_HEIGHT, INPUT_WIDTH, Network, member
 from wattmark.submissions.manifest import Manifest
 from wattmark.submissions.reference import Options, Reference, copy_scripts
@@ -99,16 +100,15 @@ def _build_network(name: str, network: Network, model: "ModelProto", folder: Pat
 
 
 def _calibration(folder: Path, most: int) -> Iterator[Any]:
-    from wattmark.submissions.scripts.skynet import preprocess, read_rgb
+    from wattmark.submissions.scripts.skynet import preprocess
 
     names = file_names(folder, *IMAGE_SUFFIXES)[:most]
     if not names:
         raise InputError(f"{folder}: holds no images; calibration names the folder that the frames are directly in")
     for name in names:
-        try:
-            yield preprocess([read_rgb(str(folder / name))], INPUT_WIDTH, INPUT_HEIGHT)
-        except OSError as error:
-            raise InputError(f"{folder / name}: cannot be read as an image: {error}") from None
+        with opened_image(folder / name) as image:
+            frame = image.convert("RGB")
+        yield preprocess([frame], INPUT_WIDTH, INPUT_HEIGHT)
 
 
 REFERENCES = (
