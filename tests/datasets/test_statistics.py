@@ -19,10 +19,10 @@ def test_counts_and_areas_worked_by_hand(cli, tmp_path, truth):
 
 
 def test_the_table_and_the_plot(cli, tmp_path):
-    done = cli("dataset", "stats", layouts.voc(tmp_path / "truth"), "--plot", tmp_path / "sizes.png")
+    done = cli("dataset", "stats", layouts.voc(tmp_path / "truth"), "--plot", tmp_path / "new/sizes.png")
     assert "3 objects in 3 images" in done.out
     assert "66.7%" in done.out
-    assert (tmp_path / "sizes.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "new/sizes.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_real_drone_targets_are_small(cli, shared, tmp_path):

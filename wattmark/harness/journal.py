@@ -26,8 +26,17 @@ from wattmark.harness.record import CALLS, DATA_FILES, FACTS, FRAMES, LOG, POWER
 LOCK = ".lock"
 SECONDS_BETWEEN_SESSIONS = 60
 
-# What must be the same for a run to go on where another left off.
-_SAME_FOR_RESUMING = ("format", "rules", "submission", "frames_sha256", "target", "isolation", "meter", "settings")
+# What must be the same for a run to go on where another left off, and how a change is worded.
+_SAME_FOR_RESUMING = {
+    "format": "another format",
+    "rules": "other rules",
+    "submission": "another submission",
+    "frames_sha256": "other frames",
+    "target": "another target",
+    "isolation": "other isolation",
+    "meter": "another meter",
+    "settings": "other settings",
+}
 
 
 class ChangedRunError(InputError):
@@ -127,10 +136,12 @@ class Journal:
         if not (self.folder / CALLS).exists() or not (self.folder / CALLS).stat().st_size:
             return
         earlier = read_json(self.folder / UNFINISHED, RunFacts)
-        differing = [key for key in _SAME_FOR_RESUMING if getattr(earlier, key) != getattr(self.facts, key)]
-        if differing := differing + ["machine"] * (earlier.machine.hostname != self.facts.machine.hostname):
+        differing = [
+            words for key, words in _SAME_FOR_RESUMING.items() if getattr(earlier, key) != getattr(self.facts, key)
+        ]
+        if differing := differing + ["another machine"] * (earlier.machine.hostname != self.facts.machine.hostname):
             raise ChangedRunError(
-                f"{self.folder}: holds an unfinished run with another {', '.join(differing)}; "
+                f"{self.folder}: holds an unfinished run with {', '.join(differing)}; "
                 "choose another place, or replace it with --overwrite"
             )
         sampled_until_s = self._trim_samples()

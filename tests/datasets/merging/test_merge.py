@@ -54,6 +54,7 @@ def listed(tree, split):
 def test_merge_then_run_then_score_gives_the_map_worked_by_hand(merge, cli, tmp_path):
     merged = merge(inria(tmp_path / "inria"), tdcb(tmp_path / "tdcb"), "--rename", "pedestrian=person")
     assert (merged["images"], merged["classes"]) == (5, ["person", "cyclist"])
+    assert any("tdcb: its train split labels cyclists alone" in warning for warning in merged["warnings"])
     tree = tmp_path / "merged"
     assert {Image.open(path).format for path in (tree / "JPEGImages").iterdir()} == {"JPEG"}
     assert (len(listed(tree, "train")), len(listed(tree, "test"))) == (4, 1)

@@ -213,6 +213,7 @@ def test_a_last_line_that_was_cut_off_is_left_out(log):
     ("text", "reason"),
     [
         ("time_s,power_w\n" + "".join(f"{t},5\n" for t in [*range(20), *range(60, 80)]), "1 gap of 41.0 s"),
+        ("time_s,power_w\n0,5\n1,5\n2,5\n999,5\n1000,5\n", "1 gap of 997.0 s"),
         ("time_s,power_w\n0,5\n1,\n2,5\n", "missing"),
         ("time_s,power_w\n0,5\n1,NaN\n2,5\n", "missing"),
         ("timestamp, power.draw [W]\n2025/01/01 10:00:00.1, [N/A]\n2025/01/01 10:00:00.2, [N/A]\n", "missing"),

@@ -55,7 +55,7 @@ def merge(sources: Sequence[Source], out: Path, plan: Plan, progress: Progress =
         _require_images(pictures, sources)
     elif not plan.labels_only:
         warnings.append(f"{sources[0].name}: no images were found, so only the labels were converted; see --images")
-    warnings += _relabel(pictures, names)
+    warnings += _relabel(pictures, names) + _unlabelled_people(sources, names)
     if collided := give_unique_names(pictures, sources):
         warnings.append(f"renamed {counted(collided, 'image')} whose names collide")
     pictures.sort(key=lambda picture: picture.name)
@@ -103,6 +103,17 @@ def _relabel(pictures: Sequence[Picture], names: Sequence[Mapping[str, str]]) ->
             f"--rename 2:{shared[0]}=NAME renames in the second source alone"
         )
     return warnings
+
+
+def _unlabelled_people(sources: Sequence[Source], names: Sequence[Mapping[str, str]]) -> list[str]:
+    if len({name for source in names for name in source.values()}) < 2:
+        return []
+    return [
+        f"{source.name}: its train split labels cyclists alone, so a pedestrian found there counts as false; "
+        "to score people, merge only the folder of its valid or test labels"
+        for source in sources
+        if "train" in source.splits and source.splits["train"].format == "tdcb"
+    ]
 
 
 def _members(pictures: Sequence[Picture]) -> dict[str, list[Picture]]:

@@ -6,11 +6,13 @@ import msgspec
 import numpy as np
 
 from wattmark.core.columns import Floats
+from wattmark.harness.power.curve import Curve
 from wattmark.harness.power.energy import Energy, energy_over
 from wattmark.harness.power.logs import Recording
 
 FEWEST_FOR_A_PACE = 10
-"""Fewer readings than this show no usual spacing, so none of their spaces is called a gap."""
+ROUGH_PACE_WITHIN = 20
+"""Fewer readings show their usual spacing only to within this factor, so a gap must be that much longer."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,9 @@ def summarise(log: Recording) -> Summary:
     # A whole log may be of an idle machine, whose readings can rest for minutes.
     trace, meter = log.trace, msgspec.structs.replace(log.meter, frozen_after_s=None)
     seconds = round(float(trace.time_s[-1] - trace.time_s[0]), 6)  # Unix times are exact to about a microsecond.
-    if len(trace.time_s) < FEWEST_FOR_A_PACE:
-        meter = msgspec.structs.replace(meter, interval_s=seconds)
+    if 1 < len(trace.time_s) < FEWEST_FOR_A_PACE:
+        pace_s = Curve.of(trace, meter.total).usual_interval_s(meter)
+        meter = msgspec.structs.replace(meter, interval_s=ROUGH_PACE_WITHIN * pace_s)
     energy = energy_over(trace, meter, trace.time_s[:1], trace.time_s[-1:], np.inf)
     total = _readings(np.sum([trace.rails[rail] for rail in meter.total], axis=0))
     power_w = energy.energy_j / seconds if energy.energy_j and seconds else None
