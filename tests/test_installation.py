@@ -47,7 +47,8 @@ def test_the_demo_and_verify_run_in_an_empty_folder(installed, tmp_path):
     assert {(row["status"], row["meter"]["kind"]) for board in boards for row in board["rows"]} == {("ok", "estimated")}
     iou = {row["name"]: row["metrics"]["iou"] for row in boards[0]["rows"]}
     assert iou["skynet-mini"] > 0.6 > 0.5 > iou["saliency"] > iou["centre-box"]
-    assert "1.526" in (site / "index.html").read_text(encoding="utf-8")
+    page = (site / "index.html").read_text(encoding="utf-8")
+    assert ("1.526" in page, "35.9 M MACs" in page) == (True, True)
 
 
 def test_scoring_loads_no_heavy_library(tmp_path):

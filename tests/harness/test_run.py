@@ -180,3 +180,8 @@ def test_a_submission_for_another_task_is_refused(run, tmp_path):
 def test_require_decides_the_exit_status(run, cli, tmp_path, data, record):
     assert run(lab.detector(tmp_path / "team"), "--require", "iou>=1", "--require", "fps>1e12").status == 1
     assert cli("score", lab.RULES, data, record, "--require", "iou>=1").status == 0
+
+
+def test_set_up_counts_in_the_cpu_time_and_not_in_the_estimate(run, tmp_path, record):
+    metrics = run(lab.detector(tmp_path / "team", setup="while time.process_time() < 1: pass")).json["metrics"]
+    assert sum(call["cpu_seconds"] for call in lab.calls(record)) < 0.5 < 1 <= metrics["cpu_seconds"]

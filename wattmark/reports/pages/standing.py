@@ -20,7 +20,6 @@ from wattmark.reports.standings import TOTALS, field_notes, fullest_key, groups,
 
 PLOTS = "plots"
 COSTS = ("fps", "latency_p50_s", "latency_p90_s", "latency_p99_s", "power_w")
-SIZES = ("peak_memory_bytes", "parameters", "macs")
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def _group(
     board: Leaderboard, name: str, rows: Sequence[Row], site: Path, stems: Iterator[str], own_runs: bool
 ) -> Group:
     entries = [row.entry for row in rows]
-    keys = shown_keys(board.rules, entries, (*COSTS, fullest_key(entries, *ENERGY_MEASURES), *SIZES))
+    keys = shown_keys(board.rules, entries, (*COSTS, fullest_key(entries, *ENERGY_MEASURES), "peak_memory_bytes"))
     keys.sort(key=lambda key: key not in TOTALS)
     meters = meters_of(entries)
     notes = [*map(source_note, meters), *field_notes(board, name), *_formula_notes(board, name, entries)]
