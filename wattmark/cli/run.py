@@ -29,7 +29,9 @@ def command(
     meter: Annotated[
         str,
         typer.Option(
-            metavar="M", help="auto, estimate, command:PROGRAM, or a sensor's name.", rich_help_panel=_MEASURING
+            metavar="M",
+            help="auto, estimate, external, command:PROGRAM, or a sensor's name.",
+            rich_help_panel=_MEASURING,
         ),
     ] = "auto",
     repeats: Annotated[
@@ -37,7 +39,7 @@ def command(
     ] = None,
     warm_up: Annotated[
         int, typer.Option(metavar="N", help="Send N generated frames first, off the clock.", rich_help_panel=_MEASURING)
-    ] = 0,
+    ] = 1,
     cool_down: Annotated[
         float, typer.Option(metavar="SECONDS", help="Wait before each repetition.", rich_help_panel=_MEASURING)
     ] = 0,

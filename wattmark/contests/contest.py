@@ -18,6 +18,7 @@ from wattmark.core.errors import InputError, did_you_mean, listed
 from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.progress import Progress, silent
 from wattmark.core.runs import Failure
+from wattmark.harness.agent.environment import bearing_on_speed
 from wattmark.harness.frames import open_frames
 from wattmark.harness.journal import sole_writer
 from wattmark.harness.record import open_record
@@ -143,10 +144,16 @@ def _judged(entrant: Entrant, entry: Entry, requirements: list[Requirement]) -> 
 def mixed_machines(entries: list[Entry]) -> Iterator[str]:
     """Records travel, and `local` is another machine wherever they go."""
     kinds: dict[str | None, set[tuple[object, ...]]] = {}
+    environments: dict[str | None, set[tuple[object, ...]]] = {}
     for entry in entries:
         if entry.run:
             machine = entry.run.facts.machine
             kinds.setdefault(entry.target, set()).add((machine.board, machine.cpu, machine.cores))
+            variables = bearing_on_speed(entry.run.facts.runtime.environment)
+            environments.setdefault(entry.target, set()).add(tuple(variables.items()))
+    for target, settings in environments.items():
+        if len(settings) > 1:
+            yield f"the runs on {target} had different thread or device variables, so their speeds do not compare"
     for target, machines in kinds.items():
         if len(machines) > 1:
             yield f"the runs on {target} were made on {len(machines)} kinds of machine, so their speeds do not compare"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wattmark.contests.benchmark import Benchmark
-from wattmark.contests.figures import measured_figures, rates, select, spread
+from wattmark.contests.figures import measured_figures, rates, spread
 from wattmark.core.archives import unpacked
 from wattmark.core.errors import InputError
 from wattmark.core.files import file_sha256
@@ -13,7 +13,7 @@ from wattmark.core.leaderboard import Entry
 from wattmark.core.runs import Failure, MeterFacts, Provenance, RunFacts, RunView, Trace
 from wattmark.core.scores import Metrics
 from wattmark.core.workload import Answers
-from wattmark.harness.record import Record, is_record, open_record
+from wattmark.harness.record import Record, is_record, of_old_method, open_record
 from wattmark.scorers.rules import find_rules
 
 SELF_REPORTED = Provenance("results file", "self-reported")
@@ -92,8 +92,7 @@ def record_entry(benchmark: Benchmark, record: Record, power_log: PowerLog | Non
                 raise
             return replace(entry, status="invalid", failure=Failure("gave answers that the rules refuse", str(error)))
         score = benchmark.score(predictions)
-        timed = calls if group is None else select(calls, calls.repetition == group)
-        figures = measured_figures(facts, timed, trace, meter)
+        figures = measured_figures(record, group, trace, meter)
         warnings = (*predictions.warnings, *score.warnings, *figures.warnings)
         repeats.append(replace(entry, metrics={**score.metrics, **figures.metrics}, warnings=warnings, score=score))
     # One repeat is reported whole, so that accuracy, speed and energy always come from the same run.
@@ -122,7 +121,7 @@ def _power(record: Record, log: PowerLog | None) -> tuple[Trace, MeterFacts]:
         return record.trace(), record.facts.meter
     from wattmark.harness.power.external import aligned_log
 
-    return aligned_log(
+    trace, meter = aligned_log(
         log.path,
         record.facts.sessions,
         offset_s=log.offset_s,
@@ -130,6 +129,7 @@ def _power(record: Record, log: PowerLog | None) -> tuple[Trace, MeterFacts]:
         scope=log.scope,
         total=log.total,
     )
+    return trace, of_old_method(meter) if record.facts.meter.provenance.old_method else meter
 
 
 def _scored_together(benchmark: Benchmark, record: Record) -> list[tuple[int | None, list[Answers[Any]]]]:

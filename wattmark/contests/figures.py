@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wattmark.core.columns import Flags
-from wattmark.core.runs import Calls, MeterFacts, RunFacts, Trace
+from wattmark.core.runs import MeterFacts, Trace
 from wattmark.core.scores import Metrics
+from wattmark.harness.record import Record
 
 RUN_METRICS = (
     "frames",
@@ -17,6 +17,7 @@ RUN_METRICS = (
     "energy_j",
     "power_w",
     "energy_per_frame_j",
+    "energy_uncertainty",
     "latency_p50_s",
     "latency_p90_s",
     "latency_p99_s",
@@ -46,19 +47,20 @@ def rates(frames: int, seconds: float | None, energy_j: float | None) -> Metrics
     }
 
 
-def select(calls: Calls, chosen: Flags) -> Calls:
-    return Calls(calls.start_s[chosen], calls.end_s[chosen], calls.frames[chosen], calls.repetition[chosen])
+def measured_figures(record: Record, repetition: int | None, trace: Trace, meter: MeterFacts) -> Figures:
+    """Of one repetition, or with None of them all."""
+    from wattmark.harness.power.energy import run_seconds
+    from wattmark.harness.power.figure import record_energy
 
-
-def measured_figures(facts: RunFacts, calls: Calls, trace: Trace, meter: MeterFacts) -> Figures:
-    from wattmark.harness.power.energy import measure_energy, run_seconds
-
-    energy = measure_energy(trace, meter, calls, facts.sessions)
-    # In a batch, a frame's latency is its share of the batch's time.
-    latency_s = np.percentile(np.repeat(calls.seconds / calls.frames, calls.frames), [50, 90, 99]).tolist()
+    facts, (calls, phases) = record.facts, record.timed(repetition)
+    energy = record_energy(record, calls, phases, trace, meter)
+    # Every frame of a batch waits for the whole call. Format 1 keeps the figures that it had: a frame's share of it.
+    waited_s = calls.seconds / calls.frames if meter.provenance.old_method else calls.seconds
+    latency_s = np.percentile(np.repeat(waited_s, calls.frames), [50, 90, 99]).tolist()
     idle_power_w = [session.idle_power_w for session in facts.sessions if session.idle_power_w is not None]
     metrics = {
         **rates(int(calls.frames.sum()), float(calls.seconds.sum()), energy.energy_j),
+        "energy_uncertainty": energy.uncertainty,
         **dict(zip(("latency_p50_s", "latency_p90_s", "latency_p99_s"), latency_s, strict=True)),
         "peak_memory_bytes": facts.peak_memory_bytes,
         "cpu_seconds": facts.cpu_seconds,

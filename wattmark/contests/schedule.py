@@ -5,6 +5,7 @@ gets a folder of its own, and no record is ever replaced.
 """
 
 import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,10 +21,11 @@ from wattmark.contests.contest_file import Contest, Entrant, Pool
 from wattmark.contests.running import dataset_places, job_for
 from wattmark.core.errors import InputError, SetupError, WattmarkError
 from wattmark.core.progress import Progress
+from wattmark.harness.agent.environment import bearing_on_speed
 from wattmark.harness.frames import Frames
 from wattmark.harness.job import Job
 from wattmark.harness.journal import ChangedRunError
-from wattmark.harness.record import FACTS, DamagedRecordError, open_record
+from wattmark.harness.record import FACTS, FORMAT, DamagedRecordError, open_record
 from wattmark.harness.run import RunInterruptedError, require_isolation, run_job, survey
 from wattmark.submissions.loading import open_submission
 
@@ -106,7 +108,9 @@ def plan(contest: Contest, benchmark: Benchmark, frames: Frames, out: Path, prog
 def _record_name(job: Job) -> str:
     identity, target = job.package.identity, job.target
     settings = job.settings.recorded() | ({} if job.rules.task == "track" else {"repeats": job.settings.repeats or 1})
-    deciding = (job.rules.name, job.frames.sha256, identity.sha256, target.name, target.python, settings)
+    variables = bearing_on_speed(os.environ) if target.is_local else job.variables
+    where = (target.name, target.python, variables)
+    deciding = (FORMAT, job.rules.name, job.frames.sha256, identity.sha256, where, settings)
     words = re.findall("[a-z0-9]+", identity.name.lower()[:40])
     return "-".join([*words, hashlib.sha256(repr(deciding).encode()).hexdigest()[:12]])
 

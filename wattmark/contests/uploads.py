@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from wattmark.contests.benchmark import Benchmark
 from wattmark.contests.contest_file import Contest, Entrant
 from wattmark.contests.entries import SELF_REPORTED, entry_for
@@ -36,6 +38,8 @@ def _entry(entrant: Entrant, benchmark: Benchmark, folder: Path) -> Entry:
     metrics = dict(entry.metrics)
     if table.seconds or table.energy_j:
         frames = int(metrics.get("frames") or len(benchmark.workload.ids))
+        if table.energy_j:
+            metrics.pop("energy_uncertainty", None)
         metrics |= rates(frames, table.seconds or metrics.get("seconds"), table.energy_j or metrics.get("energy_j"))
     warnings, costs = entry.warnings, [key for key in metrics if key in (*RUN_METRICS, "toolkit_fps")]
     if absurd := [key for key in costs if not 1 / LARGEST_COST < (metrics[key] or 1) < LARGEST_COST]:
@@ -43,6 +47,8 @@ def _entry(entrant: Entrant, benchmark: Benchmark, folder: Path) -> Entry:
         warnings += (f"its {listed(absurd)} cannot be a measurement, so its time and energy are taken as missing",)
     # An uploaded record could have been written by hand, so it counts for no more than any other file.
     meter = SELF_REPORTED if metrics.get("fps") or metrics.get("energy_j") else None
+    if meter and entry.meter and entry.meter.old_method:
+        meter = structs.replace(meter, old_method=True)
     failure = entry.failure and Failure("uploaded the record of a failed run", entry.failure.reason)
     return replace(
         entry, name=name, metrics=metrics, meter=meter, target=None, run=None, failure=failure, warnings=warnings

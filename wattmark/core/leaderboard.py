@@ -18,8 +18,8 @@ class Entry:
     failure: Failure | None = None
     metrics: Metrics = field(default_factory=dict)
     """The rules' accuracy metrics, then whichever of these are known: `frames seconds fps energy_j power_w
-    energy_per_frame_j latency_p50_s latency_p90_s latency_p99_s peak_memory_bytes cpu_seconds timed_share
-    idle_power_w parameters macs total`."""
+    energy_per_frame_j energy_uncertainty latency_p50_s latency_p90_s latency_p99_s peak_memory_bytes cpu_seconds
+    timed_share idle_power_w parameters macs total`."""
     meter: Provenance | None = None
     """None where there is neither time nor energy."""
     target: str | None = None
@@ -31,6 +31,11 @@ class Entry:
     warnings: tuple[str, ...] = ()
     score: Score | None = field(default=None, repr=False)
     run: RunView | None = field(default=None, repr=False)
+
+    @property
+    def ran_on(self) -> str:
+        """The providers or devices that a run was seen to use."""
+        return self.run.facts.runtime.ran_on if self.run else ""
 
     @property
     def per_class(self) -> Mapping[str, Metrics]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -13,14 +13,24 @@ Status = Literal["ok", "crashed", "timeout", "out_of_memory", "invalid", "harnes
 Kind = Literal["measured", "estimated", "self-reported", "published"]
 Isolation = Literal["bubblewrap", "none"]
 
+_Word = Annotated[str, msgspec.Meta(pattern=r"^[\w.:-]{1,40}\Z")]
+_Positive = Annotated[float, msgspec.Meta(gt=0)]
 
-class Provenance(msgspec.Struct, frozen=True):
+
+class Provenance(msgspec.Struct, frozen=True, omit_defaults=True):
     """Where a figure for energy, and the time beside it, came from."""
 
     name: str
     kind: Kind
     scope: str | None = None
     """What the meter covers: `wall`, `board`, `module`, `gpu`, `cpu` and so on."""
+    old_method: bool = False
+    """From a record of format 1, whose time and energy hold some of the harness's, and so compare with no others."""
+
+    @property
+    def footing(self) -> tuple[str, ...]:
+        """What must be the same for two figures to be ranked together."""
+        return tuple(filter(None, (self.kind, self.scope, "method of 0.1.0" if self.old_method else None)))
 
 
 class MeterFacts(msgspec.Struct, frozen=True):
@@ -80,6 +90,60 @@ class Session(msgspec.Struct, frozen=True):
     before: Conditions = Conditions()
     after: Conditions | None = None
     meter_fault: str | None = None
+    round_trip_s: float = 0.0
+    """Of a line between two of the harness's own processes: about what handing a frame over adds to a call."""
+
+
+class Library(msgspec.Struct, frozen=True):
+    """As the submission's process reports it, before it has seen a frame of the dataset."""
+
+    name: _Word
+    provider: _Word | None = None
+    threads: Annotated[int, msgspec.Meta(ge=1, le=100_000)] | None = None
+
+
+class Runtime(msgspec.Struct, frozen=True):
+    """What really ran a submission."""
+
+    libraries: tuple[Library, ...] = ()
+    threads: int = 0
+    """The most that its processes had at once."""
+    devices: dict[str, bool] = {}
+    """Each that it had open, and whether that is part of the processor."""
+    environment: dict[str, str] = {}
+    all_cpu_counted: bool = True
+
+    @property
+    def ran_on(self) -> str:
+        providers = (f"{library.provider} ({library.name})" for library in self.libraries if library.provider)
+        return ", ".join(dict.fromkeys(providers) or sorted(self.devices))
+
+
+class Stretch(msgspec.Struct, frozen=True):
+    """Whole laps of a steady pass, back to back."""
+
+    start_s: float
+    end_s: float
+    timed_s: _Positive
+    cpu_seconds: float
+    laps: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Phase(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What went on besides the scored calls. At any other time the harness was at work."""
+
+    kind: Literal["load", "rest", "steady"]
+    repetition: int
+    start_s: float
+    end_s: float
+    stretches: tuple[Stretch, ...] = ()
+    copies: int = 1
+    """How many times each frame was put in place: more than once, to learn what that draws."""
+    calls: int = 0
+    frames: int = 0
+    scored_s: float = 0.0
+    scored_cpu_seconds: float = 0.0
+    """The last four are of one lap of a steady pass, which repeats the repetition's first calls."""
 
 
 class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
@@ -112,6 +176,7 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     """Of the submission's whole process tree, set-up included."""
     model: dict[Literal["parameters", "macs"], int] = {}
     """As the manifest states them."""
+    runtime: Runtime = Runtime()
     sessions: tuple[Session, ...]
     warnings: tuple[str, ...] = ()
     files: dict[str, str] = {}
@@ -130,6 +195,11 @@ class Calls:
     @property
     def seconds(self) -> Floats:
         return self.end_s - self.start_s
+
+    def of_repetition(self, repetition: int | None) -> "Calls":
+        """None stands for all of them."""
+        rows = slice(None) if repetition is None else self.repetition == repetition
+        return Calls(self.start_s[rows], self.end_s[rows], self.frames[rows], self.repetition[rows])
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,8 @@ def generated_frame(file: Path, width: int, height: int, seed: int = 0) -> Frame
     image = Image.fromarray(blotches).resize((width, height), Image.Resampling.BICUBIC)
     x, y, mark_width, mark_height = marked_xywh(width, height)
     image.paste((250, 60, 40), (x, y, x + mark_width, y + mark_height))
+    if Image.registered_extensions().get(file.suffix) not in ("BMP", "JPEG", "PPM", "TIFF"):
+        file = file.with_suffix(".png")
     image.save(file)
     return _inspect(file)
 

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from filelock import FileLock, Timeout
@@ -18,10 +18,13 @@ from msgspec.structs import replace
 
 from wattmark.core.errors import InputError
 from wattmark.core.files import file_sha256, read_json
-from wattmark.core.runs import Failure, RunFacts, Session, Status
+from wattmark.core.runs import Failure, Phase, RunFacts, Session, Status
 from wattmark.core.writing import write_atomically
+from wattmark.harness.agent.environment import bearing_on_speed
 from wattmark.harness.frames import Frames
-from wattmark.harness.record import CALLS, DATA_FILES, FACTS, FRAMES, LOG, POWER, UNFINISHED, Call
+from wattmark.harness.record import CALLS, DATA_FILES, FACTS, FRAMES, LOG, PHASES, POWER, UNFINISHED, Call
+
+Line = TypeVar("Line")
 
 LOCK = ".lock"
 SECONDS_BETWEEN_SESSIONS = 60
@@ -95,6 +98,14 @@ class Journal:
     def add_calls(self, calls: Sequence[Call]) -> None:
         self._append(CALLS, msgspec.json.Encoder().encode_lines(calls))
         self.update(batch_frames=max([self.facts.batch_frames, *(len(call.frames) for call in calls)]))
+        for call in calls:
+            self.done[call.repetition] = self.done.get(call.repetition, 0) + len(call.frames)
+
+    def add_phase(self, phase: Phase) -> None:
+        self._append(PHASES, msgspec.json.encode(phase) + b"\n")
+
+    def warn(self, *warnings: str) -> None:
+        self.update(warnings=tuple(dict.fromkeys((*self.facts.warnings, *warnings))))
 
     def add_samples(self, samples: Iterable[tuple[float, list[float | None]]]) -> None:
         rows = ([time_s, *(math.nan if value is None else value for value in values)] for time_s, values in samples)
@@ -128,7 +139,7 @@ class Journal:
         listing = zip(frames.workload.ids, (frame.source_sha256 for frame in frames.frames), strict=True)
         write_atomically(self.folder / FRAMES, _csv([("frame", "sha256"), *listing]))
         write_atomically(self.folder / POWER, _csv([("time_s", *self.facts.meter.rails)]))
-        for name in (LOG, CALLS):
+        for name in (LOG, PHASES, CALLS):
             (self.folder / name).write_bytes(b"")
 
     def _resume(self, frames: Frames) -> None:
@@ -139,7 +150,11 @@ class Journal:
         differing = [
             words for key, words in _SAME_FOR_RESUMING.items() if getattr(earlier, key) != getattr(self.facts, key)
         ]
-        if differing := differing + ["another machine"] * (earlier.machine.hostname != self.facts.machine.hostname):
+        if earlier.machine.hostname != self.facts.machine.hostname:
+            differing.append("another machine")
+        if bearing_on_speed(earlier.runtime.environment) != bearing_on_speed(self.facts.runtime.environment):
+            differing.append("other environment variables")
+        if differing:
             raise ChangedRunError(
                 f"{self.folder}: holds an unfinished run with {', '.join(differing)}; "
                 "choose another place, or replace it with --overwrite"
@@ -147,19 +162,29 @@ class Journal:
         sampled_until_s = self._trim_samples()
         clip_ends = {frames.workload.ids[clip.stop - 1] for clip in frames.workload.clips}
         counts: dict[int, int] = {}
-        kept_bytes = 0
-        for call, end in _whole_calls(self.folder / CALLS):
+        kept_bytes, kept_until_s = 0, 0.0
+        for call, end in _whole_lines(self.folder / CALLS, Call):
             if call.end_s > sampled_until_s:
                 break
             counts[call.repetition] = counts.get(call.repetition, 0) + len(call.frames)
             if not clip_ends or call.frames[-1] in clip_ends:
-                self.done, kept_bytes = dict(counts), end
+                self.done, kept_bytes, kept_until_s = dict(counts), end, call.end_s
         if self.done:
             os.truncate(self.folder / CALLS, kept_bytes)
-            self._last_s = max(sampled_until_s, earlier.sessions[-1].start_s)
             self.facts = earlier
+            self._last_s = max(sampled_until_s, earlier.sessions[-1].start_s, self._trim_phases(kept_until_s))
             # No call outlasts the samples, so a meter that died with the run has spoilt nothing that is kept.
             self.update_session(meter_fault=None)
+
+    def _trim_phases(self, calls_end_s: float) -> float:
+        """Drop those among calls that were not kept, and return the end of the last."""
+        kept_bytes, end_s = 0, -math.inf
+        for phase, end in _whole_lines(self.folder / PHASES, Phase):
+            if phase.start_s > calls_end_s and self.done.get(phase.repetition, 0) < self.facts.frames:
+                break
+            kept_bytes, end_s = end, phase.end_s
+        os.truncate(self.folder / PHASES, kept_bytes)
+        return end_s
 
     def _trim_samples(self) -> float:
         """Drop a half-written last line, and return the time of the last whole one."""
@@ -168,12 +193,12 @@ class Journal:
         return float(lines[-1].partition(b",")[0]) if len(lines) > 1 else -math.inf
 
 
-def _whole_calls(path: Path) -> Iterator[tuple[Call, int]]:
-    """Each call that was written in full, with the offset of its end."""
+def _whole_lines(path: Path, kind: type[Line]) -> Iterator[tuple[Line, int]]:
+    """Each line that was written in full, with the offset of its end."""
     with open(path, "rb") as file:
         while (line := file.readline()).endswith(b"\n"):
             try:
-                yield msgspec.json.decode(line, type=Call), file.tell()
+                yield msgspec.json.decode(line, type=kind), file.tell()
             except msgspec.DecodeError:
                 return
 

@@ -9,10 +9,14 @@ from wattmark.core.workload import Workload
 from wattmark.harness.frames import Frame
 
 BATCH_BYTES = 768 << 20
-BATCH_SHARE_OF_MEMORY = 1 / 3
-# Frames are decoded a stage ahead, so that timed calls follow each other and the meter sees little else.
-STAGE_BYTES = 64 << 20
-STAGE_CALLS = 500
+# A batch is in memory twice: decoded ahead, and in the submission's hands.
+BATCH_SHARE_OF_MEMORY = 1 / 6
+# Frames are decoded a stage ahead, so that timed calls follow each other in bursts.
+STAGE_BYTES = 256 << 20
+STAGE_CALLS = 2000
+# Under a meter, the last stages of every cycle are short, and decoded over and over to keep their pauses as long.
+# That tells the cost of a burst from that of a pause, even where the sensor is too slow to show either.
+CYCLE_STAGES, SHORT_STAGES, SHORTER_BY = 32, 8, 8
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,6 @@ def frame_order(workload: Workload, seed: int) -> list[int]:
     return order
 
 
-def pixel_bytes(frame: Frame) -> int:
-    return frame.width * frame.height * 3
-
-
 def requests(
     workload: Workload, frames: Sequence[Frame], order: Sequence[int], batch_frames: int, memory_bytes: int
 ) -> Iterator[Request]:
@@ -48,13 +48,29 @@ def requests(
         yield from (Request([index], {"op": "navigate"}) for index in order)
     else:
         most_bytes = min(BATCH_BYTES, memory_bytes * BATCH_SHARE_OF_MEMORY)
-        for batch in _grouped(((index, pixel_bytes(frames[index])) for index in order), batch_frames, most_bytes):
+        sized = ((index, frames[index].width * frames[index].height * 3) for index in order)
+        for batch in _grouped(sized, batch_frames, most_bytes):
             yield Request(batch, {"op": "detect", "batched": batch_frames > 1})
 
 
-def stages(calls: Iterable[Request], frames: Sequence[Frame]) -> Iterator[list[Request]]:
-    sized = ((call, sum(pixel_bytes(frames[index]) for index in call.frames)) for call in calls)
-    return _grouped(sized, STAGE_CALLS, STAGE_BYTES)
+@dataclass(frozen=True)
+class Staging:
+    frames: Sequence[Frame]
+    pixel_bytes: int
+    memory_bytes: int
+
+    def call_bytes(self, call: Request) -> int:
+        return self.pixel_bytes * sum(self.frames[index].width * self.frames[index].height for index in call.frames)
+
+    def stages(self, calls: Iterable[Request], *, varied: bool = False) -> Iterator[tuple[list[Request], int]]:
+        """Each stage, and how many times to decode it."""
+        most_bytes = min(STAGE_BYTES, self.memory_bytes * BATCH_SHARE_OF_MEMORY)
+        whole = _grouped(((call, self.call_bytes(call)) for call in calls), STAGE_CALLS, most_bytes)
+        for number, stage in enumerate(whole, start=1):
+            if varied and number % (CYCLE_STAGES - SHORT_STAGES) == 8 and (size := len(stage) // SHORTER_BY):
+                yield from ((stage[at : at + size], SHORTER_BY) for at in range(0, len(stage), size))
+            else:
+                yield stage, 1
 
 
 def _grouped(sized: Iterable[tuple[Any, int]], most_items: int, most_bytes: float) -> Iterator[list[Any]]:

@@ -6,11 +6,12 @@ from typing import Any
 
 import msgspec
 
+from wattmark.core.runs import Library
 from wattmark.harness.frames import Frame, require_decodable
 from wattmark.harness.job import Job
 from wattmark.harness.link import LinkLostError, Message
-from wattmark.harness.plan import Request, stages
-from wattmark.harness.replies import SubmissionFailedError, read_answers, read_greeting
+from wattmark.harness.plan import Request
+from wattmark.harness.replies import SubmissionFailedError, read_answers, read_greeting, read_libraries
 
 _OWN_LOOP = (
     "the tracker's own `track` is not called, since it could look ahead; "
@@ -29,55 +30,89 @@ class Answered:
     answers: list[Any]
 
 
+@dataclass(frozen=True)
+class Loaded:
+    end_s: float
+    libraries: tuple[Library, ...]
+    round_trip_s: float
+
+
 class Process:
-    def __init__(self, job: Job, ask: Callable[..., Message], sources: Sequence[str], limits: Message) -> None:
-        """`sources` says where the target finds each of the package's files that is not a link."""
-        self._ask, self._manifest = ask, job.package.manifest
-        manifest, decodes = self._manifest, job.rules.timing.decoding_timed
-        as_paths = manifest.input == "path" and not manifest.adapter
+    def __init__(self, job: Job, ask: Callable[..., Message], frames: Sequence[Frame], placed: Sequence[str]) -> None:
+        """`placed` says where the target finds each frame."""
+        self._ask, self._package, self._frames, self._placed = ask, job.package, frames, placed
+        self._manifest = manifest = job.package.manifest
+        self._decodes, self._in_python = job.rules.timing.decoding_timed, manifest.command is None
+        self._as_paths = manifest.input == "path" and not manifest.adapter
+        as_files = self._as_paths or self._decodes
+        layout = {"navigate": "L", "track": "RGBX" if self._in_python else "RGB"}.get(manifest.task, "RGB")
+        self.pixel_bytes = len(layout)
         self._delivery = {
-            "files": as_paths or decodes or bool(manifest.adapter),
-            "pixels": not (as_paths or decodes),
-            "inline": manifest.command is None and not manifest.adapter,
-            "grey": manifest.task == "navigate",
+            "files": as_files or bool(manifest.adapter),
+            "pixels": None if as_files else "slot" if self._in_python else "file",
+            "layout": layout,
         }
-        needs_shim = manifest.command is None or (decodes and not as_paths)
+
+    def start(self, sources: Sequence[str], limits: Message, spent_s: float) -> float:
+        """`sources` says where the target finds each of the package's files that is not a link. Returns when."""
+        manifest, found = self._manifest, iter(sources)
+        needs_shim = self._in_python or (self._decodes and not self._as_paths)
         shim = {key: getattr(manifest, key) for key in ("task", "entry", "arguments", "adapter", "command")}
-        found = iter(sources)
         files = [
             {"name": file.name, "link": file.link}
             if file.link is not None
             else {"name": file.name, "source": next(found), "executable": file.executable}
-            for file in job.package.files
+            for file in self._package.files
         ]
-        reply = ask(
+        reply = self._order(
             "start",
             files=files,
             python=manifest.python,
             command=manifest.command,
-            shim=msgspec.to_builtins(shim | {"as_paths": as_paths}) if needs_shim else None,
+            shim=msgspec.to_builtins(shim | {"as_paths": self._as_paths}) if needs_shim else None,
             limits=limits,
+            spent_s=spent_s,
         )
-        _raise_failure(reply)
         greeting = read_greeting(reply["greeting"])
-        self.batch_frames = job.rules.timing.batch_frames if greeting.batches else 1
+        self.batches = greeting.batches
         self.deterministic = greeting.deterministic or manifest.deterministic
         self.warnings = (_OWN_LOOP,) if greeting.own_loop else ()
+        return float(reply["start_s"])
 
-    def feed(
-        self, calls: Iterable[Request], frames: Sequence[Frame], placed: Sequence[str], *, timed: bool
-    ) -> Iterator[list[Answered]]:
-        """Yields after each burst of calls, while the target waits. `placed` says where it finds each frame."""
-        for stage in stages(calls, frames):
+    def reserve(self, call_bytes: int) -> None:
+        """Room for the pixels of the largest call."""
+        if self._delivery["pixels"] == "slot":
+            read_libraries(self._order("reserve", bytes=call_bytes)["reply"])
+
+    def end_loading(self) -> Loaded:
+        reply = self._order("end_loading", describe=self._in_python)
+        return Loaded(reply["end_s"], read_libraries(reply["reply"]), reply["round_trip_s"])
+
+    def feed(self, stages: Iterable[tuple[list[Request], int]], *, timed: bool) -> Iterator[list[Answered]]:
+        """Yields after each burst of calls, while the target waits."""
+        for stage, times in stages:
             waiting = stage[::-1]
             try:
-                batches = [_batch(request, frames, placed) for request in stage]
-                self._ask("stage", batches=batches, delivery=self._delivery)
+                self._stage(stage, times)
                 while waiting:
                     yield from self._burst(waiting, timed)
             except (SubmissionFailedError, LinkLostError):
-                require_decodable(frames[index].file for request in waiting for index in request.frames)
+                require_decodable(self._frames[index].file for request in waiting for index in request.frames)
                 raise
+
+    def repeat(self, lap: list[Request], seconds: float, copies: int) -> list[Message]:
+        """A steady pass, as the fields of its stretches on the target's clock. The answers are not kept."""
+        self._stage(lap, 1)
+        return list(self._order("repeat", seconds=seconds, copies=copies)["stretches"])
+
+    def _stage(self, calls: list[Request], times: int) -> None:
+        batches = [_batch(request, self._frames, self._placed) for request in calls]
+        self._order("stage", batches=batches, delivery=self._delivery, times=times)
+
+    def _order(self, do: str, **order: Any) -> Message:
+        reply = self._ask(do, **order)
+        _raise_failure(reply)
+        return reply
 
     def _burst(self, waiting: list[Request], timed: bool) -> Iterator[list[Answered]]:
         reply, answered = self._ask("call", timed=timed), []

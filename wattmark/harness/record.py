@@ -11,13 +11,14 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from wattmark.core.errors import InputError
 from wattmark.core.files import file_sha256, read_bytes, read_json
-from wattmark.core.runs import Calls, RunFacts, Trace
+from wattmark.core.runs import Calls, MeterFacts, Phase, RunFacts, Trace
 from wattmark.core.workload import Answers, DetectorAnswer, NavigatorAnswer, Task, TrackerAnswer
 
-FORMAT = 1
+FORMAT = 2
 
 FACTS = "record.json"
 UNFINISHED = "unfinished.json"
@@ -25,7 +26,9 @@ CALLS = "calls.jsonl"
 POWER = "power.csv"
 FRAMES = "frames.csv"
 LOG = "output.log"
-DATA_FILES = (CALLS, POWER, FRAMES, LOG)
+PHASES = "phases.jsonl"
+DATA_FILES = (CALLS, POWER, FRAMES, LOG, PHASES)
+_FILES_BY_FORMAT = {1: (CALLS, POWER, FRAMES, LOG), FORMAT: DATA_FILES}
 
 _ANSWERS: dict[Task, Any] = {
     "detect": list[DetectorAnswer],
@@ -60,11 +63,19 @@ class Record:
 
     @cached_property
     def calls(self) -> Calls:
-        rows = ((call.start_s, call.end_s, len(call.frames), call.repetition) for call in self._lines())
+        rows = ((call.start_s, call.end_s, len(call.frames), call.repetition) for call in self.lines())
         start_s, end_s, frames, repetition = np.fromiter(rows, dtype=(float, 4)).T
         if (self.facts.status == "ok" and not (len(frames) and self.facts.sessions)) or not (end_s > start_s).all():
             raise InputError(f"{self.path / CALLS}: is not as Wattmark writes it: calls are missing, or take no time")
         return Calls(start_s, end_s, frames.astype(np.intp), repetition.astype(np.intp))
+
+    def timed(self, repetition: int | None) -> tuple[Calls, list[Phase]]:
+        """The calls and phases of one repetition, or with None of them all. Format 1 has no phases."""
+        phases: list[Phase] = []
+        if self.facts.format > 1:
+            with _well_formed(self.path / PHASES):
+                phases = msgspec.json.Decoder(Phase).decode_lines(read_bytes(self.path / PHASES))
+        return self.calls.of_repetition(repetition), [p for p in phases if repetition in (None, p.repetition)]
 
     def answers(self) -> list[Answers[Any]]:
         """One for each repetition."""
@@ -72,7 +83,7 @@ class Record:
         values: dict[int, dict[str, Any]] = defaultdict(dict)
         seconds: dict[int, dict[str, float]] = defaultdict(dict)
         with _well_formed(self.path / CALLS):
-            for call in self._lines():
+            for call in self.lines():
                 share_s = (call.end_s - call.start_s) / len(call.frames)
                 values[call.repetition].update(zip(call.frames, decode(call.answers), strict=True))
                 seconds[call.repetition].update(dict.fromkeys(call.frames, share_s))
@@ -89,7 +100,7 @@ class Record:
     def log(self) -> str:
         return read_bytes(self.path / LOG).decode(errors="replace")
 
-    def _lines(self) -> Iterator[Call]:
+    def lines(self) -> Iterator[Call]:
         with _well_formed(self.path / CALLS), open(self.path / CALLS, "rb") as file:
             yield from map(msgspec.json.Decoder(Call).decode, file)
 
@@ -99,6 +110,10 @@ def _parse_trace(lines: Iterable[str]) -> Trace:
     header = next(rows)
     time_s, *rails = np.fromiter((float(cell) for row in rows for cell in row), float).reshape(-1, len(header)).T
     return Trace(time_s, dict(zip(header[1:], rails, strict=True)))
+
+
+def of_old_method(meter: MeterFacts) -> MeterFacts:
+    return replace(meter, provenance=replace(meter.provenance, old_method=True))
 
 
 def is_record(path: Path) -> bool:
@@ -123,12 +138,14 @@ def open_record(path: Path | str) -> Record:
         raise InputError(f"{path}: this run is unfinished; give the command that started it again to resume it")
     try:
         version = read_json(path / FACTS, _Versioned).format
-        facts = read_json(path / FACTS, RunFacts) if version == FORMAT else None
+        facts = read_json(path / FACTS, RunFacts) if version in _FILES_BY_FORMAT else None
     except InputError as error:
         raise DamagedRecordError(*error.problems) from None
     if facts is None:
-        raise InputError(f"{path}: the record has format {version} and this Wattmark reads {FORMAT}; upgrade Wattmark")
-    for name in DATA_FILES:
+        raise InputError(f"{path}: the record has format {version}, which is newer than this program; upgrade Wattmark")
+    if version == 1:
+        facts = replace(facts, meter=of_old_method(facts.meter))
+    for name in _FILES_BY_FORMAT[version]:
         if not (path / name).is_file() or file_sha256(path / name) != facts.files.get(name):
             raise DamagedRecordError(f"{path / name}: missing, or changed since the run; restore it or run again")
     return Record(path, facts)

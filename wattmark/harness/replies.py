@@ -3,12 +3,13 @@
 import builtins
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
 from wattmark.core.detection import MAX_COORDINATE
-from wattmark.core.runs import Failure, Status
+from wattmark.core.runs import Failure, Library, Status
 from wattmark.core.workload import Found, Task
 from wattmark.harness.plan import Request
 from wattmark.harness.settings import DETECTIONS_LIMIT
@@ -16,6 +17,7 @@ from wattmark.harness.settings import DETECTIONS_LIMIT
 T = TypeVar("T")
 
 MAX_DETAIL_CHARACTERS = 1000
+MAX_LIBRARIES = 16
 
 _Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 _Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -29,8 +31,10 @@ _CONTRACTS: dict[Task, str] = {
 
 
 class SubmissionFailedError(Exception):
-    def __init__(self, status: Status, reason: str, detail: str | None = None) -> None:
+    def __init__(self, status: Status, reason: str, detail: str | None = None, too_large: bool = False) -> None:
+        """`too_large` marks a reply that a smaller batch might keep within its limit."""
         super().__init__(reason)
+        self.too_large = too_large
         detail = detail and detail.encode(errors="replace").decode()[:MAX_DETAIL_CHARACTERS]
         self.status, self.failure = status, Failure(reason, detail)
 
@@ -46,6 +50,11 @@ class Greeting(msgspec.Struct):
     batches: bool = False
     deterministic: bool = False
     own_loop: bool = False
+    error: _Error | None = None
+
+
+class _Libraries(msgspec.Struct):
+    libraries: list[msgspec.Raw] = []
     error: _Error | None = None
 
 
@@ -81,6 +90,16 @@ def read_greeting(line: str) -> Greeting:
     if not greeting.ready:
         raise SubmissionFailedError("invalid", 'did not begin with {"ready": true}', line)
     return greeting
+
+
+def read_libraries(line: str) -> tuple[Library, ...]:
+    """From the shim's replies while it loads. A library that names itself oddly is left out, and fails nothing."""
+    reply, found = _decode(line, _Libraries, "nothing but answers may be written to descriptor 4"), []
+    _raise_reported(reply.error, "while starting")
+    for library in reply.libraries[:MAX_LIBRARIES]:
+        with suppress(msgspec.ValidationError):
+            found.append(msgspec.json.decode(library, type=Library))
+    return tuple(found)
 
 
 def read_answers(line: str, token: int, request: Request, task: Task, labels: Mapping[str, str]) -> list[Any]:

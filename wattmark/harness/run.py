@@ -1,6 +1,7 @@
 """Running one job on its target, from taking the device to the finished record."""
 
 import secrets
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final
@@ -9,7 +10,7 @@ import msgspec
 
 from wattmark.core.errors import SetupError, listed
 from wattmark.core.progress import Progress, silent
-from wattmark.core.runs import MeterFacts, RunFacts
+from wattmark.core.runs import MeterFacts, RunFacts, Runtime
 from wattmark.core.version import VERSION
 from wattmark.harness.job import Job
 from wattmark.harness.journal import Journal, check_vacancy, sole_writer
@@ -36,11 +37,11 @@ def run_job(job: Job, folder: Path, *, overwrite: bool = False, progress: Progre
         while not link.ask("claim", patience_s=HOST_PATIENCE_S)["claimed"]:
             progress(f"Waiting for another run on {job.target.name}", 0, 0)
         facts = _equip(job, link, folder)
-        with sole_writer(folder):
+        with sole_writer(folder), tempfile.TemporaryDirectory(prefix="wattmark-warm-up-") as scratch:
             check_vacancy(folder, overwrite)
             journal = Journal(folder, facts, job.frames, overwrite)
             try:
-                _conduct(RunSession(job, link, journal, progress), journal)
+                _conduct(RunSession(job, link, journal, progress, Path(scratch)), journal)
             except BaseException as error:
                 with suppress(OSError):
                     journal.save()
@@ -87,6 +88,7 @@ def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
         isolation=settings.isolation,
         hidden=hidden,
         exposed=settings.expose,
+        variables=job.variables,
     )
     isolation, warnings = reply["isolation"], reply["warnings"]
     if settings.isolation == "bubblewrap":
@@ -117,6 +119,7 @@ def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
         peak_memory_bytes=0,
         cpu_seconds=0.0,
         model={key: count for key in _SIZES if (count := getattr(manifest, key)) is not None},
+        runtime=Runtime(environment=reply["environment"]),
         sessions=(),
         warnings=tuple(warnings),
     )

@@ -30,7 +30,7 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     """For one repetition: set-up and all calls. It takes the place of the limits on each."""
     memory_limit_mib: Annotated[int, msgspec.Meta(gt=0)] | None = None
     repeats: Annotated[int, msgspec.Meta(ge=1, le=100)] | None = None
-    warm_up: Annotated[int, msgspec.Meta(ge=0, le=100_000)] = 0
+    warm_up: Annotated[int, msgspec.Meta(ge=0, le=100_000)] = 1
     cool_down_s: Wait = 0.0
     idle_s: Wait = 1.0
     expose: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from wattmark.core.leaderboard import Entry
 from wattmark.core.scores import Metrics
 from wattmark.reports.metric_names import heading
-from wattmark.reports.provenance import source_note
+from wattmark.reports.provenance import ran_on_notes, source_note
 from wattmark.reports.tables import Cell, Figure, TextTable
 
 _SPREAD = {"stdev": "Standard deviation", "min": "Least", "max": "Most"}
@@ -23,9 +23,8 @@ def figures_table(entry: Entry) -> TextTable:
         ]
         for key, value in entry.metrics.items()
     ]
-    return TextTable(
-        "", ["Metric", "Value", *statistics.values()], rows, [source_note(entry.meter)] if entry.meter else []
-    )
+    notes = [source_note(entry.meter)] if entry.meter else []
+    return TextTable("", ["Metric", "Value", *statistics.values()], rows, notes + ran_on_notes([entry]))
 
 
 def breakdown_table(what: str, metrics: Mapping[str, Metrics]) -> TextTable:

@@ -8,6 +8,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import msgspec
+
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
 from wattmark.core.scores import Metrics
 from wattmark.reports.provenance import meter_name, without_user
@@ -71,6 +73,9 @@ def _origin(entry: Entry, private: bool) -> Document:
         "target": target if private or target is None else without_user(target),
         "isolation": entry.run and entry.run.facts.isolation,
     }
+    if entry.run and entry.run.facts.format > 1:
+        runtime = msgspec.to_builtins(entry.run.facts.runtime)
+        origin["runtime"] = {key: value for key, value in runtime.items() if private or key != "environment"}
     if entry.spread:
         origin["spread"] = _by_name(entry.spread)
     if private and entry.failure and entry.failure.detail:

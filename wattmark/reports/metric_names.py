@@ -66,6 +66,7 @@ _NAMES = {
     "fps": MetricName("FPS", decimals=2, digits=3),
     "toolkit_fps": MetricName("Toolkit FPS", decimals=2, digits=3),
     "timed_share": MetricName("Timed share", "%", 1, 100),
+    "energy_uncertainty": MetricName("Energy uncertainty", "%", 1, 100, lower_is_better=True),
     "seconds": _cost("Time", "s", 2),
     "cpu_seconds": _cost("CPU time", "s", 2),
     "energy_j": _cost("Energy", "J", 2),

@@ -1,8 +1,9 @@
 """Where a figure came from, in words, and without the user names and paths that a target or meter was given by."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from wattmark.core.errors import listed
 from wattmark.core.leaderboard import Entry
 from wattmark.core.runs import Kind, Provenance
 
@@ -35,15 +36,27 @@ def source(meter: Provenance | None) -> str:
     """`measured (board)`, `estimated`."""
     if meter is None:
         return ""
-    return f"{meter.kind} ({meter.scope})" if meter.scope else meter.kind
+    kind, *details = meter.footing
+    return f"{kind} ({', '.join(details)})" if details else kind
 
 
 def meter_words(meter: Provenance) -> str:
-    return f"{meter_name(meter)} ({', '.join(filter(None, (meter.kind, meter.scope)))})"
+    return f"{meter_name(meter)} ({', '.join(meter.footing)})"
 
 
 def source_note(meter: Provenance) -> str:
-    return _MEANINGS[meter.kind] + (f" (scope: {meter.scope})." if meter.scope else ".")
+    note = _MEANINGS[meter.kind] + (f" (scope: {meter.scope})." if meter.scope else ".")
+    return f"{note} The method of 0.1.0 counted some of the harness's work in both." if meter.old_method else note
+
+
+def ran_on_notes(entries: Sequence[Entry]) -> list[str]:
+    """A sentence for each provider or device, which names its entries unless it is that of them all."""
+    names: dict[str, list[str]] = {}
+    for entry in entries:
+        names.setdefault(entry.ran_on, []).append(entry.name)
+    if len(names) == 1:
+        return [f"Ran on {place}." for place in names if place]
+    return [f"Ran on {place}: {listed(theirs, 10)}." for place, theirs in names.items() if place]
 
 
 def meters_of(entries: Iterable[Entry]) -> list[Provenance]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
 from wattmark.core.rules import Rules
 from wattmark.reports.metric_names import format_metric, heading
-from wattmark.reports.provenance import meters_of, source, source_note, without_user
+from wattmark.reports.provenance import meters_of, ran_on_notes, source, source_note, without_user
 from wattmark.reports.tables import Cell, Figure, TextTable
 
 MOST_ACCURACY_COLUMNS = 4
@@ -65,7 +65,7 @@ def _group_table(board: Leaderboard, group: str, rows: Sequence[Row]) -> TextTab
         ]
         for row in rows
     ]
-    notes = [*map(source_note, meters), *field_notes(board, group)]
+    notes = [*map(source_note, meters), *ran_on_notes(entries), *field_notes(board, group)]
     notes += [f"Not ranked: {row.entry.name}: {explained(row)}" for row in rows if row.rank is None]
     title = f"{board.title}: {without_user(group)}" if len(groups(board)) > 1 else board.title
     return TextTable(title, [*labels, *(heading(key, kind) for key in keys)], cells, notes, len(labels))
@@ -87,7 +87,7 @@ def field_notes(board: Leaderboard, group: str) -> list[str]:
 def flat_table(board: Leaderboard) -> TextTable:
     """Every figure under its key, in SI."""
     keys = list(dict.fromkeys([*board.rules.metrics, *(key for row in board.rows for key in row.entry.metrics)]))
-    columns = ["group", "rank", "name", "status", *keys, "kind", "scope", "target", "late", "reason"]
+    columns = ["group", "rank", "name", "status", *keys, "kind", "scope", "target", "late", "reason", "ran_on"]
     rows: list[list[Cell]] = []
     for row in board.rows:
         entry, meter = row.entry, row.entry.meter
@@ -96,7 +96,7 @@ def flat_table(board: Leaderboard) -> TextTable:
                 *(without_user(row.group), row.rank, entry.name, entry.status),
                 *(Figure(key, entry.metrics.get(key)) for key in keys),
                 *((meter.kind, meter.scope) if meter else (None, None)),
-                *(without_user(entry.target or ""), entry.late, reason(row)),
+                *(without_user(entry.target or ""), entry.late, reason(row), entry.ran_on),
             ]
         )
     return TextTable(board.title, columns, rows)

@@ -94,7 +94,7 @@ def _groups(rules: Rules, entries: list[Entry]) -> dict[str, list[Entry]]:
 
 
 def _group_name(entry: Entry) -> str:
-    measurement = (entry.meter.kind, entry.meter.scope) if entry.meter else ()
+    measurement = entry.meter.footing if entry.meter else ()
     return ", ".join(filter(None, (entry.target, *measurement))) or ONE_GROUP
 
 

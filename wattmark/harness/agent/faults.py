@@ -10,6 +10,6 @@ class TargetError(Exception):
 class SubmissionError(Exception):
     """The submission failed. `reason` is in the harness's words; `detail` may be in the submission's."""
 
-    def __init__(self, status: str, reason: str, detail: Optional[str] = None) -> None:
+    def __init__(self, status: str, reason: str, detail: Optional[str] = None, too_large: bool = False) -> None:
         super().__init__(reason)
-        self.status, self.reason, self.detail = status, reason, detail
+        self.status, self.reason, self.detail, self.too_large = status, reason, detail, too_large

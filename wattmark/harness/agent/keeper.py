@@ -1,7 +1,8 @@
 """The parent of a submission. It ends the whole tree when the submission exits or the agent dies.
 
-Run as `python -m PACKAGE.keeper FILE_LIMIT_BYTES PROGRAM ARGUMENT...` with requests on standard input, answers on
-standard output and the log on standard error. The program finds the first two on descriptors 3 and 4.
+Run as `python -m PACKAGE.keeper FILE_LIMIT_BYTES SLOTS PROGRAM ARGUMENT...` with requests on standard input, answers
+on standard output, the log on standard error, and the frames' slots on the descriptor SLOTS. The program finds the
+requests, answers and slots on descriptors 3, 4 and 5.
 """
 
 import os
@@ -15,11 +16,17 @@ from .processes import adopt_orphans, end_descendants, signal_on_parent_death
 
 REQUESTS_FD = 3
 ANSWERS_FD = 4
+SLOTS_FD = 5
+PIECE_BYTES = 1 << 16
+"""The most of an answer that the agent takes at once."""
 CANNOT_START = 127
 
 
-def _become(argv: List[str], file_limit_bytes: int) -> None:
+def _become(argv: List[str], file_limit_bytes: int, slots: int) -> None:
     os.setsid()
+    if slots != SLOTS_FD:
+        os.dup2(slots, SLOTS_FD)
+        os.close(slots)
     os.dup2(0, REQUESTS_FD)
     os.dup2(1, ANSWERS_FD)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -46,9 +53,9 @@ def main() -> None:
     child = os.fork()
     if child == 0:
         try:
-            _become(sys.argv[2:], int(sys.argv[1]))
+            _become(sys.argv[3:], int(sys.argv[1]), int(sys.argv[2]))
         except OSError as error:
-            sys.stderr.write(f"cannot start {sys.argv[2]}: {error.strerror}\n")
+            sys.stderr.write(f"cannot start {sys.argv[3]}: {error.strerror}\n")
             sys.stderr.flush()
         os._exit(CANNOT_START)
     os.close(0)

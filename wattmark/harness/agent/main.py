@@ -11,9 +11,11 @@ from collections import deque
 from typing import Any, Deque, Dict, List, Optional
 
 from . import cache
+from .calling import Caller
 from .channel import Channel, HostGone
 from .conditions import read_conditions
 from .device import Device
+from .environment import shareable, with_host_variables
 from .faults import SubmissionError, TargetError
 from .machine import machine_facts, survey_runtimes
 from .meters.choice import choose_meter, survey_meters
@@ -25,10 +27,8 @@ from .submission import Submission
 
 Message = Dict[str, Any]
 
-BURST_S = 0.5
-BURST_BYTES = 8 << 20
-# After a call this long, a fresh look for new processes costs nothing by comparison.
-LONG_CALL_S = 0.02
+REPORT_EVERY_S = 0.5
+REPORT_BYTES = 8 << 20
 
 
 class Agent:
@@ -36,6 +36,8 @@ class Agent:
     _meter: Meter
     _sandbox: Unconfined
     _stage: Stage
+    _caller: Caller
+    _variables: Dict[str, str]
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
@@ -43,7 +45,7 @@ class Agent:
         self._metering = False
         self._submission: Optional[Submission] = None
         self._batches: Deque[Batch] = deque()
-        self._cpu_s: Optional[float] = None
+        self._idle_since_s = time.monotonic()
 
     def survey(self, order: Message) -> Message:
         isolation = best_sandbox().facts()
@@ -67,7 +69,13 @@ class Agent:
         hidden = [*order["hidden"], cache.cache_folder(), self._device.work, self._device.exchange]
         self._sandbox = best_sandbox(hidden, order["exposed"]) if wanted else Unconfined("it was turned off")
         self._stage = Stage(self._device.exchange)
-        return {"meter": self._meter.facts(), "warnings": self._meter.warnings, "isolation": self._sandbox.facts()}
+        self._variables = with_host_variables(order["variables"])
+        return {
+            "meter": self._meter.facts(),
+            "warnings": self._meter.warnings,
+            "isolation": self._sandbox.facts(),
+            "environment": shareable(self._variables),
+        }
 
     def missing(self, order: Message) -> Message:
         return {"missing": cache.missing(order["files"]), "folder": cache.cache_folder()}
@@ -86,76 +94,86 @@ class Agent:
         return {"conditions": conditions}
 
     def rest(self, order: Message) -> Message:
-        start_s = time.monotonic()
         self._wait(order["seconds"])
-        return {"start_s": start_s, "end_s": time.monotonic()}
+        return {}
 
     def start(self, order: Message) -> Message:
-        self._batches.clear()
         self._submission = Submission(
-            order, self._device.work, self._stage.inputs, self._sandbox, self._channel.fileno()
+            order, self._device.work, self._stage.inputs, self._sandbox, self._variables, self._channel.fileno()
         )
-        greeting = self._submission.greeting()
+        greeting = self._submission.ask(b"")
         self._submission.check()
-        self._cpu_s = None
+        self._caller = Caller(self._submission, self._stage)
         return {"greeting": greeting.decode(errors="replace")}
+
+    def reserve(self, order: Message) -> Message:
+        return {"reply": self._caller.reserve(order["bytes"]).decode(errors="replace")}
+
+    def end_loading(self, order: Message) -> Message:
+        libraries = self._caller.libraries() if order["describe"] else b"{}"
+        round_trip_s = self._stage.round_trip_s()
+        self._caller.end_loading()
+        return {"reply": libraries.decode(errors="replace"), "round_trip_s": round_trip_s}
 
     def stage(self, order: Message) -> Message:
         assert self._submission
-        self._stage.clear()
-        inputs = self._submission.view.inputs
-        self._batches.extend(self._stage.prepare(batch, order["delivery"], inputs) for batch in order["batches"])
+        for _ in range(order["times"]):
+            batches = self._stage.prepare(order["batches"], order["delivery"], self._submission.view.inputs)
+        self._batches = deque(batches)
         return {}
 
     def call(self, order: Message) -> Message:
         """Run staged batches back to back for a moment. Each call gives its window, CPU time, id and reply."""
         assert self._submission
-        submission, usage = self._submission, self._submission.usage
-        if self._cpu_s is None:
-            # Until the first frame, all work is set-up: numpy's threads, for one, spin for a while after its import.
-            self._cpu_s = usage.cpu_seconds()
         calls: List[Any] = []
-        deadline, reply_bytes, more = time.monotonic() + BURST_S, 0, True
+        deadline, reply_bytes, more = time.monotonic() + REPORT_EVERY_S, 0, True
         while more:
             batch = self._batches.popleft()
             try:
-                start_s, end_s, reply = submission.call(batch)
+                start_s, end_s, cpu_seconds, reply = self._caller.call(batch, loading=not order["timed"])
                 reply_bytes += len(reply)
-                answered = batch.token.encode() in reply
-                more = answered and bool(self._batches) and end_s < deadline and reply_bytes < BURST_BYTES
-                if not more or end_s - start_s > LONG_CALL_S:
-                    submission.check()
+                more = batch.token in reply and bool(self._batches) and end_s < deadline and reply_bytes < REPORT_BYTES
+                if not more:
+                    self._submission.hold()
             except SubmissionError as failure:
                 return dict(_failed(failure), calls=calls)
-            # Work done between calls is charged to the next one.
-            before_s, self._cpu_s = self._cpu_s, usage.cpu_seconds()
             if order["timed"]:
-                self._meter.timed(start_s, end_s, self._cpu_s - before_s)
-            calls.append((start_s, end_s, self._cpu_s - before_s, int(batch.token), reply.decode(errors="replace")))
+                self._meter.timed(start_s, end_s, cpu_seconds)
+            calls.append((start_s, end_s, cpu_seconds, int(batch.token), reply.decode(errors="replace")))
         return {"calls": calls}
+
+    def repeat(self, order: Message) -> Message:
+        assert self._submission
+        self._submission.lift_timeout()
+        stretches = self._caller.repeat(list(self._batches), order["seconds"], order["copies"])
+        self._submission.hold()
+        return {"stretches": stretches}
 
     def stop(self, order: Message) -> Message:
         submission, self._submission = self._submission, None
         if submission is None:
             return {}
-        submission.end()
+        used = submission.end()
         self._stage.clear()
-        return dict(_usage(submission), log=submission.log.finish())
+        return {"used": used, "log": submission.log.finish()}
 
     def finish(self, order: Message) -> Message:
         self._meter.stop()
         return {"conditions": read_conditions()}
 
     def obey(self, order: Message) -> Optional[Message]:
+        start_s = time.monotonic()
         try:
             reply: Optional[Message] = getattr(self, order["do"])(order)
         except SubmissionError as failure:
             reply = _failed(failure)
         if reply is not None and self._submission:
-            reply.update(_usage(self._submission), log=self._submission.log.take())
+            reply.update(used=self._submission.usage.facts(), log=self._submission.log.take())
         if reply is not None and self._metering:
             samples = [(time_s, [_finite(value) for value in values]) for time_s, values in self._meter.take()]
             reply.update(samples=samples, meter_fault=self._meter.fault)
+            reply.update(idle_since_s=self._idle_since_s, start_s=start_s, end_s=time.monotonic())
+            self._idle_since_s = reply["end_s"]
         return reply
 
     def close(self) -> None:
@@ -171,12 +189,8 @@ def _finite(value: Optional[float]) -> Optional[float]:
     return value if value is not None and math.isfinite(value) else None
 
 
-def _usage(submission: Submission) -> Message:
-    return {"peak_memory_bytes": submission.usage.peak_memory_bytes, "cpu_seconds": submission.usage.cpu_seconds()}
-
-
 def _failed(failure: SubmissionError) -> Message:
-    return {"failure": {"status": failure.status, "reason": failure.reason, "detail": failure.detail}}
+    return {"failure": vars(failure)}
 
 
 def main() -> None:

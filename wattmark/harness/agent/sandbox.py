@@ -8,6 +8,7 @@ import subprocess
 import sys
 from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from .environment import shareable
 from .interpreter import installation, own_extra_packages, within
 
 _SYSTEM = """
@@ -22,11 +23,6 @@ _ACCELERATORS = """
 _POWER_SENSORS = """
     /sys/class/hwmon/* /sys/class/power_supply/* /sys/devices/virtual/powercap /sys/bus/i2c/drivers/ina*/*-*
 """
-# The rest of the user's environment may hold passwords and tokens.
-_PASSED_VARIABLES = (
-    "BOARD", "CUDA_", "HIP_", "LANG", "LC_", "LD_LIBRARY_PATH", "LD_PRELOAD", "MKL_", "NVIDIA_", "OMP_", "OPENBLAS_",
-    "PYTHONPATH", "ROCM_", "TZ", "XILINX_", "XLNX_",
-)  # fmt: skip
 _SEARCH_PATH = "/usr/local/cuda/bin:/usr/local/bin:/usr/bin:/bin"
 
 _CONFINE = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "wattmark"]
@@ -74,8 +70,8 @@ class Unconfined:
     def view(self, places: Places) -> Places:
         return places
 
-    def environment(self, places: Places, python: str) -> Dict[str, str]:
-        return dict(os.environ, TMPDIR=places.scratch, HOME=places.scratch, PYTHONUSERBASE=site.getuserbase())
+    def environment(self, places: Places, python: str, variables: Dict[str, str]) -> Dict[str, str]:
+        return dict(variables, TMPDIR=places.scratch, HOME=places.scratch, PYTHONUSERBASE=site.getuserbase())
 
     def launcher(self, places: Places, python: str) -> List[str]:
         """The words that go before a command."""
@@ -93,8 +89,8 @@ class Bubblewrap(Unconfined):
     def view(self, places: Places) -> Places:
         return _INSIDE
 
-    def environment(self, places: Places, python: str) -> Dict[str, str]:
-        passed = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_VARIABLES)}
+    def environment(self, places: Places, python: str, variables: Dict[str, str]) -> Dict[str, str]:
+        passed = shareable(variables)
         search_path = f"{os.path.dirname(python)}:{_SEARCH_PATH}"
         return dict(passed, PATH=search_path, TMPDIR="/tmp", HOME="/tmp", PYTHONUSERBASE=site.getuserbase())
 

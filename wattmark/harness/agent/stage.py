@@ -1,4 +1,4 @@
-"""Batches made ready off the clock, out of the submission's reach until one rename shows them to it."""
+"""Batches made ready off the clock, and kept out of the submission's reach until their calls."""
 
 import json
 import os
@@ -6,39 +6,74 @@ import random
 import shutil
 import subprocess
 import sys
-from typing import Any, Dict, NamedTuple, Optional
+import time
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
 from .faults import TargetError
 from .launching import ROOT, module_command
+from .pixels import Store
 
-# Below a pipe's capacity, sending the pixels is quicker than mapping a file.
-INLINE_BYTES = 48 << 10
+ROUND_TRIPS = 5
+COOLING_S = 0.005
 
 _random = random.SystemRandom()
 
 
 class Batch(NamedTuple):
-    token: str
+    token: bytes
     """The request's id and the folder's name: random, so that no answer can be written ahead."""
     frames: int
     request: bytes
-    staged: Optional[str]
-    shown: Optional[str]
+    folder: Optional[Tuple[str, str]]
+    """Where its files wait, and where a rename shows them."""
+    span: Optional[Tuple[int, int]]
+    """Where its pixels lie in the store."""
 
 
 class Stage:
     def __init__(self, exchange: str) -> None:
         self.inputs = os.path.join(exchange, "inputs")
+        self.store = Store()
         self._staged = os.path.join(exchange, "staged")
+        self._stored_bytes = 0
         os.mkdir(self.inputs)
         os.mkdir(self._staged)
-        self._decoder: Optional["subprocess.Popen[bytes]"] = None
+        self._decoder = subprocess.Popen(
+            module_command([sys.executable], ROOT, "decoder"),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pass_fds=[self.store.descriptor],
+        )
 
-    def prepare(self, order: Dict[str, Any], delivery: Dict[str, bool], inputs_seen_as: str) -> Batch:
+    def prepare(self, orders: List[Dict[str, Any]], delivery: Dict[str, Any], inputs_seen_as: str) -> List[Batch]:
+        """These take the place of the batches before."""
+        self.clear()
+        return [self._batch(order, delivery, inputs_seen_as) for order in orders]
+
+    def clear(self) -> None:
+        self._stored_bytes = 0
+        for parent in (self.inputs, self._staged):
+            for name in os.listdir(parent):
+                shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
+
+    def round_trip_s(self) -> float:
+        """What a JSON line costs here, to a trusted process and back, once both have been waiting."""
+        seconds = []
+        for _ in range(ROUND_TRIPS):
+            time.sleep(COOLING_S)
+            start_s = time.monotonic()
+            self._decode(files=[])
+            seconds.append(time.monotonic() - start_s)
+        return sorted(seconds)[ROUND_TRIPS // 2]
+
+    def _batch(self, order: Dict[str, Any], delivery: Dict[str, Any], inputs_seen_as: str) -> Batch:
         token = str(_random.randrange(10**14, 10**15))
         staged, seen = os.path.join(self._staged, token), os.path.join(inputs_seen_as, token)
-        os.mkdir(staged)
-        request = dict(order["request"], id=int(token))
+        request = {"id": int(token), **order["request"]}
+        folder = span = None
+        if delivery["files"] or delivery["pixels"] == "file":
+            os.mkdir(staged)
+            folder = staged, os.path.join(self.inputs, token)
         if delivery["files"]:
             first = _random.randrange(10**11, 10**12)
             names = [f"{first + index}{suffix}" for index, suffix in enumerate(order["suffixes"])]
@@ -46,37 +81,26 @@ class Stage:
                 # A copy, since a link would give away the file's name, age and inode.
                 shutil.copyfile(source, os.path.join(staged, name))
             request["files"] = [os.path.join(seen, name) for name in names]
-        if delivery["pixels"]:
-            pixels = os.path.join(staged, "pixels")
-            request["shapes"] = self._decode(order["files"], delivery["grey"], pixels)
-            if delivery["inline"] and os.path.getsize(pixels) <= INLINE_BYTES:
-                with open(pixels, "rb") as file:
-                    content = file.read()
-                shutil.rmtree(staged)
-                return Batch(
-                    token, len(order["files"]), _line(dict(request, inline=len(content))) + content, None, None
-                )
-            request["pixels"] = os.path.join(seen, "pixels")
-        return Batch(token, len(order["files"]), _line(request), staged, os.path.join(self.inputs, token))
+        frames = {"files": order["files"], "layout": delivery["layout"]}
+        if delivery["pixels"] == "file":
+            decoded = self._decode(to=os.path.join(staged, "pixels"), offset=0, **frames)
+            request.update(shapes=decoded["shapes"], pixels=os.path.join(seen, "pixels"))
+        elif delivery["pixels"] == "slot":
+            decoded = self._decode(to=self.store.descriptor, offset=self._stored_bytes, **frames)
+            request["shapes"] = decoded["shapes"]
+            span, self._stored_bytes = (self._stored_bytes, decoded["end"]), decoded["end"]
+        return Batch(token.encode(), len(order["files"]), json_line(request), folder, span)
 
-    def clear(self) -> None:
-        """Remove the batches that have been answered. Not done between calls, which then follow closely."""
-        for name in os.listdir(self.inputs):
-            shutil.rmtree(os.path.join(self.inputs, name), ignore_errors=True)
-
-    def _decode(self, files: Any, grey: bool, to: str) -> Any:
-        if self._decoder is None:
-            command = module_command([sys.executable], ROOT, "decoder")
-            self._decoder = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=-1)
+    def _decode(self, **order: Any) -> Dict[str, Any]:
         assert self._decoder.stdin
         assert self._decoder.stdout
-        self._decoder.stdin.write(_line({"files": files, "grey": grey, "to": to}))
+        self._decoder.stdin.write(json_line(order))
         self._decoder.stdin.flush()
-        reply = json.loads(self._decoder.stdout.readline().decode() or '{"error": "the decoder died"}')
+        reply = dict(json.loads(self._decoder.stdout.readline().decode() or '{"error": "the decoder died"}'))
         if "error" in reply:
             raise TargetError(f"the target could not decode a frame with Pillow: {reply['error']}")
-        return reply["shapes"]
+        return reply
 
 
-def _line(message: Dict[str, Any]) -> bytes:
+def json_line(message: Dict[str, Any]) -> bytes:
     return json.dumps(message, separators=(",", ":")).encode() + b"\n"

@@ -1,4 +1,4 @@
-"""A submission's process: starting it, exchanging lines with it against the clock, and ending it."""
+"""A submission's process: starting it, exchanging lines with it within its limits, pausing it and ending it."""
 
 import json
 import os
@@ -9,21 +9,24 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Dict, FrozenSet, List, Optional, Tuple
 
+from .answers import Answers, StampedAnswers
 from .channel import HostGone
 from .device import remove_tree
 from .faults import SubmissionError
 from .launching import ROOT, module_command
 from .log import Log
 from .machine import kernel_memory_kills
+from .pixels import Slots
 from .sandbox import Places, Unconfined
 from .stage import Batch
 from .usage import Usage
 
-READ_BYTES = 1 << 16
 POLL_MS = 100
 EXIT_GRACE_S = 1.0
+# A runtime may compile its model in the first call.
+LOADING_CALL_FACTOR = 5
 
 
 def _lay_out(folder: str, files: List[Dict[str, Any]]) -> None:
@@ -48,9 +51,23 @@ def _find_python(name: Optional[str], folder: str) -> str:
     return os.path.abspath(path)
 
 
+def _signal(groups: FrozenSet[int], number: int) -> None:
+    for group in groups:
+        with suppress(OSError):  # It has ended, or is another user's.
+            os.killpg(group, number)
+
+
 class Submission:
-    def __init__(self, order: Dict[str, Any], work: str, inputs: str, sandbox: Unconfined, host_fd: int) -> None:
-        self._limits, self._host_fd = order["limits"], host_fd
+    def __init__(
+        self,
+        order: Dict[str, Any],
+        work: str,
+        inputs: str,
+        sandbox: Unconfined,
+        variables: Dict[str, str],
+        host_fd: int,
+    ) -> None:
+        self._limits = order["limits"]
         self._folder = os.path.join(work, "process")
         places = Places(os.path.join(self._folder, "submission"), os.path.join(self._folder, "scratch"), inputs, ROOT)
         _lay_out(places.submission, order["files"])
@@ -66,46 +83,57 @@ class Submission:
         self._failure: Optional[SubmissionError] = None
         self._unread = b""
         self._memory_kills = kernel_memory_kills()
-        self._allowance_s = self._limits["total_s"] or float("inf")
+        self._allowance_s = (self._limits["total_s"] or float("inf")) - order["spent_s"]
+        self._paused: FrozenSet[int] = frozenset()
+        self.slots = Slots()
+        self._answers = Answers() if order["command"] else StampedAnswers()
         keeper = module_command([sys.executable, "-S", "-E"], ROOT, "keeper")
+        keeper += [str(self._limits["scratch_bytes"]), str(self.slots.descriptor)]
         self._keeper = subprocess.Popen(
-            [*keeper, str(self._limits["scratch_bytes"]), *sandbox.launcher(places, python), *command],
+            [*keeper, *sandbox.launcher(places, python), *command],
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
+            stdout=self._answers.theirs,
             stderr=subprocess.PIPE,
-            env=sandbox.environment(places, python_seen_as),
+            pass_fds=[self.slots.descriptor],
+            env=sandbox.environment(places, python_seen_as, variables),
         )
+        # At once, so that the count of CPU time begins before the keeper has a child.
+        self.usage = Usage(self._keeper.pid, places.scratch, self._limits, self._fail)
+        os.close(self._answers.theirs)
         assert self._keeper.stdin
-        assert self._keeper.stdout
         assert self._keeper.stderr
-        self._pipes = (self._keeper.stdin, self._keeper.stdout)
-        self._requests, self._answers = (pipe.fileno() for pipe in self._pipes)
-        os.set_blocking(self._requests, False)
+        self._requests = self._keeper.stdin
+        os.set_blocking(self._requests.fileno(), False)
         self._poll = select.poll()
-        for descriptor in (self._answers, host_fd):
+        for descriptor in (self._answers.ours, host_fd):
             self._poll.register(descriptor, select.POLLIN)
         self.log = Log(self._keeper.stderr, self._limits["output_bytes"], self._fail)
-        self.usage = Usage(self._keeper.pid, places.scratch, self._limits, self._fail)
 
-    def greeting(self) -> bytes:
-        """The line with which the submission says that it is ready."""
-        start_s = time.monotonic()
-        line = self._exchange(b"", start_s, self._limits["setup_s"], "was not ready within")
-        self._allowance_s -= time.monotonic() - start_s
-        return line
+    def ask(self, request: bytes) -> bytes:
+        """While it loads. The answer to no request is the line with which it says that it is ready."""
+        return self._exchange(request, self._limits["setup_s"], "was not ready within")[0]
 
-    def call(self, batch: Batch) -> Tuple[float, float, bytes]:
-        """The timed window, and the reply. Nothing of the batch can be reached before the window opens."""
+    def answer(self, batch: Batch, loading: bool) -> Tuple[bytes, float]:
+        """The reply, and when its last byte came."""
         limit_s = self._limits["call_s"] + self._limits["frame_s"] * batch.frames
-        start_s = time.monotonic()
-        if batch.staged and batch.shown:
-            os.rename(batch.staged, batch.shown)
-        line = self._exchange(batch.request, start_s, limit_s, "gave no answer within")
-        end_s = time.monotonic()
-        self._allowance_s -= end_s - start_s
-        if self._allowance_s < 0:
-            raise self._out_of_time()
-        return start_s, end_s, line
+        return self._exchange(batch.request, limit_s * (LOADING_CALL_FACTOR if loading else 1), "gave no answer within")
+
+    def lift_timeout(self) -> None:
+        """For calls that the harness adds. The limit on each call stays."""
+        self._allowance_s = float("inf")
+
+    @property
+    def paused(self) -> bool:
+        return bool(self._paused)
+
+    def pause(self) -> None:
+        groups = self.usage.groups
+        _signal(groups - self._paused, signal.SIGSTOP)
+        self._paused |= groups
+
+    def resume(self) -> None:
+        _signal(self._paused, signal.SIGCONT)
+        self._paused = frozenset()
 
     def check(self) -> None:
         """Raise whatever limit has been broken so far."""
@@ -113,41 +141,59 @@ class Submission:
         if self._failure:
             raise self._failure
 
-    def end(self) -> None:
-        self.usage.stop()
+    def hold(self) -> None:
+        """Pause it for longer, together with any process that the check finds to be new."""
+        self.pause()
+        self.check()
+        self.pause()
+
+    def end(self) -> Dict[str, Any]:
+        """Returns what it used."""
+        used = self.usage.stop()
         self._keeper.terminate()
         # An unconfined submission may have stopped its keeper.
         self._keeper.send_signal(signal.SIGCONT)
         self._keeper.wait()
-        for pipe in self._pipes:
-            pipe.close()
+        for channel in (self._requests, self._answers, self.slots):
+            channel.close()
         remove_tree(self._folder)
+        return used
 
-    def _exchange(self, request: bytes, start_s: float, limit_s: float, lateness: str) -> bytes:
-        unsent = self._write(request) if request else b""
+    def _exchange(self, request: bytes, limit_s: float, lateness: str) -> Tuple[bytes, float]:
+        start_s = end_s = time.monotonic()
+        unsent = self._write(request)
+        was_paused = self.paused
+        self.resume()
         parts, size = [self._unread], len(self._unread)
         while b"\n" not in parts[-1]:
             events = self._poll.poll(1 if unsent else POLL_MS)
-            if len(events) == 1 and events[0][0] == self._answers:
-                parts.append(os.read(self._answers, READ_BYTES))
-                if b"\n" in parts[-1]:
+            if len(events) == 1 and events[0][0] == self._answers.ours:
+                piece, end_s = self._answers.read()
+                parts.append(piece)
+                if b"\n" in piece:
                     break
-                if not parts[-1]:
+                if not piece:
                     raise self._death()
-                size += len(parts[-1])
+                size += len(piece)
             elif events:
                 raise HostGone
             elif self._keeper.poll() is not None and not self._poll.poll(0):
                 raise self._death()
+            elif was_paused:
+                # A child that was changing its group as it was paused has missed its signal.
+                _signal(self.usage.groups, signal.SIGCONT)
             unsent = self._write(unsent) if unsent else unsent
             self._enforce(size, time.monotonic() - start_s, limit_s, lateness)
         line, _, self._unread = b"".join(parts).partition(b"\n")
-        return line
+        self._allowance_s -= end_s - start_s
+        if self._allowance_s < 0:
+            raise self._out_of_time()
+        return line, end_s
 
     def _write(self, data: bytes) -> bytes:
         """Send what the pipe takes, and return the rest."""
         try:
-            return data[os.write(self._requests, data) :]
+            return data[os.write(self._requests.fileno(), data) :]
         except BlockingIOError:
             return data
         except BrokenPipeError:
@@ -157,9 +203,8 @@ class Submission:
         if self._failure:
             raise self._failure
         if reply_bytes > self._limits["reply_bytes"]:
-            raise SubmissionError(
-                "invalid", f"sent an answer past the limit of {self._limits['reply_bytes'] >> 20} MiB"
-            )
+            limit = self._limits["reply_bytes"] >> 20
+            raise SubmissionError("invalid", f"sent an answer past the limit of {limit} MiB", too_large=True)
         if waited_s > self._allowance_s:
             raise self._out_of_time()
         if waited_s > limit_s:

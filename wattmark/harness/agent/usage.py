@@ -3,10 +3,11 @@
 import os
 import re
 import threading
-import time
 from contextlib import suppress
-from typing import Any, Callable, Dict, Set
+from typing import Any, Callable, Dict, FrozenSet, List, Set
 
+from .accelerators import is_integrated, open_devices
+from .cpu_time import CpuTime
 from .faults import SubmissionError
 from .processes import Tree, read_proc, stat_fields
 
@@ -14,7 +15,6 @@ LOOK_EVERY_S = 0.1
 LOOKS_BETWEEN_SCRATCH_WALKS = 10
 MAX_SCRATCH_FILES = 100000
 
-_TICKS_PER_S = os.sysconf("SC_CLK_TCK")
 _MEMORY_LINE = re.compile(rb"^(VmRSS|VmHWM|VmSwap|Pss):\s+(\d+) kB", re.MULTILINE)
 
 
@@ -22,19 +22,27 @@ def _memory(pid: int, name: str) -> Dict[bytes, int]:
     return {key: int(kibibytes) << 10 for key, kibibytes in _MEMORY_LINE.findall(read_proc(pid, name))}
 
 
-def _cpu_clock(pid: int) -> int:
-    """The id that clock_getcpuclockid(3) gives: nanoseconds, where /proc counts hundredths of a second."""
-    return (~pid << 3) | 2
+def _launchers(parent: int, stats: Dict[int, List[bytes]]) -> Set[int]:
+    """Bubblewrap's own two processes, which only wait."""
+    found: Set[int] = set()
+    for _ in range(2):
+        children = [pid for pid, fields in stats.items() if fields and int(fields[1]) == parent]
+        if len(children) == 1 and read_proc(children[0], "comm") == b"bwrap\n":
+            parent = children[0]
+            found.add(parent)
+    return found
 
 
 class Usage:
     def __init__(self, keeper: int, scratch: str, limits: Dict[str, Any], fail: Callable[[SubmissionError], None]):
-        self.peak_memory_bytes = 0
+        self.peak_memory_bytes = self.threads = self._most_threads = 0
+        self.groups: FrozenSet[int] = frozenset()
+        """The process groups that hold the submission's own processes."""
+        self._cpu = CpuTime(keeper)
+        self._devices: Set[str] = set()
         self._keeper, self._scratch, self._limits, self._fail = keeper, scratch, limits, fail
         self._tree = Tree(keeper)
         self._members: Set[int] = set()
-        self._own_s: Dict[int, float] = {}
-        self._reaped_s = self._departed_s = self._cpu_s = 0.0
         self._resident_when_measured = 0
         self._lock = threading.Lock()
         self._stopping = threading.Event()
@@ -42,35 +50,51 @@ class Usage:
         self._thread.start()
 
     def cpu_seconds(self) -> float:
-        """So far, for the processes known at the last look. Quick enough to ask after every call."""
+        if self._cpu.exact:
+            return self._cpu.seconds()
         with self._lock:
-            for pid in self._members:
-                with suppress(OSError):
-                    self._own_s[pid] = time.clock_gettime(_cpu_clock(pid))
-            # A parent that ignores its children's exit is never credited with their time; we saw most of it.
-            ended_s = max(self._reaped_s, self._departed_s)
-            self._cpu_s = max(self._cpu_s, sum(self._own_s.values()) + ended_s)
-            return self._cpu_s
+            return self._cpu.seconds()
 
-    def look(self) -> None:
+    @property
+    def counts_exactly(self) -> bool:
+        return self._cpu.exact
+
+    def facts(self) -> Dict[str, Any]:
+        with self._lock:
+            return {
+                "peak_memory_bytes": self.peak_memory_bytes,
+                "cpu_seconds": self._cpu.seconds(),
+                "all_cpu_counted": self._cpu.whole,
+                "threads": self._most_threads,
+                "devices": {device: is_integrated(device) for device in self._devices},
+            }
+
+    def look(self, *, closely: bool = False) -> None:
         with self._lock:
             stats = {pid: stat_fields(pid) for pid in (self._keeper, *self._tree.members())}
             self._members = {pid for pid, fields in stats.items() if fields and pid != self._keeper}
-            self._reaped_s = sum(int(ticks) for fields in stats.values() for ticks in fields[13:15]) / _TICKS_PER_S
-            for pid in set(self._own_s) - self._members:
-                self._departed_s += self._own_s.pop(pid)
+            self._cpu.follow(self._members, stats)
+            own = self._members - _launchers(self._keeper, stats)
+            # Until it has made a session of its own, the keeper's child is in our group.
+            self.groups = frozenset(int(stats[pid][2]) for pid in own) - {os.getpgrp()}
+            self.threads = sum(int(stats[pid][17]) for pid in own)
+            self._most_threads = max(self._most_threads, self.threads)
+            self._devices.update(device for pid in own for device in open_devices(pid, mapped_too=closely))
             self.peak_memory_bytes = max(self.peak_memory_bytes, self._memory_bytes())
-        self.cpu_seconds()
         if self.peak_memory_bytes > self._limits["memory_bytes"]:
             limit = self._limits["memory_bytes"] >> 20
             self._fail(SubmissionError("out_of_memory", f"used more than the limit of {limit:,} MiB of memory"))
         if len(self._members) > self._limits["processes"]:
             self._fail(SubmissionError("invalid", f"ran more than the limit of {self._limits['processes']} processes"))
 
-    def stop(self) -> None:
+    def stop(self) -> Dict[str, Any]:
+        """The last facts."""
         self._stopping.set()
         self._thread.join()
-        self.look()
+        self.look(closely=True)
+        facts = self.facts()
+        self._cpu.close()
+        return facts
 
     def _memory_bytes(self) -> int:
         statuses = {pid: _memory(pid, "status") for pid in self._members}

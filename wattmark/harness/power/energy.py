@@ -1,7 +1,7 @@
-"""Energy over the timed windows, or the reason why the trace cannot give it."""
+"""Whether a trace can be trusted, and the plain area under it: the energy of a log, an estimate or format 1."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ SHORTEST_GAP_S = 0.5
 BRIDGED_SHARE = 0.001
 """Gaps or bad readings up to this share of the timed seconds are bridged: one hiccup should not void hours."""
 METHODS_AGREE_WITHIN = 0.1
+FROZEN_READINGS, LIVELY_READINGS = 8, 6
 _ROUNDING_S = 1e-6
 _CLOCKS_DIFFER_S = 60.0
 
@@ -29,41 +30,70 @@ class Energy:
     reason: str | None = None
     """Why there is no figure."""
     warnings: tuple[str, ...] = ()
+    uncertainty: float | None = None
+    """As a share."""
 
 
-class _UnmeasurableError(Exception):
+class UnmeasurableError(Exception):
     pass
 
 
 def measure_energy(trace: Trace, meter_facts: MeterFacts, calls: Calls, sessions: Sequence[Session]) -> Energy:
-    """The energy of these calls. A meter's fault voids it only if the calls' own stretch of the trace suffered."""
-    faults = [f"the meter failed: {fault}" for fault in dict.fromkeys(s.meter_fault for s in sessions) if fault]
+    """The area over these calls' windows."""
     energy = energy_over(trace, meter_facts, calls.start_s, calls.end_s, run_seconds(calls, sessions))
+    return with_faults(energy, sessions)
+
+
+def with_faults(energy: Energy, sessions: Sequence[Session]) -> Energy:
+    """A meter's fault voids nothing by itself: the trace shows whether the calls suffered."""
+    faults = [f"the meter failed: {fault}" for fault in dict.fromkeys(s.meter_fault for s in sessions) if fault]
     if energy.energy_j is None:
         return Energy(None, "; ".join([str(energy.reason), *faults]))
-    warnings = [*energy.warnings, *(f"outside the timed calls, {fault}" for fault in faults)]
-    if meter_facts.provenance.scope == "gpu":
-        warnings.append("the meter covers the GPU alone: work done on the CPU is not in the energy")
-    return Energy(energy.energy_j, None, tuple(warnings))
+    return replace(energy, warnings=(*energy.warnings, *(f"outside the timed calls, {fault}" for fault in faults)))
 
 
 def energy_over(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats, run_s: float) -> Energy:
-    """The energy of any windows in time order, within a run that lasted `run_s`."""
+    """The area over any windows in time order, within a run that lasted `run_s`."""
     try:
-        _require_cover(trace, meter, start_s, end_s)
-        curve = Curve.of(trace, meter.total)
-        touched, timed_s = curve.touched(start_s, end_s), float(np.sum(end_s - start_s))
-        warnings = _check_values(trace, meter, curve, touched, start_s[0], timed_s)
-        if meter.provenance.kind != "estimated":
-            warnings += _check_length(meter, curve, run_s)
-            warnings += _check_gaps(meter, curve, touched, start_s[0], timed_s)
-            warnings += _check_life(trace, meter, touched)
-        energy_j = curve.energy_j(start_s, end_s)
-        if not 0 < energy_j < np.inf:
-            raise _UnmeasurableError(f"the meter shows {energy_j:g} J, which no running machine uses")
-    except _UnmeasurableError as error:
+        warnings = check_trace(trace, meter, start_s, end_s, run_s)
+    except UnmeasurableError as error:
         return Energy(None, str(error))
-    return Energy(energy_j, None, (*warnings, *_check_other_rails(trace, meter, touched, start_s, end_s)))
+    if not 0 < (energy_j := Curve.of(trace, meter.total).energy_j(start_s, end_s)) < np.inf:
+        return Energy(None, f"the meter shows {energy_j:g} J, which no running machine uses")
+    return Energy(energy_j, None, tuple(warnings))
+
+
+def check_trace(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats, run_s: float = np.inf) -> list[str]:
+    """The warnings about the readings in these windows. Raises UnmeasurableError where they give no figure."""
+    _require_cover(trace, meter, start_s, end_s)
+    curve = Curve.of(trace, meter.total)
+    touched, timed_s = curve.touched(start_s, end_s), float(np.sum(end_s - start_s))
+    warnings = _check_values(trace, meter, curve, touched, start_s[0], timed_s)
+    if meter.provenance.kind != "estimated":
+        warnings += _check_length(meter, curve, run_s)
+        warnings += _check_gaps(meter, curve, touched, start_s[0], timed_s)
+        warnings += _check_life(trace, meter, touched)
+    return warnings + _check_other_rails(trace, meter, touched, start_s, end_s)
+
+
+def require_life(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats) -> None:
+    """A sensor that flickered, and then held one value both in these windows and between them, has frozen.
+
+    That shows long before a meter's own limit is reached, which has to allow for a coarse sensor.
+    """
+    curve = Curve.of(trace, meter.total)
+    touched = curve.touched(start_s, end_s)
+    _check_life(trace, meter, touched)
+    if not any(map(is_counter, meter.total)) and (curve.to_w[touched] == 0).any():
+        raise UnmeasurableError("the meter shows 0 J, which no running machine uses")
+    moved = np.any([np.diff(values) != 0 for values in trace.rails.values()], axis=0)
+    moves = np.flatnonzero(np.append(moved, True))
+    for number in np.flatnonzero(np.diff(moves) > FROZEN_READINGS):
+        first, beyond = moves[number] + 1, moves[number + 1]
+        flickered = number >= LIVELY_READINGS and first - moves[number - LIVELY_READINGS] <= 1.5 * LIVELY_READINGS
+        if flickered and 0 < touched[first:beyond].sum() < beyond - first - 1:
+            still_s = trace.time_s[beyond] - trace.time_s[first]
+            raise UnmeasurableError(f"the sensor is frozen: it held one value for {still_s:,.1f} s, at work and not")
 
 
 def total_power(trace: Trace, meter_facts: MeterFacts) -> tuple[Floats, Floats]:
@@ -104,23 +134,23 @@ def _has_total(trace: Trace, meter: MeterFacts) -> bool:
 
 def _require_cover(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats) -> None:
     if not len(start_s):
-        raise _UnmeasurableError("nothing was timed")
+        raise UnmeasurableError("nothing was timed")
     if len(trace.time_s) < 2:
-        raise _UnmeasurableError(f"the meter gave {counted(len(trace.time_s), 'reading')}, too few to integrate")
+        raise UnmeasurableError(f"the meter gave {counted(len(trace.time_s), 'reading')}, too few to integrate")
     if not _has_total(trace, meter):
-        raise _UnmeasurableError(f"the trace has the rails {listed(trace.rails)}, not {listed(meter.total)}")
+        raise UnmeasurableError(f"the trace has the rails {listed(trace.rails)}, not {listed(meter.total)}")
     if not np.all(np.diff(trace.time_s) >= 0):
-        raise _UnmeasurableError("the readings' times are out of order")
+        raise UnmeasurableError("the readings' times are out of order")
     if (apart_s := max(trace.time_s[0] - end_s[-1], start_s[0] - trace.time_s[-1])) > _CLOCKS_DIFFER_S:
         side = "after" if trace.time_s[0] > end_s[-1] else "before"
-        raise _UnmeasurableError(
+        raise UnmeasurableError(
             f"all the readings lie {apart_s:,.0f} s or more {side} the timed calls; "
             "if they are from a log with another clock or time zone, correct it with --power-offset"
         )
     if (late_s := trace.time_s[0] - start_s[0]) > _ROUNDING_S:
-        raise _UnmeasurableError(f"the readings begin {late_s:,.3f} s after the first timed call")
+        raise UnmeasurableError(f"the readings begin {late_s:,.3f} s after the first timed call")
     if (early_s := end_s[-1] - trace.time_s[-1]) > _ROUNDING_S:
-        raise _UnmeasurableError(f"the readings stop {early_s:,.3f} s before the last timed call ends")
+        raise UnmeasurableError(f"the readings stop {early_s:,.3f} s before the last timed call ends")
 
 
 def _check_values(
@@ -145,7 +175,7 @@ def _flaw(trace: Trace, meter: MeterFacts, segment: int) -> str:
 def _check_length(meter: MeterFacts, curve: Curve, run_s: float) -> list[str]:
     interval_s = curve.usual_interval_s(meter)
     if run_s < (needed_s := max(meter.min_run_s, MIN_RUN_INTERVALS * interval_s)):
-        raise _UnmeasurableError(
+        raise UnmeasurableError(
             f"the run of {run_s:.3g} s is too short for this meter, which needs {needed_s:.3g} s; use more frames"
         )
     if run_s < LAGS_IN_A_RUN * interval_s:
@@ -165,7 +195,7 @@ def _check_gaps(meter: MeterFacts, curve: Curve, touched: Flags, origin_s: float
 
 def _bridge(found: str, lost_s: float, timed_s: float) -> list[str]:
     if lost_s > BRIDGED_SHARE * timed_s:
-        raise _UnmeasurableError(found)
+        raise UnmeasurableError(found)
     return [f"{found}; that is under {BRIDGED_SHARE:.1%} of the time and was bridged with a straight line"]
 
 
@@ -181,7 +211,7 @@ def _check_life(trace: Trace, meter: MeterFacts, touched: Flags) -> list[str]:
         if meter.frozen_after_s is None:
             warnings += [f"{found}, so the sensor may be frozen"] if rest_s > SUSPECT_REST_S else []
         elif rest_s > meter.frozen_after_s:
-            raise _UnmeasurableError(f"the sensor is frozen: {found}")
+            raise UnmeasurableError(f"the sensor is frozen: {found}")
         elif resting.all():
             warnings.append(f"{listed(rails)} never changed, so the sensor may be frozen; a longer run would tell")
     return warnings

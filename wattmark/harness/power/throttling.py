@@ -16,8 +16,9 @@ def condition_warnings(sessions: Sequence[Session], calls: Calls) -> list[str]:
     warnings: list[str] = []
     session_of_call = np.searchsorted([session.start_s for session in sessions[1:]], calls.start_s, side="right")
     frame_seconds = calls.seconds / np.maximum(calls.frames, 1)
+    first = next((session.before for session in sessions if session.before != Conditions()), Conditions())
     for index, session in enumerate(sessions):
-        if changes := _changes(sessions[0].before, session.before):
+        if changes := _changes(first, session.before):
             warnings.append(f"the run was resumed under other settings: {changes}")
         if session.after is not None:
             warnings += _during(session.before, session.after, frame_seconds[session_of_call == index].tolist())
@@ -43,8 +44,6 @@ def _during(before: Conditions, after: Conditions, frame_seconds: list[float]) -
 
 def _changes(before: Conditions, after: Conditions) -> str:
     old, new = ({"power mode": state.power_mode, **state.settings} for state in (before, after))
-    return listed(
-        f"{name} from {old.get(name) or 'unknown'} to {new.get(name) or 'unknown'}"
-        for name in old | new
-        if old.get(name) != new.get(name)
-    )
+    # What could not be read, as in a session that was killed before it began, has not been seen to change.
+    known = (name for name in old if old[name] and new.get(name))
+    return listed(f"{name} from {old[name]} to {new[name]}" for name in known if old[name] != new[name])

@@ -36,9 +36,9 @@ def _joined(starts: Floats, ends: Floats, least_gap: float) -> list[tuple[float,
     return list(zip(starts[np.r_[True, apart]].tolist(), ends[np.r_[apart, True]].tolist(), strict=True))
 
 
-def latency_chart(calls: Calls) -> Chart:
-    """In a batch, a frame's latency is its share of the batch's time. The last bin takes in any far outliers."""
-    milliseconds = calls.seconds / calls.frames * 1e3
+def latency_chart(calls: Calls, *, shared: bool = False) -> Chart:
+    """`shared` divides a batch's time among its frames, as format 1 does. The last bin takes in any far outliers."""
+    milliseconds = calls.seconds / (calls.frames if shared else 1) * 1e3
     most = min(milliseconds.max(), OUTLIER_RATIO * float(np.percentile(milliseconds, 99, method="lower")))
     x = axis("Latency (ms)", 0, most)
     end = x.ticks[-1]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wattmark.core.leaderboard import Entry
-from wattmark.core.runs import Machine, RunView
+from wattmark.core.runs import Machine, Runtime, RunView
 from wattmark.reports.charts.running import latency_chart, power_chart
 from wattmark.reports.metric_names import format_metric
 from wattmark.reports.pages.panels import Facts, Panel, Verbatim
@@ -23,15 +23,17 @@ def speed_panels(entry: Entry, run: RunView) -> Iterator[Panel]:
     meter, calls = entry.meter or run.facts.meter.provenance, run.calls
     if len(run.power_time_s) > 1:
         chart = power_chart(run.power_time_s, run.power_w, meter.kind, (calls.start_s, calls.end_s))
-        note = f"{source_note(meter)} Only the timed windows count; those too close to draw apart are joined."
+        note = (
+            f"{source_note(meter)} The energy is that of the timed windows; those too close to draw apart are joined."
+        )
         yield Panel("Power", chart, note)
     if len(calls.start_s):
         shares = [(share, entry.metrics.get(f"latency_p{share}_s")) for share in (50, 90, 99)]
         known = [f"p{share} {format_metric('latency_p50_s', value)} ms" for share, value in shares if value is not None]
         notes = [f"Percentiles: {', '.join(known)}." if known else ""]
-        if (batch := calls.frames.max()) > 1:
-            notes.append(f"Frames came in batches of up to {batch:,}; each counts for its share of its batch's time.")
-        yield Panel("Latency", latency_chart(calls), " ".join(notes).strip())
+        if (batch := calls.frames.max()) > 1 and not meter.old_method:
+            notes.append(f"Frames came in batches of up to {batch:,}; each waited for the whole of its call.")
+        yield Panel("Latency", latency_chart(calls, shared=meter.old_method), " ".join(notes).strip())
 
 
 def run_facts(entry: Entry, run: RunView) -> Panel:
@@ -42,6 +44,8 @@ def run_facts(entry: Entry, run: RunView) -> Panel:
         "Device": device(facts.machine),
         "System": f"{facts.machine.system}, {facts.machine.architecture}, Python {facts.machine.python}",
         "Power mode": before and before.power_mode,
+        "Ran on": entry.ran_on,
+        "Threads": _threads(facts.runtime),
         "Isolation": ISOLATION[facts.isolation],
         "Meter": meter_words(meter),
         "Largest batch": str(facts.batch_frames),
@@ -50,6 +54,11 @@ def run_facts(entry: Entry, run: RunView) -> Panel:
         "Wattmark": facts.wattmark,
     }
     return Panel("The run", Facts([(name, value) for name, value in known.items() if value]))
+
+
+def _threads(runtime: Runtime) -> str:
+    counts = [f"{library.threads} for {library.name}" for library in runtime.libraries if library.threads]
+    return ", ".join([f"up to {runtime.threads} in all", *counts]) if runtime.threads else ""
 
 
 def output_panels(entry: Entry) -> Iterator[Panel]:

@@ -15,7 +15,7 @@ from wattmark.reports.metric_names import metric_name
 from wattmark.reports.pages.running import ISOLATION, device
 from wattmark.reports.plots.front import NARROW_IN, save_front
 from wattmark.reports.plots.lines import save_chart
-from wattmark.reports.provenance import meter_words, meters_of, source_note, without_user
+from wattmark.reports.provenance import meter_words, meters_of, ran_on_notes, source_note, without_user
 from wattmark.reports.standings import TOTALS, field_notes, fullest_key, groups, shown_keys
 
 PLOTS = "plots"
@@ -70,7 +70,8 @@ def _group(
     keys = shown_keys(board.rules, entries, (*COSTS, fullest_key(entries, *ENERGY_MEASURES), "peak_memory_bytes"))
     keys.sort(key=lambda key: key not in TOTALS)
     meters = meters_of(entries)
-    notes = [*map(source_note, meters), *field_notes(board, name), *_formula_notes(board, name, entries)]
+    notes = [*map(source_note, meters), *ran_on_notes(entries), *field_notes(board, name)]
+    notes += _formula_notes(board, name, entries)
     several_targets = len({entry.target for entry in entries} - {None}) > 1
     makers = (_progress, _fronts, _curves) if own_runs else (_fronts, _curves)
     plots = [plot for make in makers for plot in make(board, rows, site, stems)]

@@ -4,7 +4,7 @@ from typing import Any, Callable, Dict, List, NamedTuple, Optional, Tuple
 
 from .command import CommandMeter
 from .cpu_and_gpu import CpuAndGpuMeter
-from .estimate import EstimateMeter
+from .estimate import EstimateMeter, ExternalMeter
 from .jetson import JetsonMeter
 from .jtop_client import JtopMeter
 from .meter import Meter, MeterUnavailableError, SensorAbsentError
@@ -35,9 +35,10 @@ METERS = {
     "rapl": Row(RaplMeter),
     "nvml": Row(NvmlMeter, (*_SENSOR, "gpu")),
     "estimate": Row(EstimateMeter, ()),
+    "external": Row(ExternalMeter, ("interval",)),
     "command": Row(CommandMeter, ("scope", "interval", "frozen", "program")),
 }
-_SELF_SUFFICIENT = [name for name, row in METERS.items() if "program" not in row.settings]
+_SELF_SUFFICIENT = [name for name in METERS if name not in ("external", "command")]
 
 
 def choose_meter(spec: str, rails_edition: Optional[str]) -> Meter:

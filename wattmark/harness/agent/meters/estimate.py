@@ -9,6 +9,7 @@ from .settings import Settings
 BASE_W = 2.0
 BUSY_CORE_W = 3.0
 STRETCH_S = 0.1
+USUAL_LOG_INTERVAL_S = 1.0
 
 
 class EstimateMeter(Meter):
@@ -46,3 +47,13 @@ class EstimateMeter(Meter):
             power_w = BASE_W + BUSY_CORE_W * (self._cpu_s / self._timed_s if self._timed_s else 0.0)
             self._samples += [(self._from_s, [power_w]), (self._to_s, [power_w])]
             self._from_s, self._timed_s, self._cpu_s = None, 0.0, 0.0
+
+
+class ExternalMeter(EstimateMeter):
+    """The estimate stands in until an external meter's log is given. Its interval has the run paced for that meter."""
+
+    name = "external"
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.interval_s = settings.interval_s or USUAL_LOG_INTERVAL_S

@@ -1,7 +1,15 @@
-"""Frames as pixels: decoding files, and viewing a buffer as arrays."""
+"""Frames as pixels: decoding files, and viewing the agent's slots as arrays or Pillow images."""
 
 import mmap
-from typing import Any, Dict, Iterable, List
+import os
+import sys
+from typing import IO, Any, Dict, Iterable, List, Tuple
+
+from ..keeper import SLOTS_FD
+
+# A submission that keeps its last frame or two uses this many slots in turn.
+SLOTS_TOUCHED_AHEAD = 3
+TOUCHED_AHEAD_BYTES = 64 << 20
 
 
 def decode(path: str, grey: bool) -> Any:
@@ -18,33 +26,54 @@ def decode(path: str, grey: bool) -> Any:
     return image if image.mode == mode else image.convert(mode)
 
 
-def write_pixels(files: Iterable[str], grey: bool, to: str) -> List[List[int]]:
-    """Decode files into one, row by row and frame after frame. Returns each frame's height, width and channels."""
+def write_pixels(files: Iterable[str], layout: str, to: IO[bytes]) -> List[List[int]]:
+    """Decode files row by row and frame after frame. Returns each frame's height, width and bytes a pixel.
+
+    The layout is `L`, `RGB`, or `RGBX`, which is how Pillow holds an RGB image in memory.
+    """
     shapes = []
-    with open(to, "wb") as buffer:
-        for path in files:
-            image = decode(path, grey)
-            buffer.write(image.tobytes())
-            shapes.append([image.height, image.width, 1 if grey else 3])
+    for path in files:
+        image = decode(path, layout == "L")
+        to.write(image.tobytes("raw", layout))
+        shapes.append([image.height, image.width, len(layout)])
     return shapes
 
 
-def map_pixels(path: str) -> mmap.mmap:
-    """A private mapping: the submission may draw on its frames, and keep them."""
-    with open(path, "rb", buffering=0) as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+def _unused_arguments(core: Any) -> Tuple[None, ...]:
+    """Up to version 7.0, Pillow's map_buffer takes one more argument, which it ignores."""
+    try:
+        core.map_buffer(b"1234", (1, 1), "raw", 0, ("RGB", 0, 1))
+    except TypeError:
+        return (None,)
+    return ()
 
 
 class Frames:
-    """Turns a request into the images that a Python submission takes."""
+    """Turns a request into the images that a Python submission takes. This is on the clock, so it copies nothing.
+
+    A slot is filled again only when nothing refers to it, so a frame that the submission keeps never changes.
+    """
 
     def __init__(self, task: str, as_paths: bool) -> None:
         import numpy
         from PIL import Image
 
         Image.preinit()
-        self._numpy, self._image = numpy, Image
+        self._numpy, self._core, self._blank = numpy, vars(Image)["core"], Image.new("RGB", (0, 0))
         self._grey, self._as_pillow, self._as_paths = task == "navigate", task == "track", as_paths
+        self._unused = _unused_arguments(self._core)
+        self._slots: List[mmap.mmap] = []
+        self._forked_with: List[mmap.mmap] = []
+        self._slot = self._slot_bytes = self._last_slot = self._own_references = 0
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(before=self._leave_to_child)
+
+    def reserve(self, slot_bytes: int, slots: int) -> None:
+        self._slot_bytes, self._last_slot = slot_bytes, slots - 1
+        for _ in range(max(1, min(SLOTS_TOUCHED_AHEAD, TOUCHED_AHEAD_BYTES // slot_bytes))):
+            self._map_slot()
+            self._numpy.frombuffer(self._slots[-1], "B")[:: mmap.PAGESIZE] = 0
+        self._own_references = sys.getrefcount(self._slots[0])
 
     def of(self, request: Dict[str, Any]) -> List[Any]:
         if self._as_paths:
@@ -52,9 +81,34 @@ class Frames:
         if "shapes" not in request:
             images = (decode(path, self._grey) for path in request["files"])
             return list(images if self._as_pillow else map(self._numpy.array, images))
-        buffer: Any = request["inline"] if "inline" in request else map_pixels(request["pixels"])
-        arrays, offset, view = [], 0, self._numpy.ndarray
+        slot, offset = self._slots[self._slot], 0
+        views: List[Any] = []
         for height, width, channels in request["shapes"]:
-            arrays.append(view((height, width) if self._grey else (height, width, channels), "B", buffer, offset))
+            if self._as_pillow:
+                # Image.frombuffer would call the same bytes RGBX, and make them read-only.
+                pixels = self._core.map_buffer(slot, (width, height), "raw", *self._unused, offset, ("RGB", 0, 1))
+                views.append(self._blank._new(pixels))
+            else:
+                shape = (height, width) if self._grey else (height, width, channels)
+                views.append(self._numpy.ndarray(shape, "B", slot, offset))
             offset += height * width * channels
-        return [self._image.fromarray(arrays[0])] if self._as_pillow else arrays
+        # The last slot is never lent, so that there is always one to fill.
+        return [view.copy() for view in views] if self._slot == self._last_slot else views
+
+    def next_slot(self) -> int:
+        self._slot = 0
+        while self._slot < len(self._slots) and self._is_lent(self._slot):
+            self._slot += 1
+        if self._slot == len(self._slots) > 0:
+            self._map_slot()
+        return self._slot
+
+    def _is_lent(self, slot: int) -> bool:
+        return slot < self._last_slot and sys.getrefcount(self._slots[slot]) > self._own_references
+
+    def _map_slot(self) -> None:
+        self._slots.append(mmap.mmap(SLOTS_FD, self._slot_bytes, offset=len(self._slots) * self._slot_bytes))
+
+    def _leave_to_child(self) -> None:
+        """Whether a forked child still holds a frame cannot be known."""
+        self._forked_with = [self._slots[slot] for slot in range(len(self._slots)) if self._is_lent(slot)]

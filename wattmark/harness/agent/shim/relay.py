@@ -24,7 +24,8 @@ def relay(command: List[str], requests: IO[bytes]) -> None:
     pixels = os.path.join(tempfile.mkdtemp(), "pixels")
     for line in requests:
         request = json.loads(line.decode())
-        request.update(shapes=write_pixels(request.pop("files"), False, pixels), pixels=pixels)
+        with open(pixels, "wb") as file:
+            request.update(shapes=write_pixels(request.pop("files"), "RGB", file), pixels=pixels)
         program.stdin.write(json.dumps(request, separators=(",", ":")).encode() + b"\n")
         program.stdin.flush()
 

@@ -6,12 +6,14 @@ import json
 import os
 import sys
 import traceback
+from contextlib import suppress
 from functools import reduce
-from typing import IO, Any, Dict
+from typing import IO, Any, Dict, Optional
 
-from ..keeper import ANSWERS_FD, REQUESTS_FD
+from ..keeper import ANSWERS_FD, PIECE_BYTES, REQUESTS_FD, SLOTS_FD
 from . import dac_sdc, got10k
 from .frames import Frames
+from .runtimes import libraries_in_use
 from .tasks import HANDLERS, ContractError, Handler
 
 _OUT_OF_MEMORY = ("out of memory", "failed to allocate memory", "bad_alloc")
@@ -24,19 +26,30 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} is not a number, string, list or dict")
 
 
-_encode = json.JSONEncoder(separators=(",", ":"), default=_plain, allow_nan=False, check_circular=False).encode
-_decode = json.JSONDecoder().raw_decode
+# JSONEncoder.encode builds this anew for every answer, which would be on the clock.
+_pieces = vars(json.encoder)["c_make_encoder"](
+    None, _plain, json.encoder.encode_basestring_ascii, None, ":", ",", False, False, False
+)
+_ID_START, _ID_END = len('{"id":'), len('{"id":100000000000000')
 
 
-def _send(message: Dict[str, Any]) -> None:
+def _encode(value: Any) -> bytes:
     try:
-        data = (_encode(message) + "\n").encode()
+        return "".join(_pieces(value, 0)).encode()
     except ValueError:
         raise ContractError("the answer holds NaN or infinity") from None
     except (TypeError, RecursionError) as error:
         raise ContractError(f"the answer cannot be sent: {error}") from None
-    while data:
-        data = data[os.write(ANSWERS_FD, data) :]
+
+
+def _write(line: bytes) -> None:
+    sent = 0
+    while sent < len(line):
+        sent += os.write(ANSWERS_FD, line[sent : sent + PIECE_BYTES])
+
+
+def _send(message: Dict[str, Any]) -> None:
+    _write(_encode(message) + b"\n")
 
 
 def _load(settings: Dict[str, Any]) -> Handler:
@@ -62,11 +75,20 @@ def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
     deterministic = bool(getattr(handler.model, "is_deterministic", False))
     own_loop = got10k.overrides_track(handler.model)
     _send({"ready": True, "batches": handler.batches, "deterministic": deterministic, "own_loop": own_loop})
+    known: Optional[bytes] = None
     for line in requests:
-        request = _decode(line.decode())[0]
-        if "inline" in request:
-            request["inline"] = bytearray(requests.read(request["inline"]))
-        _send({"id": request["id"], "answers": handler.answer(request, frames.of(request))})
+        # Most requests differ from the one before only in their id.
+        if line[_ID_END:] != known:
+            request = json.loads(line.decode())
+            known = line[_ID_END:] if "id" in request else None
+        if known:
+            answers = _encode(handler.answer(request, frames.of(request)))
+            _write(b'{"id":%b,"answers":%b,"slot":%d}\n' % (line[_ID_START:_ID_END], answers, frames.next_slot()))
+        elif request["op"] == "reserve":
+            frames.reserve(request["slot_bytes"], request["slots"])
+            _send({})
+        else:
+            _send({"libraries": libraries_in_use()})
 
 
 def _describe(error: BaseException) -> Dict[str, str]:
@@ -81,8 +103,11 @@ def _describe(error: BaseException) -> Dict[str, str]:
 
 def main() -> None:
     settings = json.loads(sys.argv[1])
-    for descriptor in (REQUESTS_FD, ANSWERS_FD):
+    for descriptor in (REQUESTS_FD, ANSWERS_FD, SLOTS_FD):
         os.set_inheritable(descriptor, False)
+    # The agent pauses whole groups, and need not wake the sandbox's own processes to do so.
+    with suppress(PermissionError):
+        os.setpgid(0, 0)
     # No print may crash the submission, whatever its letters and the target's locale.
     for name, descriptor in (("stdout", 1), ("stderr", 2)):
         setattr(sys, name, os.fdopen(descriptor, "w", 1, "utf-8", "backslashreplace", closefd=False))

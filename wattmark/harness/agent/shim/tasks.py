@@ -5,6 +5,8 @@ from typing import Any, Dict, List, Optional, Tuple
 
 Request = Dict[str, Any]
 
+_PLAIN = frozenset((int, float))
+
 
 class ContractError(Exception):
     """The submission does not keep to the contract, as opposed to crashing."""
@@ -40,15 +42,24 @@ class Detect(Handler):
 class Track(Handler):
     methods = ("init", "update")
 
-    def answer(self, request: Request, images: List[Any]) -> Any:
+    def __init__(self, model: Any) -> None:
         import numpy
 
+        super().__init__(model)
+        self._array = numpy.array
+
+    def answer(self, request: Request, images: List[Any]) -> Any:
         if request["op"] == "init":
-            self.model.init(images[0], numpy.array(request["box"], dtype=float))
+            self.model.init(images[0], self._array(request["box"], dtype=float))
             return [None]
         box = self.model.update(images[0])
+        if hasattr(box, "tolist"):
+            box = box.tolist()
+        # The usual answer, without numpy, whose calls would take longer than all the rest of the hand-over.
+        if type(box) in (list, tuple) and _PLAIN.issuperset(map(type, box)) and all(map(math.isfinite, box)):
+            return [box]
         try:
-            numbers = numpy.asarray(box.tolist() if hasattr(box, "tolist") else box, dtype=float).ravel().tolist()
+            numbers = self._array(box, dtype=float).ravel().tolist()
         except (TypeError, ValueError):
             return [box]
         return [None if box is None else [_finite(number) for number in numbers]]

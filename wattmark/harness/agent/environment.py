@@ -1,0 +1,36 @@
+"""Which environment variables reach a submission, and from where."""
+
+import os
+import re
+from typing import Dict, Mapping
+
+# These set how a library uses the processor. They come from the host, so that every target and worker has the same.
+_FROM_THE_HOST = re.compile(r"(G?OMP|KMP|MALLOC)_.*|.*_(NUM|MAX|MAXIMUM)_THREADS|PYTHONHASHSEED")
+# These choose the target's devices and libraries.
+_DEVICES = re.compile(r"(CUDA|HIP|MKL|NVIDIA|OPENBLAS|ROCM|XILINX|XLNX)_.*|BOARD.*|LD_PRELOAD")
+_PLACES = re.compile(r"LANG.*|LC_.*|LD_LIBRARY_PATH|PYTHONPATH|TZ.*")
+_SECRET = re.compile(r".*(KEY|TOKEN|SECRET|PASSWORD).*")
+
+
+def _matching(variables: Mapping[str, str], *patterns: "re.Pattern[str]") -> Dict[str, str]:
+    names = (name for name in sorted(variables) if any(pattern.fullmatch(name) for pattern in patterns))
+    return {name: variables[name] for name in names if not _SECRET.fullmatch(name)}
+
+
+def host_variables() -> Dict[str, str]:
+    return _matching(os.environ, _FROM_THE_HOST)
+
+
+def with_host_variables(variables: Mapping[str, str]) -> Dict[str, str]:
+    """The target's environment, with the host's settings in place of its own."""
+    return dict({name: value for name, value in os.environ.items() if not _FROM_THE_HOST.fullmatch(name)}, **variables)
+
+
+def shareable(variables: Mapping[str, str]) -> Dict[str, str]:
+    """What enters a sandbox and a record. The rest may hold passwords and tokens."""
+    return _matching(variables, _FROM_THE_HOST, _DEVICES, _PLACES)
+
+
+def bearing_on_speed(variables: Mapping[str, str]) -> Dict[str, str]:
+    """What must be the same for two runs to compare."""
+    return _matching(variables, _FROM_THE_HOST, _DEVICES)
