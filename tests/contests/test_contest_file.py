@@ -50,7 +50,7 @@ def test_a_broken_baseline_stops_nothing(hold, tmp_path):
 def test_spelling_out_a_default_runs_nothing_again(hold, tmp_path):
     hold("centre-box")
     before = records(tmp_path)
-    hold("centre-box", repeats=1, idle=1, cool_down=0, warm_up=0)
+    hold("centre-box", repeats=1, idle=1, cool_down=0, warm_up=1)
     assert records(tmp_path) == before
 
 

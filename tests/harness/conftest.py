@@ -15,9 +15,10 @@ def record(tmp_path):
 
 @pytest.fixture
 def run(cli, data, record):
-    """`wattmark run --json` on the tiny drone set, into `record`."""
+    """`wattmark run --json` on the tiny drone set, into `record`. With no warm-up unless asked, so calls count from 1."""
 
-    def call(submission, *options, rules=lab.RULES, dataset=data, out=record):
-        return cli("run", rules, dataset, submission, "--out", out, "--meter", "estimate", "--json", *options)
+    def call(submission, *options, rules=lab.RULES, dataset=data, out=record, warm_up=False):
+        usual = ("--out", out, "--meter", "estimate", "--json", *(() if warm_up else ("--warm-up", 0)))
+        return cli("run", rules, dataset, submission, *usual, *options)
 
     return call

@@ -18,8 +18,8 @@ def test_the_last_batch_is_short():
     assert batches([10] * 7, 3, 1 << 30) == [[0, 1, 2], [3, 4, 5], [6]]
 
 
-def test_a_batch_takes_at_most_a_third_of_the_memory():
-    assert batches([10] * 5, 1000, 3 * 2 * 300) == [[0, 1], [2, 3], [4]]
+def test_a_batch_takes_at_most_a_sixth_of_the_memory():
+    assert batches([10] * 5, 1000, 6 * 2 * 300) == [[0, 1], [2, 3], [4]]
 
 
 @given(st.lists(st.integers(1, 100), max_size=40), st.integers(1, 10), st.integers(1, 200_000))
@@ -28,4 +28,4 @@ def test_every_frame_goes_once_within_both_caps(sides, batch_frames, memory_byte
     assert [index for batch in found for index in batch] == list(range(len(sides)))
     for batch in found:
         assert 1 <= len(batch) <= batch_frames
-        assert len(batch) == 1 or sum(3 * sides[index] ** 2 for index in batch) <= memory_bytes / 3
+        assert len(batch) == 1 or sum(3 * sides[index] ** 2 for index in batch) <= memory_bytes / 6

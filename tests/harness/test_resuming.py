@@ -7,7 +7,7 @@ from tests import lab
 
 
 def interrupt(record, arguments, calls, number=signal.SIGKILL):
-    host = lab.started("run", *arguments, "--out", record, "--meter", "estimate")
+    host = lab.started("run", *arguments, "--out", record, "--meter", "estimate", "--warm-up", 0)
     lab.until(lambda: (record / "calls.jsonl").exists() and (record / "calls.jsonl").read_text().count("\n") >= calls)
     host.send_signal(number)
     assert host.wait() != 0

@@ -44,7 +44,7 @@ def test_the_record_holds_the_facts_and_no_truth(run, tmp_path, data, record):
     setup = "self.held = bytearray(b'x') * (80 << 20)\nwhile time.process_time() < 0.4: pass"
     run(lab.detector(tmp_path / "team", setup=setup, answer='[{"xyxy": [0, 0, 3, 3]}]'))
     facts = lab.facts(record)
-    assert (facts["format"], facts["rules"], facts["frames"], facts["target"]) == (1, lab.RULES, 6, "local")
+    assert (facts["format"], facts["rules"], facts["frames"], facts["target"]) == (2, lab.RULES, 6, "local")
     assert facts["peak_memory_bytes"] > 80 << 20
     assert facts["cpu_seconds"] >= 0.4
     assert facts["machine"]["cores"] >= 1
@@ -145,7 +145,7 @@ def test_an_edited_record_is_refused(run, cli, tmp_path, data, record):
 
 def test_a_record_from_a_later_version_asks_for_an_upgrade(run, cli, tmp_path, data, record):
     run(lab.detector(tmp_path / "team"))
-    (record / "record.json").write_text('{"format": 2}')
+    (record / "record.json").write_text('{"format": 3}')
     assert "upgrade Wattmark" in cli("score", lab.RULES, data, record).err
 
 

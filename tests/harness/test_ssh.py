@@ -62,7 +62,9 @@ def test_inputs_are_copied_once_and_the_truth_never(run, board, tmp_path, data):
     team = lab.detector(tmp_path / "team")
     assert run(team, *board.options).json["metrics"]["iou"] == 1
     copied = {path: path.stat().st_ino for path in board.cache.iterdir()}
-    assert {path.read_bytes() for path in copied} == {f.read_bytes() for f in (*data.glob("*.png"), *team.iterdir())}
+    sent, inputs = ({file.read_bytes() for file in files} for files in (copied, [*data.glob("*.png"), *team.iterdir()]))
+    (generated,) = sent - inputs
+    assert (generated[1:4], inputs - sent) == (b"PNG", set())
     again = run(team, *board.options, out=tmp_path / "again")
     assert (again.json["metrics"]["iou"], again.json["target"]) == (1, "board")
     assert {path: path.stat().st_ino for path in board.cache.iterdir()} == copied
@@ -108,7 +110,7 @@ def test_a_dropped_connection_leaves_no_process_and_a_run_to_resume(run, board, 
     assert host.wait() == 1
     lab.until(lambda: not lab.processes_with(word))
 
-    assert run(team, *board.options).json["metrics"]["iou"] == 1
+    assert run(team, *board.options, warm_up=True).json["metrics"]["iou"] == 1
     assert (lab.calls(record)[0], len(lab.calls(record)), len(lab.facts(record)["sessions"])) == (kept, 6, 2)
 
 

@@ -50,7 +50,7 @@ def command(
                 "status": "ok",
                 "metrics": summary.metrics,
                 "reason": reason,
-                "meter": meter.provenance,
+                "meter": {key: getattr(meter.provenance, key) for key in ("name", "kind", "scope")},
                 "samples": summary.samples,
                 "total": {"rails": meter.total, **vars(summary.total)},
                 "rails": summary.rails,

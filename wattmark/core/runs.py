@@ -17,7 +17,7 @@ _Word = Annotated[str, msgspec.Meta(pattern=r"^[\w.:-]{1,40}\Z")]
 _Positive = Annotated[float, msgspec.Meta(gt=0)]
 
 
-class Provenance(msgspec.Struct, frozen=True, omit_defaults=True):
+class Provenance(msgspec.Struct, frozen=True):
     """Where a figure for energy, and the time beside it, came from."""
 
     name: str

@@ -79,13 +79,14 @@ class Metering:
         ends = np.cumsum([len(call.frames) for call in first_stage])
         lap = first_stage[: pacing.lap_calls(np.diff(np.cumsum(frame_s)[ends - 1], prepend=0))]
         frames, copies = int(ends[len(lap) - 1]), pacing.copies(earlier)
+        scored = sum(frame_s[:frames]), sum(frame_cpu_s[:frames])
 
         self._progress("Showing frames again for the meter", 0, 0)
-        shift_s, rows = self._recorder.shift_s, process.repeat(lap, pacing.pass_s(self._paced(), earlier), copies)
+        rows = process.repeat(lap, pacing.pass_s(self._paced(), earlier, scored[0]), copies)
+        shift_s = self._recorder.shift_s
         shifted = [row | {"start_s": row["start_s"] + shift_s, "end_s": row["end_s"] + shift_s} for row in rows]
         stretches = msgspec.convert(shifted, tuple[Stretch, ...])
         span_s = stretches[0].start_s, stretches[-1].end_s
-        scored = sum(frame_s[:frames]), sum(frame_cpu_s[:frames])
         self._journal.add_phase(Phase("steady", repetition, *span_s, stretches, copies, len(lap), frames, *scored))
 
     def _rest(self, length_s: Callable[[MeterFacts], float]) -> float:

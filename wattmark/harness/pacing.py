@@ -11,6 +11,7 @@ from wattmark.harness.power.energy import total_power
 LAP_S = 0.5
 """A steady pass repeats the first calls that took about this long, so that it has laps to compare."""
 FIRST_PASS_S, FIRST_PASS_INTERVALS, LONGER_BY = 3.0, 12, 2.5
+FEWEST_LAPS, FEWEST_LAPS_WITHIN_S = 4, 20.0
 BLIND_PASSES, LONG_BURST_INTERVALS = 2, 30
 LONGEST_REST_S = 30.0
 """How long work that was left on an accelerator is waited for."""
@@ -36,9 +37,9 @@ def rest_s(meter: MeterFacts) -> float:
     return max(1.5, 5 * (meter.interval_s or 0))
 
 
-def pass_s(meter: MeterFacts, earlier_passes: int) -> float:
+def pass_s(meter: MeterFacts, earlier_passes: int, lap_s: float) -> float:
     first_s = max(FIRST_PASS_S, FIRST_PASS_INTERVALS * (meter.interval_s or 0), meter.min_run_s)
-    return first_s * LONGER_BY**earlier_passes
+    return max(first_s * LONGER_BY**earlier_passes, min(FEWEST_LAPS * lap_s, FEWEST_LAPS_WITHIN_S))
 
 
 def wants_blind_pass(meter: MeterFacts, earlier_passes: int, burst_s: float) -> bool:

@@ -46,7 +46,7 @@ class Process:
         self._as_paths = manifest.input == "path" and not manifest.adapter
         as_files = self._as_paths or self._decodes
         layout = {"navigate": "L", "track": "RGBX" if self._in_python else "RGB"}.get(manifest.task, "RGB")
-        self.pixel_bytes = len(layout)
+        self.pixel_bytes, self.warm_up_failed = len(layout), False
         self._delivery = {
             "files": as_files or bool(manifest.adapter),
             "pixels": None if as_files else "slot" if self._in_python else "file",
@@ -116,13 +116,16 @@ class Process:
 
     def _burst(self, waiting: list[Request], timed: bool) -> Iterator[list[Answered]]:
         reply, answered = self._ask("call", timed=timed), []
-        try:
-            for start_s, end_s, cpu_seconds, token, line in reply["calls"]:
+        for start_s, end_s, cpu_seconds, token, line in reply["calls"]:
+            try:
                 answers = read_answers(line, token, waiting[-1], self._manifest.task, self._manifest.labels)
-                answered.append(Answered(waiting.pop(), start_s, end_s, cpu_seconds, answers))
-        except SubmissionFailedError:
-            yield answered
-            raise
+            except SubmissionFailedError:
+                # Any answer will do for a generated frame, so long as the process goes on.
+                if timed or str(token) not in line:
+                    yield answered
+                    raise
+                answers, self.warm_up_failed = [], True
+            answered.append(Answered(waiting.pop(), start_s, end_s, cpu_seconds, answers))
         yield answered
         _raise_failure(reply)
 

@@ -55,8 +55,6 @@ class RunSession:
                 self._repeat_forgiving(repetition)
                 first = False
             repetition += 1
-        if self._warm_up_frames < self._job.settings.warm_up:
-            self._journal.warn("it failed on the warm-up's generated frame, so it ran without: loading may be timed")
 
     def finish(self) -> None:
         self._recorder.stop_process()
@@ -101,6 +99,8 @@ class RunSession:
                 ]
             )
             self._show_progress(repetition)
+        if process.warm_up_failed or self._warm_up_frames < self._job.settings.warm_up:
+            journal.warn("it failed on the warm-up's generated frame, so some of its loading may have been timed")
         self._metering.rest_after_calls()
         if self._metering.paced:
             first_stage, _ = next(staging.stages(self._requests(workload, order, process)))

@@ -87,7 +87,7 @@ class Board:
         passes, count = 0, pacing.lap_calls(self.calls.seconds[: len(next(staging.stages(requests))[0])])
         while (found := self.measure()).wants_pass:
             self.busy(count * decode_s)
-            self.steady(count, pacing.pass_s(self.meter, passes), pacing.copies(passes))
+            self.steady(count, pacing.pass_s(self.meter, passes, self.work_s[:count].sum()), pacing.copies(passes))
             self.rest(pacing.rest_s(self.meter))
             passes += 1
         return found.energy

@@ -35,11 +35,11 @@ def test_power_starts_at_zero_and_joins_only_close_windows():
     assert chart.y.label == "Power (W, estimated)"
 
 
-def test_a_batch_counts_as_its_frames():
-    calls = Calls(np.array([0, 1.0]), np.array([0.1, 1.095]), np.array([10, 1]), np.zeros(2, int))
+def test_every_frame_of_a_batch_waits_for_the_whole_call():
+    calls = Calls(np.array([0, 1.0]), np.array([0.095, 1.02]), np.array([10, 1]), np.zeros(2, int))
     (line,) = latency_chart(calls).lines
     assert line.y.sum() / 2 == 11
-    assert line.x[line.y == 10] == pytest.approx([10, 10], abs=2.5)
+    assert line.x[line.y == 10] == pytest.approx([95, 95], abs=2.5)
 
 
 def test_one_slow_call_does_not_squash_the_latencies():

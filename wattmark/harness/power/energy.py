@@ -41,15 +41,18 @@ class UnmeasurableError(Exception):
 def measure_energy(trace: Trace, meter_facts: MeterFacts, calls: Calls, sessions: Sequence[Session]) -> Energy:
     """The area over these calls' windows."""
     energy = energy_over(trace, meter_facts, calls.start_s, calls.end_s, run_seconds(calls, sessions))
-    return with_faults(energy, sessions)
+    return with_notes(energy, meter_facts, sessions)
 
 
-def with_faults(energy: Energy, sessions: Sequence[Session]) -> Energy:
+def with_notes(energy: Energy, meter: MeterFacts, sessions: Sequence[Session]) -> Energy:
     """A meter's fault voids nothing by itself: the trace shows whether the calls suffered."""
     faults = [f"the meter failed: {fault}" for fault in dict.fromkeys(s.meter_fault for s in sessions) if fault]
     if energy.energy_j is None:
         return Energy(None, "; ".join([str(energy.reason), *faults]))
-    return replace(energy, warnings=(*energy.warnings, *(f"outside the timed calls, {fault}" for fault in faults)))
+    warnings = [*energy.warnings, *(f"outside the timed calls, {fault}" for fault in faults)]
+    if meter.provenance.scope == "gpu":
+        warnings.append("the meter covers the GPU alone: work done on the CPU is not in the energy")
+    return replace(energy, warnings=tuple(warnings))
 
 
 def energy_over(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats, run_s: float) -> Energy:

@@ -5,7 +5,7 @@ squares then finds. The habits are unknown, so many are tried. All that explain 
 kept, and the range of their answers is the error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,15 +15,16 @@ from wattmark.harness.power.timeline import ALWAYS, HARNESS, SCORED, STEADY, TAI
 
 TAIL_SHARES = np.linspace(0, 0.9, 46)
 """Of the work's power above rest. Whatever draws more than that after a burst is work."""
-SUSPECT_TAIL_SHARE = 0.4
 LONGEST_TAIL_S = 20.0
 LONGEST_SMOOTHING_S = 2.0
 LATEST_S = 0.5
 """How much more than an interval a reading may lag."""
 LEAST_NOISE = 0.004
 """Of a reading. Without it, a sensor that repeats itself would seem infinitely sure."""
-STANDARD_ERRORS = 3.0
-FIRST_TRIES, ROUNDS, TRIES_A_ROUND = 120, 8, 40
+STILL_S, STILL_READINGS = 0.5, 5
+"""A sensor that does not move under this much work leaves nothing to tell apart."""
+STANDARD_ERRORS, UNKNOWNS = 3.0, 9
+FIRST_TRIES, ROUNDS, TRIES_A_ROUND = 120, 10, 40
 READINGS_SEARCHED, HABITS_KEPT = 1500, 25
 # Holds a level that no reading shows to a finite, and very uncertain, value.
 _RIDGE = 1e-6
@@ -39,6 +40,10 @@ class Readings:
     @cached_property
     def usual_w(self) -> float:
         return float(np.median(self.power_w))
+
+    @cached_property
+    def interval_s(self) -> float:
+        return float(np.median(self.apart_s))
 
     def thinned(self) -> "Readings":
         """The rests and steady passes at the end say the most about the habits, so those are all kept."""
@@ -59,6 +64,9 @@ class Level:
         """As a share."""
         return self.error_w / self.power_w if self.power_w > 0 else np.inf
 
+    def up_to(self, other: "Level") -> "Level":
+        return Level(self.power_w, max(self.error_w, other.power_w - self.power_w))
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -69,7 +77,6 @@ class Fit:
     """What the work adds to the power at rest."""
     harness_w: float
     habits: Habits
-    tail_share: float
     misfit: float
 
 
@@ -90,18 +97,23 @@ class _Try:
 
 def fit_levels(timeline: Timeline, readings: Readings, clock_error_s: float) -> Fit:
     """`clock_error_s` is how far the readings' stamps may be off, either way."""
-    fit = _fit(timeline, readings, clock_error_s, queued=False)
-    if fit.tail_share < SUSPECT_TAIL_SHARE:
-        return fit
-    # A tail is as long after any burst. Queued work grows with the frames, and must explain the readings far better.
-    queued = _fit(timeline, readings, clock_error_s, queued=True)
-    return queued if queued.misfit < fit.misfit / 2 else fit
+    if not np.ptp(readings.power_w) and timeline.timed_s.sum() > max(STILL_S, STILL_READINGS * readings.interval_s):
+        level = Level(readings.usual_w, 0.0)
+        return Fit(level, level, Level(0.0, 0.0), 0.0, Habits(0, 1, 0, 0, 0), 0.0)
+    queued = _fit(timeline, readings, _search(timeline, readings.thinned(), clock_error_s, queued=True))
+    # The other search's best habits are tried here too, so that it cannot win by luck.
+    tries = _search(timeline, readings.thinned(), clock_error_s, queued=False)
+    fit = _fit(timeline, readings, [_try(timeline, readings.thinned(), queued.habits._replace(queued_s=0)), *tries])
+    # A tail is as long after any burst, while queued work grows with the frames. To count, that must fit far better.
+    if queued.misfit < fit.misfit / 2:
+        return queued
+    if queued.misfit < fit.misfit * 0.9:
+        return replace(fit, scored=fit.scored.up_to(queued.scored), steady=fit.steady.up_to(queued.steady))
+    return fit
 
 
-def _fit(timeline: Timeline, readings: Readings, clock_error_s: float, *, queued: bool) -> Fit:
-    thinned = readings.thinned()
-    tries = _search(timeline, thinned, clock_error_s, queued)
-    if thinned is not readings:
+def _fit(timeline: Timeline, readings: Readings, tries: list[_Try]) -> Fit:
+    if len(readings.time_s) > READINGS_SEARCHED:
         tries = [_try(timeline, readings, one.habits) for one in tries[:HABITS_KEPT]]
     best = min(tries, key=lambda one: one.misfit.min())
     misfit = np.concatenate([one.misfit for one in tries])
@@ -111,15 +123,16 @@ def _fit(timeline: Timeline, readings: Readings, clock_error_s: float, *, queued
     power_w = best.levels_w[best.misfit.argmin()]
     error_w = (np.abs(levels_w - power_w) + reach_w).max(axis=0)
     scored, steady, rise, harness = map(Level, power_w.tolist(), error_w.tolist())
-    return Fit(scored, steady, rise, harness.power_w, best.habits, TAIL_SHARES[best.misfit.argmin()], misfit.min())
+    return Fit(scored, steady, rise, harness.power_w, best.habits, misfit.min())
 
 
-def _search(timeline: Timeline, readings: Readings, clock_error_s: float, queued: bool) -> list[_Try]:
+def _search(timeline: Timeline, readings: Readings, clock_error_s: float, *, queued: bool) -> list[_Try]:
     """Random habits, then variations on the best, ever smaller. Seeded, so that a record always scores the same."""
     random = np.random.default_rng(0)
-    interval_s, frames = float(np.median(readings.apart_s)), timeline.frames[~timeline.steady].sum()
-    frame_s = timeline.timed_s[~timeline.steady].sum() / frames
-    longest_frame_s = (timeline.spans.end_s - timeline.spans.start_s).sum() / frames
+    interval_s, frames = readings.interval_s, timeline.frames[~timeline.steady].sum()
+    # Work that ends within its burst is in the burst's level already.
+    frame_s = 1.1 * (timeline.bursts.end_s - timeline.bursts.start_s)[~timeline.steady].sum() / frames
+    longest_frame_s = max(frame_s, (timeline.spans.end_s - timeline.spans.start_s).sum() / frames)
 
     def tried(point: Floats) -> tuple[Floats, _Try]:
         """Each habit is a number from 0 to 1. Its range is spaced so that the usual values are met most often."""
@@ -133,14 +146,18 @@ def _search(timeline: Timeline, readings: Readings, clock_error_s: float, queued
         )
         return point, _try(timeline, readings, habits)
 
-    found = [tried(point) for point in random.random((FIRST_TRIES, 5))]
+    points = random.random((FIRST_TRIES, 5))
+    if queued:
+        # Only a narrow range of queues fits at all, so those are scanned, with a common sensor and no tail.
+        points[:, :4], points[:, 4] = (0.5, 0.5, 0.3, 0), np.linspace(0, 1, FIRST_TRIES)
+    found = [tried(point) for point in points]
     for step in np.geomspace(0.2, 0.02, ROUNDS):
         found.sort(key=lambda pair: pair[1].misfit.min())
         points = np.array([point for point, _ in found[: TRIES_A_ROUND // 2]])
         parents = points[(random.random(TRIES_A_ROUND) ** 2 * len(points)).astype(int)]
         # Along the line between two good points too, since one habit can often make up for another.
         along = points[random.integers(len(points), size=TRIES_A_ROUND)] - parents
-        across = random.normal(0, step, parents.shape) * (random.random(parents.shape) < 0.5)
+        across = random.normal(0, step, parents.shape) * random.choice([0, 0.1, 1, 1.5], parents.shape)
         found += map(tried, parents + along * random.normal(0, 0.7, (TRIES_A_ROUND, 1)) + across)
     return sorted((one for _, one in found), key=lambda one: one.misfit.min())
 
@@ -155,7 +172,9 @@ def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
     inverse = np.linalg.inv(joined.mT @ (seen.T @ seen) @ joined + _RIDGE * np.eye(TAIL))
     moments = (above_w @ seen) @ joined
     added_w = (inverse @ moments[:, :, None])[:, :, 0]
-    least_noise_w2 = (LEAST_NOISE * readings.usual_w) ** 2 + 1e-12
+    # Few readings can be fitted closely whatever their noise.
+    spare = max(len(above_w) - UNKNOWNS, 1)
+    least_noise_w2 = (LEAST_NOISE * readings.usual_w) ** 2 * (1 + 60 / spare) + 1e-12
     misfit = above_w @ above_w - (added_w * moments).sum(axis=1) + len(above_w) * least_noise_w2
 
     busy_s, scored = timeline.work(habits.queued_s)[1], ~timeline.steady
@@ -168,13 +187,13 @@ def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
 
     best = misfit.argmin()
     residuals_w = above_w - seen @ (joined[best] @ added_w[best])
-    return _Try(habits, misfit, levels_w, spreads, _noise_w2(residuals_w, seen) + least_noise_w2)
+    return _Try(habits, misfit, levels_w, spreads, _noise_w2(residuals_w, seen) * len(above_w) / spare + least_noise_w2)
 
 
 def _noise_w2(residuals_w: Floats, seen: Floats) -> float:
     """Raised where the readings of the work are noisier than the rest, and where neighbours err alike."""
     squares = residuals_w**2
     working = seen[:, SCORED] + seen[:, STEADY] + 1e-9
-    variance = max(squares.mean(), squares @ working / working.sum()) * len(squares) / max(len(squares) - 9, 1)
+    variance = max(squares.mean(), squares @ working / working.sum())
     alike = np.clip(residuals_w[1:] @ residuals_w[:-1] / (squares.sum() + 1e-300), 0, 0.8)
     return float(variance * (1 + alike) / (1 - alike))

@@ -7,14 +7,16 @@ import numpy as np
 
 from wattmark.core.runs import Calls, MeterFacts, Phase, Session, Trace
 from wattmark.harness.power import repeatability
-from wattmark.harness.power.energy import Energy, UnmeasurableError, check_trace, require_life, total_power, with_faults
+from wattmark.harness.power.energy import Energy, UnmeasurableError, check_trace, require_life, total_power, with_notes
 from wattmark.harness.power.fit import Fit, Level, Readings, fit_levels
-from wattmark.harness.power.timeline import Timeline, Windows
+from wattmark.harness.power.timeline import Timeline, Windows, burst_starts
 
 ENOUGH_SIGNAL = 0.03
 """The fit's error at which the scored calls need no help."""
-TRUSTED_ALONE = 0.1
-"""The most that the fit's error may be where the harness could not add a steady pass."""
+TRUSTED_ALONE, TRUSTED_WITH_PASSES = 0.1, 0.3
+"""The errors past which there is no figure."""
+LEAST_POWER = 0.9
+"""A steady pass that draws less than this share of the scored calls' power did other work."""
 LONG_BURST_S = 5.0
 """What a pause does to the speed is lost in a burst this long."""
 MOST_PASSES = 3
@@ -24,7 +26,7 @@ COPYING_ERROR = 0.3
 """How far the power of putting a frame in place may be from that of decoding one, which stands for it."""
 KNOWN_COPYING_ERROR = 0.05
 
-_PIN = "pin the clocks, with jetson_clocks or the performance governor, and run again"
+_PACE = "run again with --meter external, which gives a log's meter enough to read"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,34 @@ class OwnEnergy:
     wants_pass: bool = False
     """Whether a steady pass, or another, would tell more."""
     rise: Level | None = None
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """A fit, and the level in it that is taken for the submission's power."""
+
+    timeline: Timeline
+    fit: Fit
+    level: Level
+
+    @property
+    def copying_error(self) -> float:
+        """As a share. It grows with the time that lies between the calls of a burst."""
+        timeline, harness_w = self.timeline, abs(self.fit.harness_w)
+        between_s = (timeline.bursts.end_s - timeline.bursts.start_s - timeline.timed_s)[~timeline.steady].sum()
+        share = between_s / timeline.timed_s[~timeline.steady].sum()
+        error = KNOWN_COPYING_ERROR if timeline.shows_copying else COPYING_ERROR
+        return float(error * share * harness_w / max(self.level.power_w, harness_w / 2, 1e-9))
+
+    @property
+    def error(self) -> float:
+        return self.level.error + self.copying_error
+
+    @property
+    def is_enough(self) -> bool:
+        return self.level.error <= ENOUGH_SIGNAL and (
+            self.copying_error <= ENOUGH_SIGNAL or self.timeline.shows_copying
+        )
 
 
 def own_energy(
@@ -44,46 +74,63 @@ def own_energy(
     *,
     from_log: bool = False,
 ) -> OwnEnergy:
-    passes = [phase for phase in phases if phase.kind == "steady"]
     try:
-        warnings = check_trace(trace, meter, calls.start_s, calls.end_s)
+        found = _measure(trace, meter, calls, phases, from_log)
+    except UnmeasurableError as error:
+        found = OwnEnergy(Energy(None, str(error)))
+    return replace(found, energy=with_notes(found.energy, meter, sessions))
+
+
+def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Phase], from_log: bool) -> OwnEnergy:
+    def fitted(phases: Sequence[Phase]) -> _Finding:
         timeline = Timeline.of(calls, phases)
         require_life(trace, meter, timeline.bursts.start_s, timeline.bursts.end_s)
         fit = fit_levels(timeline, _readings(trace, meter, timeline.spans), LOG_CLOCK_ERROR_S if from_log else 0.0)
-        warnings += _queued_work(timeline, fit)
-    except UnmeasurableError as error:
-        return OwnEnergy(with_faults(Energy(None, str(error)), sessions))
+        return _Finding(timeline, fit, min(fit.scored, fit.steady, key=lambda level: level.error))
 
-    bursts = np.count_nonzero(~timeline.steady)
-    ramp = repeatability.ramp_share(calls, passes)
-    if ramp and len(passes) != 1:
-        reason = f"the target is slow after each pause, which adds about {ramp:.0%} to the time; {_PIN}"
-        return OwnEnergy(Energy(None, reason))
-    cheaper = passes and repeatability.how_cheaper(passes, fit)
-    if fit.scored.error <= ENOUGH_SIGNAL or not passes:
-        level, doubt = fit.scored, repeatability.cold_share(calls, passes)
-        warnings += (
-            [f"frames that were shown again {cheaper}; its energy is that of the scored calls"] if cheaper else []
-        )
-    elif cheaper:
-        reason = (
-            f"frames that were shown again {cheaper}; a submission must not remember answers. If it does not, {_PIN}"
-        )
-        return OwnEnergy(Energy(None, reason))
-    else:
-        level, doubt = _steadied(fit), repeatability.slower_share(passes)
+    warnings = check_trace(trace, meter, calls.start_s, calls.end_s)
+    passes = [phase for phase in phases if phase.kind == "steady"]
+    # A pass shows a ramp once by chance far more often than twice.
+    if (ramp := repeatability.ramp_share(calls, passes)) and len(passes) != 1:
+        return OwnEnergy(Energy(None, repeatability.ramp_advice(ramp)), wants_pass=not passes)
 
-    copying = _copying_share(timeline, fit, level)
-    unsure = level.error > ENOUGH_SIGNAL or bool(ramp) or (copying > ENOUGH_SIGNAL and not timeline.shows_copying)
-    wants_pass = unsure and len(passes) < MOST_PASSES
-    wants_pass |= not passes and calls.seconds.sum() / bursts < LONG_BURST_S
-    if level.error > (1 if passes else TRUSTED_ALONE):
-        advice = "; run again with --meter external, which gives a log's meter enough to read" if from_log else ""
-        energy = Energy(None, f"the readings cannot tell the submission's power from the harness's{advice}")
-    else:
-        uncertainty = level.error + doubt + copying + METHOD_ERROR
-        energy = Energy(level.power_w * float(calls.seconds.sum()), None, tuple(warnings), uncertainty)
-    return OwnEnergy(with_faults(energy, sessions), wants_pass, fit.rise)
+    # First without the passes, so that nothing that a submission does in them can touch a figure that needs none.
+    found = scored = fitted([phase for phase in phases if not passes or phase.start_s < passes[0].start_s])
+    doubt = repeatability.cold_share(calls, passes)
+    if passes and (cheaper := repeatability.how_much_quicker(passes)):
+        if not scored.is_enough:
+            raise _remembering(cheaper)
+        warnings.append(f"frames that were shown again {cheaper}; its energy is that of the scored calls")
+    if passes and (not scored.is_enough or scored.fit.habits.queued_s):
+        found, doubt = _held_against(scored, fitted(phases)), repeatability.slower_share(passes)
+    warnings += _queued_work(found.timeline, found.fit)
+
+    wants_pass = (bool(ramp) or not found.is_enough) and len(passes) < MOST_PASSES
+    if not passes and calls.seconds.sum() / len(burst_starts(calls)) < LONG_BURST_S:
+        wants_pass = True
+    if (found.level.error > TRUSTED_WITH_PASSES) if passes else (found.error > TRUSTED_ALONE):
+        reason = "the readings cannot tell the submission's power from the harness's"
+        return OwnEnergy(Energy(None, f"{reason}; {_PACE}" if from_log and not passes else reason), wants_pass)
+    energy_j = found.level.power_w * float(calls.seconds.sum())
+    return OwnEnergy(
+        Energy(energy_j, None, tuple(warnings), found.error + doubt + METHOD_ERROR), wants_pass, found.fit.rise
+    )
+
+
+def _held_against(scored: _Finding, steady: _Finding) -> _Finding:
+    """The power that the passes show, but no less than the scored calls surely drew."""
+    alone_w = scored.level.power_w * (1 - scored.error) if scored.error < 1 else 0.0
+    # The passes also teach the sensor's habits, and so say more about the scored calls, if less surely.
+    together_w = steady.fit.scored.power_w - 2 * steady.fit.scored.error_w
+    if (passes_w := steady.fit.steady.power_w) + steady.fit.steady.error_w < LEAST_POWER * max(alone_w, together_w):
+        raise _remembering(
+            f"drew {passes_w:.3g} W, and at least {max(alone_w, together_w):.3g} W when they were scored"
+        )
+    return replace(steady, level=replace(steady.level, power_w=max(steady.level.power_w, alone_w)))
+
+
+def _remembering(how: str) -> UnmeasurableError:
+    return UnmeasurableError(f"frames that were shown again {how}; a submission must not remember its answers")
 
 
 def _readings(trace: Trace, meter: MeterFacts, spans: Windows) -> Readings:
@@ -91,7 +138,7 @@ def _readings(trace: Trace, meter: MeterFacts, spans: Windows) -> Readings:
     apart_s = np.diff(time_s, prepend=time_s[0])
     kept = (spans.at(time_s) > 0) & np.isfinite(power_w) & (apart_s > 0)
     if kept.sum() < 2:
-        raise UnmeasurableError("the run is too short for this meter; run again with --meter external")
+        raise UnmeasurableError(f"the run is too short for this meter; {_PACE}")
     return Readings(time_s[kept], apart_s[kept], power_w[kept])
 
 
@@ -103,17 +150,3 @@ def _queued_work(timeline: Timeline, fit: Fit) -> list[str]:
     if work.end_s[last] >= np.append(timeline.bursts.start_s, timeline.spans.end_s[-1])[last + 1]:
         raise UnmeasurableError("it left work running after its last answer, which had not ended when the run did")
     return [f"it left about {left_s:.2g} s of work running after its answers, which is in its energy but not its time"]
-
-
-def _steadied(fit: Fit) -> Level:
-    """The steady pass's power, but no less than the scored calls surely drew."""
-    if fit.scored.error <= fit.steady.error:
-        return fit.scored
-    return replace(fit.steady, power_w=max(fit.steady.power_w, fit.scored.power_w - fit.scored.error_w))
-
-
-def _copying_share(timeline: Timeline, fit: Fit, level: Level) -> float:
-    scored = ~timeline.steady
-    between = (timeline.bursts.end_s - timeline.bursts.start_s)[scored].sum() / timeline.timed_s[scored].sum() - 1
-    error = KNOWN_COPYING_ERROR if timeline.shows_copying else COPYING_ERROR
-    return float(error * between * abs(fit.harness_w) / max(level.power_w, abs(fit.harness_w) / 2, 1e-9))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from wattmark.core.runs import Calls, Phase
-from wattmark.harness.power.fit import Fit
 from wattmark.harness.power.timeline import burst_starts
 
 RAMP_MATTERS = 0.03
@@ -15,7 +14,7 @@ COLD_CACHES_S = 0.005
 """What the first calls after a pause may lose without any clock being at fault."""
 STANDARD_ERRORS = 4
 FEWEST_SAMPLES = 4
-LEAST_TIME, LEAST_CPU, LEAST_POWER = 0.4, 0.6, 0.9
+LEAST_TIME, LEAST_CPU = 0.4, 0.6
 """A steady pass that takes less than these shares of what the same frames took when scored did other work."""
 COLD_CALL_S = 0.0005
 
@@ -24,6 +23,13 @@ def ramp_share(calls: Calls, passes: Sequence[Phase]) -> float:
     """The share of the time that is surely lost to clocks that ramp up after a pause, or 0 where that is little."""
     share = cold_share(calls, passes) if _lost_s(calls, passes, STANDARD_ERRORS) > COLD_CACHES_S else 0.0
     return share if share > RAMP_MATTERS else 0.0
+
+
+def ramp_advice(share: float) -> str:
+    return (
+        f"the target is slow after each pause, which adds about {share:.0%} to the time; "
+        "pin its clocks, with jetson_clocks or the performance governor, and run again"
+    )
 
 
 def cold_share(calls: Calls, passes: Sequence[Phase]) -> float:
@@ -38,16 +44,14 @@ def slower_share(passes: Sequence[Phase]) -> float:
     return abs(passes[0].scored_s / float(lap_s) - 1)
 
 
-def how_cheaper(passes: Sequence[Phase], fit: Fit) -> str | None:
-    """In what way the steady passes cost too little to stand for the scored calls."""
+def how_much_quicker(passes: Sequence[Phase]) -> str | None:
+    """In what way the steady passes were too quick to stand for the scored calls."""
     stretches, first = [stretch for phase in passes for stretch in phase.stretches], passes[0]
     laps, slack_s = sum(s.laps for s in stretches), COLD_CACHES_S + COLD_CALL_S * first.calls
     if (lap_s := sum(s.timed_s for s in stretches) / laps) < LEAST_TIME * first.scored_s - slack_s:
         return f"took {lap_s / first.scored_s:.0%} of the time"
     if (cpu_s := sum(s.cpu_seconds for s in stretches) / laps) < LEAST_CPU * first.scored_cpu_seconds - slack_s:
         return f"took {cpu_s / first.scored_cpu_seconds:.0%} of the CPU time"
-    if fit.steady.power_w + fit.steady.error_w < LEAST_POWER * (fit.scored.power_w - fit.scored.error_w):
-        return f"drew {fit.steady.power_w / fit.scored.power_w:.0%} of the power"
     return None
 
 

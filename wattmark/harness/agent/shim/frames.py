@@ -48,6 +48,18 @@ def _unused_arguments(core: Any) -> Tuple[None, ...]:
     return ()
 
 
+class _Slot:
+    def __init__(self, number: int, size_bytes: int) -> None:
+        self.number, self.memory = number, mmap.mmap(SLOTS_FD, size_bytes, offset=number * size_bytes)
+        self.shape: List[int] = []
+        self.holder: Any = self.memory
+        """What every view of a frame refers to: the memory, or Pillow's own object over it."""
+        self.own_references = sys.getrefcount(self.holder)
+
+    def is_lent(self) -> bool:
+        return sys.getrefcount(self.holder) > self.own_references
+
+
 class Frames:
     """Turns a request into the images that a Python submission takes. This is on the clock, so it copies nothing.
 
@@ -61,19 +73,17 @@ class Frames:
         Image.preinit()
         self._numpy, self._core, self._blank = numpy, vars(Image)["core"], Image.new("RGB", (0, 0))
         self._grey, self._as_pillow, self._as_paths = task == "navigate", task == "track", as_paths
-        self._unused = _unused_arguments(self._core)
-        self._slots: List[mmap.mmap] = []
-        self._forked_with: List[mmap.mmap] = []
-        self._slot = self._slot_bytes = self._last_slot = self._own_references = 0
+        self._slots: List[_Slot] = []
+        self._forked_with: List[Any] = []
+        self._slot = self._slot_bytes = self._last_slot = 0
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(before=self._leave_to_child)
 
     def reserve(self, slot_bytes: int, slots: int) -> None:
         self._slot_bytes, self._last_slot = slot_bytes, slots - 1
-        for _ in range(max(1, min(SLOTS_TOUCHED_AHEAD, TOUCHED_AHEAD_BYTES // slot_bytes))):
-            self._map_slot()
-            self._numpy.frombuffer(self._slots[-1], "B")[:: mmap.PAGESIZE] = 0
-        self._own_references = sys.getrefcount(self._slots[0])
+        for number in range(max(1, min(SLOTS_TOUCHED_AHEAD, TOUCHED_AHEAD_BYTES // slot_bytes))):
+            self._slots.append(_Slot(number, slot_bytes))
+            self._numpy.frombuffer(self._slots[-1].memory, "B")[:: mmap.PAGESIZE] = 0
 
     def of(self, request: Dict[str, Any]) -> List[Any]:
         if self._as_paths:
@@ -81,34 +91,37 @@ class Frames:
         if "shapes" not in request:
             images = (decode(path, self._grey) for path in request["files"])
             return list(images if self._as_pillow else map(self._numpy.array, images))
-        slot, offset = self._slots[self._slot], 0
-        views: List[Any] = []
-        for height, width, channels in request["shapes"]:
-            if self._as_pillow:
-                # Image.frombuffer would call the same bytes RGBX, and make them read-only.
-                pixels = self._core.map_buffer(slot, (width, height), "raw", *self._unused, offset, ("RGB", 0, 1))
-                views.append(self._blank._new(pixels))
-            else:
-                shape = (height, width) if self._grey else (height, width, channels)
-                views.append(self._numpy.ndarray(shape, "B", slot, offset))
-            offset += height * width * channels
+        slot, shapes = self._slots[self._slot], request["shapes"]
+        views = [self._image(slot, shapes[0])] if self._as_pillow else self._arrays(slot, shapes)
         # The last slot is never lent, so that there is always one to fill.
         return [view.copy() for view in views] if self._slot == self._last_slot else views
 
     def next_slot(self) -> int:
-        self._slot = 0
-        while self._slot < len(self._slots) and self._is_lent(self._slot):
-            self._slot += 1
-        if self._slot == len(self._slots) > 0:
-            self._map_slot()
+        for slot in self._slots:
+            if not slot.is_lent():
+                self._slot = slot.number
+                return slot.number
+        if self._slots:
+            self._slot = len(self._slots)
+            self._slots.append(_Slot(self._slot, self._slot_bytes))
         return self._slot
 
-    def _is_lent(self, slot: int) -> bool:
-        return slot < self._last_slot and sys.getrefcount(self._slots[slot]) > self._own_references
+    def _arrays(self, slot: _Slot, shapes: List[List[int]]) -> List[Any]:
+        arrays, offset = [], 0
+        for height, width, channels in shapes:
+            shape = (height, width) if self._grey else (height, width, channels)
+            arrays.append(self._numpy.ndarray(shape, "B", slot.memory, offset))
+            offset += height * width * channels
+        return arrays
 
-    def _map_slot(self) -> None:
-        self._slots.append(mmap.mmap(SLOTS_FD, self._slot_bytes, offset=len(self._slots) * self._slot_bytes))
+    def _image(self, slot: _Slot, shape: List[int]) -> Any:
+        """Image.frombuffer would call the same bytes RGBX, and make them read-only."""
+        if slot.shape != shape or slot.holder.mode != "RGB":  # `putalpha` changes the mode in place.
+            given = (slot.memory, (shape[1], shape[0]), "raw", *_unused_arguments(self._core), 0, ("RGB", 0, 1))
+            slot.shape, slot.holder = shape, self._core.map_buffer(*given)
+            slot.own_references = sys.getrefcount(slot.holder)
+        return self._blank._new(slot.holder)
 
     def _leave_to_child(self) -> None:
         """Whether a forked child still holds a frame cannot be known."""
-        self._forked_with = [self._slots[slot] for slot in range(len(self._slots)) if self._is_lent(slot)]
+        self._forked_with = [slot.holder for slot in self._slots if slot.is_lent()]

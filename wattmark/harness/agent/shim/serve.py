@@ -76,18 +76,26 @@ def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
     own_loop = got10k.overrides_track(handler.model)
     _send({"ready": True, "batches": handler.batches, "deterministic": deterministic, "own_loop": own_loop})
     known: Optional[bytes] = None
+    warming_up = True
     for line in requests:
         # Most requests differ from the one before only in their id.
         if line[_ID_END:] != known:
             request = json.loads(line.decode())
             known = line[_ID_END:] if "id" in request else None
         if known:
-            answers = _encode(handler.answer(request, frames.of(request)))
+            try:
+                answers = _encode(handler.answer(request, frames.of(request)))
+            except Exception as error:
+                if not warming_up:
+                    raise
+                sys.stderr.write(f"the warm-up's generated frame raised {type(error).__name__}\n")
+                answers = b"null"
             _write(b'{"id":%b,"answers":%b,"slot":%d}\n' % (line[_ID_START:_ID_END], answers, frames.next_slot()))
         elif request["op"] == "reserve":
             frames.reserve(request["slot_bytes"], request["slots"])
             _send({})
         else:
+            warming_up = False
             _send({"libraries": libraries_in_use()})
 
 

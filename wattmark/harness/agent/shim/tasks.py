@@ -5,7 +5,7 @@ from typing import Any, Dict, List, Optional, Tuple
 
 Request = Dict[str, Any]
 
-_PLAIN = frozenset((int, float))
+_SEQUENCES, _NUMBERS = (list, tuple), {int, float}
 
 
 class ContractError(Exception):
@@ -53,11 +53,13 @@ class Track(Handler):
             self.model.init(images[0], self._array(request["box"], dtype=float))
             return [None]
         box = self.model.update(images[0])
-        if hasattr(box, "tolist"):
+        if type(box) not in _SEQUENCES and hasattr(box, "tolist"):
             box = box.tolist()
-        # The usual answer, without numpy, whose calls would take longer than all the rest of the hand-over.
-        if type(box) in (list, tuple) and _PLAIN.issuperset(map(type, box)) and all(map(math.isfinite, box)):
-            return [box]
+        # The usual answer needs no numpy, whose calls would take longer than all the rest of the hand-over.
+        if type(box) in _SEQUENCES and len(box) == 4:
+            x, y, width, height = box
+            if {type(x), type(y), type(width), type(height)} <= _NUMBERS and abs(x + y + width + height) < math.inf:
+                return [box]
         try:
             numbers = self._array(box, dtype=float).ravel().tolist()
         except (TypeError, ValueError):
