@@ -19,13 +19,13 @@ SAMPLED_S, SAMPLES_PER_S = 30, 20
 
 
 def _run_idler(bench: Bench, frames: Path, kind: str, meter: str = "estimate", arguments: str = "") -> Program:
-    folder = bench.scratch / kind
+    folder, (rules, task) = bench.scratch / kind, ("got10k", "track") if kind == "Tracker" else (RULES, "detect")
     folder.mkdir(exist_ok=True)
     shutil.copy(ROOT / "benchmarks/idlers.py", folder)
-    manifest = f'name = "{kind}"\ntask = "detect"\nentry = "idlers:{kind}"\narguments = {{ {arguments} }}\n'
+    manifest = f'name = "{kind}"\ntask = "{task}"\nentry = "idlers:{kind}"\narguments = {{ {arguments} }}\n'
     (folder / "submission.toml").write_text(manifest)
     options = ("--out", bench.scratch / "record", "--overwrite", "--meter", meter, "--idle", 0)
-    return wattmark("run", RULES, frames, folder, *options)
+    return wattmark("run", rules, frames, folder, *options)
 
 
 def _metric(usage: Usage, key: str) -> float:
@@ -36,14 +36,19 @@ def _metric(usage: Usage, key: str) -> float:
 
 
 def _round_trip(bench: Bench) -> Iterator[Line]:
-    frames, name = bench.workload("frames", 0.2), "a bare round trip"
-    bare = python(name, "benchmarks.peers.round_trip", len(list(frames.glob("*.jpg"))))
-    programs = (_run_idler(bench, frames, "Single"), _run_idler(bench, frames, "Batched"), bare)
+    tiny, stills, video = bench.workload("frames", 0.2), bench.workload("stills", 2), bench.workload("video_1080", 0.3)
+    calls = {
+        "a call with an array of 32 x 32": (_run_idler(bench, tiny, "Single"), 2),
+        "a call with an array of 640 x 360": (_run_idler(bench, stills, "Single"), 8),
+        "a call with a Pillow image of 1080p": (_run_idler(bench, video, "Tracker"), 8),
+        "a frame of 640 x 360, in batches of 1,000": (_run_idler(bench, stills, "Batched"), 0.25),
+    }
+    bare = python("a bare round trip", "benchmarks.peers.round_trip", len(list(tiny.glob("*.jpg"))))
+    programs = (*(program for program, _ in calls.values()), bare)
     rounds = [[1e6 / _metric(run(program), "fps") for program in programs] for _ in range(bench.rounds)]
-    single, batched, theirs = map(median, zip(*rounds, strict=True))
-    work = "A submission that does nothing"
-    yield Figure(work, "on the clock, one frame a call", single, "µs").against(name, theirs, at_most=2)
-    yield Figure(work, "a frame, in batches of 1,000", batched, "µs").against(name, theirs, at_most=0.25)
+    *ours, theirs = map(median, zip(*rounds, strict=True))
+    for (name, (_, at_most)), value in zip(calls.items(), ours, strict=True):
+        yield Figure("A submission that does nothing", name, value, "µs").against(bare.name, theirs, at_most=at_most)
 
 
 def _fake_jetson(sysfs: Path) -> None:
@@ -102,7 +107,7 @@ ROWS = (
     Row(
         "round-trip",
         _round_trip,
-        "the time on the clock of `wattmark run`, isolated, on 10,500 frames of 32 x 32 pixels, against two Python "
+        "the time on the clock of `wattmark run`, isolated, on 10,500, 2,000 and 300 frames, against two Python "
         "processes that pass a JSON line with a file name and one with a box; no run to warm up.",
     ),
     Row(

@@ -15,6 +15,16 @@ class Batched:
         return [ANSWER] * len(images)
 
 
+class Tracker:
+    is_deterministic = True
+
+    def init(self, image, box):
+        pass
+
+    def update(self, image):
+        return [8, 8, 16, 16]
+
+
 class Sleeping:
     def __init__(self, seconds):
         self.seconds = seconds

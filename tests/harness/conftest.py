@@ -15,7 +15,7 @@ def record(tmp_path):
 
 @pytest.fixture
 def run(cli, data, record):
-    """`wattmark run --json` on the tiny drone set, into `record`. With no warm-up unless asked, so calls count from 1."""
+    """`wattmark run --json` on the tiny drone set, into `record`. Its first call is scored, unless `warm_up`."""
 
     def call(submission, *options, rules=lab.RULES, dataset=data, out=record, warm_up=False):
         usual = ("--out", out, "--meter", "estimate", "--json", *(() if warm_up else ("--warm-up", 0)))

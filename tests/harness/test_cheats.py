@@ -179,6 +179,17 @@ def test_a_warm_up_shows_no_real_frame(run, tmp_path, record):
     assert len(lab.calls(record)) == 6
 
 
+def test_the_memory_behind_a_frame_holds_no_later_one(run, tmp_path, record):
+    each = "print(sum(np.fromfile('/proc/self/fd/5', np.uint8, 1 << 20) == 255))"
+    run(lab.detector(tmp_path / "team", each), rules="dac-sdc-2022-fpga")
+    # One mark, of 10 x 10 pixels with one full channel.
+    assert lab.log(record).split() == ["100"] * 6
+
+
+def test_meddling_with_the_frames_memory_harms_only_the_submission(run, tmp_path):
+    assert run(lab.detector(tmp_path / "team", "os.ftruncate(5, 0)"), rules="voc2010").json["status"] == "crashed"
+
+
 @pytest.mark.parametrize("isolation", ["bubblewrap", "none"])
 def test_a_daemon_does_not_outlive_the_run(run, tmp_path, record, isolation):
     word = secrets.token_hex(8)

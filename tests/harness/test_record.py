@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests import lab
@@ -22,3 +23,31 @@ def test_a_released_record_opens_whole(cli, data, version):
     # The submission counted its calls aloud, and found the mark in every other one.
     assert (metrics["iou"], open_record(record).log().split()) == (0.5, list("123456"))
     assert (metrics["seconds"], metrics["energy_j"]) == pytest.approx((seconds, 2 * seconds + 3 * cpu_seconds))
+
+
+@pytest.fixture
+def labels(data):
+    for frame in data.glob("*.png"):
+        frame.unlink()
+    return data
+
+
+def test_a_metered_record_of_format_1_keeps_its_energy_latency_and_total(cli, labels):
+    record = RELEASED / "format-1-metered"
+    metrics = cli("score", lab.RULES, labels, record, "--mean-energy", 9, "--json").json["metrics"]
+    (call,) = lab.calls(record)
+    time_s, power_w = np.loadtxt(record / "power.csv", delimiter=",", skiprows=1).T
+    within_s, seconds = time_s.clip(call["start_s"], call["end_s"]), call["end_s"] - call["start_s"]
+    energy_j = np.trapezoid(np.interp(within_s, time_s, power_w), within_s)
+    total = min(1, 6 / seconds / 20) * (2 + 0.2 * np.log10(9 / energy_j))
+    found = [metrics[key] for key in ("energy_j", "latency_p99_s", "total", "energy_uncertainty")]
+    assert found == pytest.approx([energy_j, seconds / 6, total, None])
+
+
+def test_the_two_methods_are_never_ranked_together(cli, labels, tmp_path):
+    records = [RELEASED / "format-1", RELEASED / "format-2"]
+    reported = cli("report", labels, *records, "--out", tmp_path / "report", "--mean-energy", 1, "--json")
+    uploads = lab.contest_file(tmp_path, *({"results": str(record)} for record in records), mean_energy=1)
+    for board in (reported, cli("contest", uploads, "--out", tmp_path / "out", "--json")):
+        new, old = sorted(row["group"] for row in board.json["rows"])
+        assert (old, [row["rank"] for row in board.json["rows"]]) == (f"{new}, method of 0.1.0", [1, 1])

@@ -55,3 +55,17 @@ def test_two_processes_never_share_the_device(tmp_path, data):
     assert [host.wait() for host in hosts] == [0, 0]
     earlier, later = sorted([*map(float, lab.log(tmp_path / name).split())] for name in "ab")
     assert earlier[-1] < later[0]
+
+
+def test_a_timeout_counts_the_calls_from_before_an_interruption(run, tmp_path, data, record):
+    # Six calls take 6 s. Without the first three, the rest would be well within the limit.
+    team = lab.detector(tmp_path / "team", "time.sleep(1)")
+    interrupt(record, [lab.RULES, data, team, "--timeout", 5.9], 3, signal.SIGINT)
+    assert run(team, "--timeout", 5.9).json["status"] == "timeout"
+
+
+def test_a_run_is_not_finished_under_other_thread_settings(run, tmp_path, data, record, monkeypatch):
+    team = lab.detector(tmp_path / "team", "time.sleep(0.55)")
+    interrupt(record, [lab.RULES, data, team], 1)
+    monkeypatch.setenv("OMP_NUM_THREADS", "17")
+    assert "unfinished run with other environment variables" in run(team).err

@@ -8,6 +8,8 @@ from wattmark.core.runs import MeterFacts, Trace
 from wattmark.harness.power.curve import Curve
 from wattmark.harness.power.energy import total_power
 
+FIRST_REST_S, FIRST_REST_INTERVALS = 1.0, 3
+REST_S, REST_INTERVALS = 1.5, 5
 LAP_S = 0.5
 """A steady pass repeats the first calls that took about this long, so that it has laps to compare."""
 FIRST_PASS_S, FIRST_PASS_INTERVALS, LONGER_BY = 3.0, 12, 2.5
@@ -30,11 +32,11 @@ def as_found(meter: MeterFacts, trace: Trace) -> MeterFacts:
 
 
 def first_rest_s(meter: MeterFacts) -> float:
-    return max(1.0, 3 * (meter.interval_s or 0))
+    return max(FIRST_REST_S, FIRST_REST_INTERVALS * (meter.interval_s or 0))
 
 
 def rest_s(meter: MeterFacts) -> float:
-    return max(1.5, 5 * (meter.interval_s or 0))
+    return max(REST_S, REST_INTERVALS * (meter.interval_s or 0))
 
 
 def pass_s(meter: MeterFacts, earlier_passes: int, lap_s: float) -> float:

@@ -115,7 +115,8 @@ class Process:
         return reply
 
     def _burst(self, waiting: list[Request], timed: bool) -> Iterator[list[Answered]]:
-        reply, answered = self._ask("call", timed=timed), []
+        reply = self._ask("call", timed=timed)
+        answered: list[Answered] = []
         for start_s, end_s, cpu_seconds, token, line in reply["calls"]:
             try:
                 answers = read_answers(line, token, waiting[-1], self._manifest.task, self._manifest.labels)

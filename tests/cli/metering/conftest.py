@@ -7,6 +7,7 @@ import pytest
 
 from tests.harness.agent.meters.fakes import FakeMachine
 from wattmark.datasets.scenes import write_drone_scenes
+from wattmark.harness import pacing
 
 RULES = "dac-sdc-2019-gpu"
 MODEL = """
@@ -36,6 +37,13 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{fake.bin}{os.pathsep}{os.defpath}")
     monkeypatch.setenv("PYTHONPATH", str(fake.bin))
     return fake
+
+
+@pytest.fixture(autouse=True)
+def brisk(monkeypatch):
+    """The fake sensors answer at once, and so need less time than a real one is given."""
+    for name in ("FIRST_REST_S", "REST_S", "FIRST_PASS_S", "FEWEST_LAPS_WITHIN_S"):
+        monkeypatch.setattr(pacing, name, 0.3)
 
 
 @pytest.fixture(scope="session")
@@ -75,6 +83,10 @@ class Bench:
     @property
     def session(self):
         return json.loads((self.record / "record.json").read_text())["sessions"][0]
+
+    def phases(self, kind):
+        phases = map(json.loads, (self.record / "phases.jsonl").read_text().splitlines())
+        return [phase for phase in phases if phase["kind"] == kind]
 
     @property
     def calls(self):

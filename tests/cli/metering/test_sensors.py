@@ -2,7 +2,6 @@ import math
 import shlex
 import sys
 import tempfile
-import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -32,17 +31,37 @@ def assert_only_energy_is_lost(result, frames, reason):
     assert any(line.startswith("energy is undefined") and reason in line for line in result["warnings"]), result
 
 
-def test_a_known_waveform_integrates_to_within_one_percent_and_scores_the_same_again(bench):
-    origin_s = time.time()
-    script = f"import math, time\nwhile True: print(10 + 4 * math.sin(time.time() - {origin_s!r})); time.sleep(0.02)"
-    result = bench.run("--meter", f"command,scope=wall:{shlex.join([sys.executable, '-c', script])}", call_s=0.15)
-    exact_j = sum(
-        10 * (end_s - start_s) + 4 * (math.cos(start_s - origin_s) - math.cos(end_s - origin_s))
-        for start_s, end_s in bench.unix_windows_s
-    )
-    assert result["metrics"]["energy_j"] == pytest.approx(exact_j, rel=0.01)
+# 2 W, and 8 W more for the share of the time in which the file was there.
+SENSOR = """
+import os, time
+while True:
+    print(2 + sum(time.sleep(0.002) or os.path.exists({flag!r}) for _ in range(16)) / 2)
+"""
+WORK = "write({flag!r}); time.sleep(0.1); pathlib.Path({flag!r}).unlink()"
+
+
+@pytest.fixture
+def loaded(bench, tmp_path):
+    """A meter that shows a load, and the action that is that load."""
+    flag = str(tmp_path / "flag")
+    return shlex.join([sys.executable, "-c", SENSOR.format(flag=flag)]), WORK.format(flag=flag)
+
+
+def test_a_known_load_is_found_within_its_uncertainty_and_scores_the_same_again(bench, loaded):
+    sensor, work = loaded
+    result = bench.run("--meter", f"command,scope=wall:{sensor}", action=work, call_s=0)
+    metrics = result["metrics"]
+    assert metrics["power_w"] == pytest.approx(10, rel=metrics["energy_uncertainty"])
+    assert 0 < metrics["energy_uncertainty"] < 0.5
     assert result["meter"] == {"name": "command", "kind": "measured", "scope": "wall"}
     assert bench.score("--json").json == result
+
+
+def test_a_gpus_sensor_gives_a_figure_where_it_saw_the_work(bench, loaded):
+    sensor, work = loaded
+    result = bench.run("--meter", f"command,scope=gpu:{sensor}", action=work, call_s=0)
+    assert result["metrics"]["power_w"] == pytest.approx(10, rel=0.2)
+    assert any("GPU alone" in warning for warning in result["warnings"])
 
 
 def nano(machine):
@@ -95,11 +114,11 @@ def test_a_board_is_measured_under_python_36(bench, machine, python36):
     assert (metrics["power_w"], metrics["idle_power_w"]) == pytest.approx((7.7, 7.7))
 
 
-def test_a_gpus_counter_is_preferred_to_its_power_readings(bench, machine):
+def test_a_model_on_the_cpu_gets_no_energy_from_an_idle_gpu(bench, machine, frames):
     (machine.bin / "pynvml.py").write_text(FAKE_PYNVML)
-    result = bench.run(call_s=0.15)
-    assert (result["meter"]["scope"], result["metrics"]["power_w"]) == ("gpu", pytest.approx(60, rel=0.05))
-    assert any("the power readings integrate to" in warning for warning in result["warnings"])
+    result = bench.run(action="sum(range(1_000_000))", call_s=0.1)
+    assert result["meter"] == {"name": "nvml", "kind": "measured", "scope": "gpu"}
+    assert_only_energy_is_lost(result, frames, "the submission did not run on it")
 
 
 def test_jtops_real_client_measures_a_run(bench, machine):
@@ -110,7 +129,7 @@ def test_jtops_real_client_measures_a_run(bench, machine):
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as folder, jtop_service(Path(folder), power):
         (machine.bin / "sitecustomize.py").write_text(f"import jtop; jtop.service.JTOP_PIPE = {folder!r} + '/socket'")
-        result = bench.run("--meter", "jtop", call_s=0.51)
+        result = bench.run("--meter", "jtop", call_s=0.25)
     assert (result["meter"]["scope"], result["metrics"]["power_w"]) == ("module", pytest.approx(4.2))
 
 
@@ -149,10 +168,15 @@ def test_a_meter_that_fails_mid_run_costs_only_the_energy(bench, frames, tmp_pat
         ("exit 1", "", 0, "0 readings, too few to integrate; the meter failed: sh ended with status 1"),
         ("while :; do echo 0; sleep 0.02; done", "", 0.03, "shows 0 J"),
         ("while :; do echo 5; sleep 0.02; done", ",frozen=0.3", 0.06, "the sensor is frozen"),
-        ("while :; do echo 5; sleep 0.5; done", ",interval=0.5", 0, "too short for this meter, which needs 5 s"),
+        (
+            "for n in $(seq 10 79); do echo 5.$n; sleep 0.02; done; while :; do echo 5; sleep 0.02; done",
+            "",
+            0.2,
+            "frozen",
+        ),
     ],
 )
-def test_a_dead_frozen_or_slow_meter_costs_only_the_energy(bench, frames, script, settings, call_s, reason):
+def test_a_dead_or_frozen_meter_costs_only_the_energy(bench, frames, script, settings, call_s, reason):
     assert_only_energy_is_lost(bench.run("--meter", bench.shell_meter(script, settings), call_s=call_s), frames, reason)
 
 

@@ -50,3 +50,13 @@ def test_resuming_in_another_power_mode_is_reported():
     assert condition_warnings(sessions, SLOWING) == [
         "the run was resumed under other settings: power mode from 5W to MAXN"
     ]
+
+
+def test_a_session_that_was_killed_before_it_began_changed_no_setting():
+    def session(start_s, online):
+        return Session(0, start_s, before=Conditions(settings={"cpu/online": online}))
+
+    killed, calls = Session(0, 60), calls_of([0.1])
+    assert condition_warnings([session(0, "0-1"), killed, session(120, "0-1")], calls) == []
+    (warning,) = condition_warnings([Session(0, 0), session(60, "0-1"), session(120, "0")], calls)
+    assert warning.endswith("cpu/online from 0-1 to 0")

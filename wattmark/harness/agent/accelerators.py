@@ -10,7 +10,8 @@ from .processes import stat_fields
 HIDDEN = "a device that it hides"
 
 # Anything else under /dev counts, so that an accelerator need not be known to us.
-_DEVICE = re.compile(r"/dev/(?!(?:null|zero|full|u?random|tty|ptmx|console|pts|shm|mqueue|hugepages)(?:$|[/ ]))\S+")
+_HARMLESS = "null|zero|full|u?random|tty|ptmx|console|kmsg|fuse|cpu_dma_latency|pts|shm|mqueue|hugepages"
+_DEVICE = re.compile(rf"/dev/(?!(?:{_HARMLESS})(?:$|[/ ]))\S+")
 _IN_THE_PROCESSOR = re.compile(r"/sys/devices/pci0000:00/0000:00:[0-9a-f.]+$")
 
 

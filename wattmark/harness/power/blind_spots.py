@@ -2,10 +2,9 @@
 
 from wattmark.core.errors import listed
 from wattmark.core.runs import Provenance, Runtime
-from wattmark.harness.power.fit import Level
 
-LEAST_RISE = 0.03
-"""Of the power, for a GPU to have been at work."""
+SURE_RISE, LEAST_RISE = 0.25, 0.05
+"""Over its power at rest: a GPU that rises by the first was at work, and one that rises by under the second was not."""
 BUSY_CORES = 0.5
 
 _NVIDIA = ("/dev/nvidia", "/dev/dxg")
@@ -28,12 +27,10 @@ def unseen_work(meter: Provenance, runtime: Runtime) -> str | None:
     return f"it had {listed(sorted(unseen))} open, and {what} cannot see work done there"
 
 
-def idle_gpu(runtime: Runtime, rise: Level, power_w: float, busy_cores: float) -> str | None:
+def idle_gpu(runtime: Runtime, rise: float, busy_cores: float) -> str | None:
     """Why a GPU's sensor gives no energy. A model can open a GPU and still compute on the CPU."""
-    if rise.power_w - rise.error_w > LEAST_RISE * power_w:
-        return None
-    stayed_idle = rise.power_w + rise.error_w <= LEAST_RISE * power_w
-    if any(device.startswith(_NVIDIA) for device in runtime.devices) and not (stayed_idle and busy_cores > BUSY_CORES):
+    opened = any(device.startswith(_NVIDIA) for device in runtime.devices)
+    if rise > SURE_RISE or (opened and (rise > LEAST_RISE or busy_cores < BUSY_CORES)):
         return None
     return "the meter covers the GPU alone, and the submission did not run on it; use a meter that covers the CPU"
 
@@ -43,6 +40,6 @@ def _sees(meter: Provenance, device: str, integrated: bool) -> bool:
         return False
     parts = set((meter.scope or "").split("+"))
     if parts <= {"cpu", "gpu"}:
-        # NVIDIA's libraries also open the GPU's node in /dev/dri.
-        return ("cpu" in parts and integrated) or ("gpu" in parts and device.startswith((*_NVIDIA, "/dev/dri")))
+        # An NVIDIA GPU has a node in /dev/dri too.
+        return "cpu" in parts if integrated else "gpu" in parts and device.startswith((*_NVIDIA, "/dev/dri"))
     return meter.scope not in _ON_THE_MODULE or not device.startswith(_PLUGGED_IN)

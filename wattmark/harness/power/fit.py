@@ -73,11 +73,10 @@ class Fit:
     scored: Level
     steady: Level
     """These two are joules for each timed second, work that was left queued included."""
-    rise: Level
-    """What the work adds to the power at rest."""
     harness_w: float
     habits: Habits
     misfit: float
+    interval_s: float
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class _Try:
     misfit: Floats
     """The sum of the squared residuals."""
     levels_w: Floats
-    """As in `Fit`: scored, steady, rise and harness."""
+    """As in `Fit`: scored, steady and harness."""
     spreads: Floats
     """Each level's standard error, for readings whose own is 1."""
     noise_w2: float
@@ -99,7 +98,7 @@ def fit_levels(timeline: Timeline, readings: Readings, clock_error_s: float) -> 
     """`clock_error_s` is how far the readings' stamps may be off, either way."""
     if not np.ptp(readings.power_w) and timeline.timed_s.sum() > max(STILL_S, STILL_READINGS * readings.interval_s):
         level = Level(readings.usual_w, 0.0)
-        return Fit(level, level, Level(0.0, 0.0), 0.0, Habits(0, 1, 0, 0, 0), 0.0)
+        return Fit(level, level, 0.0, Habits(0, 1, 0, 0, 0), 0.0, readings.interval_s)
     queued = _fit(timeline, readings, _search(timeline, readings.thinned(), clock_error_s, queued=True))
     # The other search's best habits are tried here too, so that it cannot win by luck.
     tries = _search(timeline, readings.thinned(), clock_error_s, queued=False)
@@ -122,8 +121,8 @@ def _fit(timeline: Timeline, readings: Readings, tries: list[_Try]) -> Fit:
     reach_w = np.vstack([one.spreads for one in tries])[room > 0] * np.sqrt(room[room > 0])[:, None]
     power_w = best.levels_w[best.misfit.argmin()]
     error_w = (np.abs(levels_w - power_w) + reach_w).max(axis=0)
-    scored, steady, rise, harness = map(Level, power_w.tolist(), error_w.tolist())
-    return Fit(scored, steady, rise, harness.power_w, best.habits, misfit.min())
+    scored, steady, harness = map(Level, power_w.tolist(), error_w.tolist())
+    return Fit(scored, steady, harness.power_w, best.habits, misfit.min(), readings.interval_s)
 
 
 def _search(timeline: Timeline, readings: Readings, clock_error_s: float, *, queued: bool) -> list[_Try]:
@@ -179,9 +178,9 @@ def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
 
     busy_s, scored = timeline.work(habits.queued_s)[1], ~timeline.steady
     stretch = busy_s[scored].sum() / timeline.timed_s[scored].sum()
-    sums = np.zeros((TAIL, 4))
+    sums = np.zeros((TAIL, 3))
     sums[[ALWAYS, SCORED], 0] = sums[[ALWAYS, STEADY], 1] = stretch
-    sums[work, 2] = sums[HARNESS, 3] = 1
+    sums[HARNESS, 2] = 1
     levels_w = added_w @ sums + readings.usual_w * sums[ALWAYS]
     spreads = np.sqrt(np.abs((inverse @ sums * sums).sum(axis=1)))
 

@@ -17,6 +17,7 @@ TRUSTED_ALONE, TRUSTED_WITH_PASSES = 0.1, 0.3
 """The errors past which there is no figure."""
 LEAST_POWER = 0.9
 """A steady pass that draws less than this share of the scored calls' power did other work."""
+STRAY_READINGS = 0.25
 LONG_BURST_S = 5.0
 """What a pause does to the speed is lost in a burst this long."""
 MOST_PASSES = 3
@@ -34,7 +35,6 @@ class OwnEnergy:
     energy: Energy
     wants_pass: bool = False
     """Whether a steady pass, or another, would tell more."""
-    rise: Level | None = None
 
 
 @dataclass(frozen=True)
@@ -112,20 +112,21 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
         reason = "the readings cannot tell the submission's power from the harness's"
         return OwnEnergy(Energy(None, f"{reason}; {_PACE}" if from_log and not passes else reason), wants_pass)
     energy_j = found.level.power_w * float(calls.seconds.sum())
-    return OwnEnergy(
-        Energy(energy_j, None, tuple(warnings), found.error + doubt + METHOD_ERROR), wants_pass, found.fit.rise
-    )
+    return OwnEnergy(Energy(energy_j, None, tuple(warnings), found.error + doubt + METHOD_ERROR), wants_pass)
 
 
 def _held_against(scored: _Finding, steady: _Finding) -> _Finding:
     """The power that the passes show, but no less than the scored calls surely drew."""
-    alone_w = scored.level.power_w * (1 - scored.error) if scored.error < 1 else 0.0
+    passes = steady.fit.steady
+    # A moment of the harness's work that falls into a reading must not convict a submission that ran for a moment.
+    slack_w = STRAY_READINGS * scored.fit.interval_s * passes.power_w / scored.timeline.timed_s.sum()
+    alone_w = scored.level.power_w * (1 - scored.error) - slack_w if scored.error < 1 else 0.0
     # The passes also teach the sensor's habits, and so say more about the scored calls, if less surely.
-    together_w = steady.fit.scored.power_w - 2 * steady.fit.scored.error_w
-    if (passes_w := steady.fit.steady.power_w) + steady.fit.steady.error_w < LEAST_POWER * max(alone_w, together_w):
-        raise _remembering(
-            f"drew {passes_w:.3g} W, and at least {max(alone_w, together_w):.3g} W when they were scored"
-        )
+    least_w = max(alone_w, steady.fit.scored.power_w - 2 * steady.fit.scored.error_w - slack_w)
+    if passes.power_w + passes.error_w < LEAST_POWER * least_w:
+        raise _remembering(f"drew {passes.power_w:.3g} W, and at least {least_w:.3g} W when they were scored")
+    if scored.error < steady.error and not scored.fit.habits.queued_s:
+        return scored
     return replace(steady, level=replace(steady.level, power_w=max(steady.level.power_w, alone_w)))
 
 

@@ -1,6 +1,12 @@
-"""A board in virtual time, whose true joules are known, driven by the harness's own plan and pacing."""
+"""A board in virtual time, whose true joules are known, driven by the harness's own plan and pacing.
 
+`python -m benchmarks.virtual_board COUNT` tries that many seeded loads, and prints how the figures fared.
+"""
+
+import json
 import math
+import sys
+from multiprocessing import Pool
 from pathlib import Path
 from typing import NamedTuple
 
@@ -157,3 +163,28 @@ class Board:
         if case.rough:
             power_w = np.round(power_w * self.noise[: len(power_w)] / 0.04) * 0.04
         return Trace(stamps_s, {self.rail: power_w})
+
+
+def _try_load(seed):
+    random = np.random.default_rng([1, seed])
+    choices = ((0.001, 0.005, 0.04, 0.3), (SMALL, LARGE), (20, 300, 2000, 10_000), (0.5, 8), (0.05, 0.1, 0.5), SENSORS)
+    load = (values[random.integers(len(values))] for values in choices)
+    board = Board(Case(*load, lag=random.random(), tail_s=0.1 * 20 ** random.random(), seed=seed))
+    energy = board.run()
+    added_s = sum(phase.end_s - phase.start_s for phase in board.phases[1:])
+    return abs((energy.energy_j or np.nan) / board.true_j - 1), energy.uncertainty or np.nan, added_s
+
+
+if __name__ == "__main__":
+    with Pool() as pool:
+        errors, uncertainties, added_s = np.array(pool.map(_try_load, range(int(sys.argv[1])), 1)).T
+    found = {
+        "wrong": np.mean(errors > 0.05),
+        "uncovered": np.mean(errors > uncertainties),
+        "missing": np.mean(np.isnan(errors)),
+        "median_error": np.nanmedian(errors),
+        "median_uncertainty": np.nanmedian(uncertainties),
+        "median_added_s": np.median(added_s),
+        "most_added_s": added_s.max(),
+    }
+    print(json.dumps(found))
