@@ -38,6 +38,8 @@ class Case(NamedTuple):
     """After a pause longer than the tail, it works this long at half speed and 40% of the power."""
     rough: bool = True
     """Frames that differ by 20%, readings with 1% of noise in steps of 40 mW, and a harness whose power varies."""
+    varying: float = 0.0
+    """How far the accelerator's power differs between sequences of 100 frames, as a share."""
     again_s: float = 1.0
     again_w: float = 1.0
     """The shares of its time and its accelerator's power that a frame takes when it is shown again."""
@@ -55,6 +57,7 @@ class Board:
         self.work_s = case.call_s * self.random.lognormal(0, 0.2 * case.rough, case.frames)
         self.stamps_s = np.cumsum(case.interval_s * self.random.uniform(1, 1.02, 200_000)) - 5
         self.noise = self.random.normal(1, 0.01 * case.rough, len(self.stamps_s))
+        self.power = 1 + case.varying * np.repeat(self.random.uniform(-1, 1, case.frames), 100)[: case.frames]
         self.now_s, self.worked_s, self.loads, self.windows, self.phases = 0.0, -math.inf, [], [], []
 
     @property
@@ -64,7 +67,7 @@ class Board:
     @property
     def true_j(self):
         case = self.case
-        return (IDLE_W + case.accelerator_w) * (case.queued_s * case.frames or self.work_s.sum())
+        return np.sum((IDLE_W + case.accelerator_w * self.power) * (case.queued_s or self.work_s))
 
     def run(self):
         """The energy, as a session would arrive at it."""
@@ -80,7 +83,8 @@ class Board:
         requests = [plan.Request([index], {}) for index in range(case.frames)]
         for stage, times in staging.stages(requests, varied=case.paced):
             self.busy(len(stage) * times * decode_s)
-            self.windows.append(self.burst(self.work_s[[request.frames[0] for request in stage]]))
+            shown = [request.frames[0] for request in stage]
+            self.windows.append(self.burst(self.work_s[shown], self.power[shown]))
         start_s, end_s = np.hstack(self.windows)
         self.calls = Calls(start_s, end_s, np.ones(case.frames, int), np.zeros(case.frames, int))
         if not case.paced:
@@ -135,10 +139,10 @@ class Board:
     def steady(self, count, seconds, copies):
         lap_s = self.work_s[:count] * self.case.again_s
         together = math.ceil(0.5 / (lap_s.sum() + count * copies * self.case.frame[4]))
-        stretches, begun_s = [], self.now_s
+        stretches, begun_s, power = [], self.now_s, np.tile(self.power[:count], together) * self.case.again_w
         while self.now_s - begun_s < seconds:
             jitter = self.random.lognormal(0, 0.01 * self.case.rough, count * together)
-            start_s, end_s = self.burst(np.tile(lap_s, together) * jitter, self.case.again_w, copies)
+            start_s, end_s = self.burst(np.tile(lap_s, together) * jitter, power, copies)
             stretches.append(Stretch(start_s[0], end_s[-1], (end_s - start_s).sum(), 0.0, together))
         scored_s = self.calls.seconds[:count].sum()
         self.phases.append(Phase("steady", 0, begun_s, self.now_s, tuple(stretches), copies, count, count, scored_s))

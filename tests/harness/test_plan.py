@@ -29,3 +29,12 @@ def test_every_frame_goes_once_within_both_caps(sides, batch_frames, memory_byte
     for batch in found:
         assert 1 <= len(batch) <= batch_frames
         assert len(batch) == 1 or sum(3 * sides[index] ** 2 for index in batch) <= memory_bytes / 6
+
+
+@given(st.lists(st.integers(1000, 3000), max_size=300), st.booleans())
+def test_stages_hold_every_call_once_within_a_sixth_of_a_small_boards_memory(sides, varied):
+    staging = plan.Staging([Frame(Path(), ".png", "", "", side, 1000) for side in sides], 4, 1 << 30)
+    calls = [plan.Request([index], {}) for index in range(len(sides))]
+    stages = [stage for stage, _ in staging.stages(calls, varied=varied)]
+    assert [call for stage in stages for call in stage] == calls
+    assert all(0 < sum(4000 * sides[call.frames[0]] for call in stage) <= (1 << 30) / 6 for stage in stages)

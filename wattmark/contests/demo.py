@@ -37,7 +37,7 @@ class _Part:
         head = (
             f'title = "{self.title}"\nrules = "{self.rules}"\ndataset = "data/{self.name}"\n'
             f'baseline = "{self.submissions[-1]}"\npublic_data = true\n'
-            '# The runs are too short for a real sensor.\nmeter = "estimate"\n'
+            '# A real sensor would add its rests and a steady pass to every run.\nmeter = "estimate"\n'
         )
         return head + "".join(f'\n[[submission]]\nsource = "{name}"\n' for name in self.submissions)
 

@@ -126,7 +126,11 @@ class Stretch(msgspec.Struct, frozen=True):
     end_s: float
     timed_s: _Positive
     cpu_seconds: float
-    laps: Annotated[int, msgspec.Meta(ge=1)]
+    laps: Annotated[int, msgspec.Meta(ge=1, le=10**9)]
+
+    def __post_init__(self) -> None:
+        if not self.timed_s <= (self.end_s - self.start_s) * 1.001:
+            raise ValueError("a stretch is timed for longer than it lasts")
 
 
 class Phase(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -144,6 +148,11 @@ class Phase(msgspec.Struct, frozen=True, omit_defaults=True):
     scored_s: float = 0.0
     scored_cpu_seconds: float = 0.0
     """The last four are of one lap of a steady pass, which repeats the repetition's first calls."""
+
+    def __post_init__(self) -> None:
+        lap_is_known = self.stretches and 0 < self.frames < 1e9 and self.scored_s > 0
+        if not (lap_is_known if self.kind == "steady" else not self.stretches):
+            raise ValueError("a steady pass, and nothing else, has stretches and a lap")
 
 
 class RunFacts(msgspec.Struct, frozen=True, kw_only=True):

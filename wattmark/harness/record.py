@@ -19,6 +19,7 @@ from wattmark.core.runs import Calls, MeterFacts, Phase, RunFacts, Trace
 from wattmark.core.workload import Answers, DetectorAnswer, NavigatorAnswer, Task, TrackerAnswer
 
 FORMAT = 2
+LONGEST_RUN_S = 1e9
 
 FACTS = "record.json"
 UNFINISHED = "unfinished.json"
@@ -75,6 +76,7 @@ class Record:
         if self.facts.format > 1:
             with _well_formed(self.path / PHASES):
                 phases = msgspec.json.Decoder(Phase).decode_lines(read_bytes(self.path / PHASES))
+                _require_order(self.calls, phases)
         return self.calls.of_repetition(repetition), [p for p in phases if repetition in (None, p.repetition)]
 
     def answers(self) -> list[Answers[Any]]:
@@ -103,6 +105,23 @@ class Record:
     def lines(self) -> Iterator[Call]:
         with _well_formed(self.path / CALLS), open(self.path / CALLS, "rb") as file:
             yield from map(msgspec.json.Decoder(Call).decode, file)
+
+
+def _require_order(calls: Calls, phases: list[Phase]) -> None:
+    """One thing happens at a time, and a repetition's first call comes after its loading."""
+    parts = [(part.start_s, part.end_s) for phase in phases for part in phase.stretches or [phase]]
+    windows = np.vstack([np.column_stack([calls.start_s, calls.end_s]), *parts])
+    edges_s = windows[np.argsort(windows[:, 0])].ravel()
+    in_turn = (np.diff(edges_s) >= 0).all() and (np.abs(edges_s) < LONGEST_RUN_S).all()
+    if not (in_turn and (np.diff(calls.start_s) > 0).all() and parts == sorted(parts)):
+        raise ValueError("its times overlap, or are out of order")
+    loaded_s = {phase.repetition: phase.end_s for phase in reversed(phases) if phase.kind == "load"}
+    repetitions, first = np.unique(calls.repetition, return_index=True)
+    if any(
+        loaded_s.get(number, np.inf) > start_s
+        for number, start_s in zip(repetitions, calls.start_s[first], strict=True)
+    ):
+        raise ValueError("a submission is called before it has loaded")
 
 
 def _parse_trace(lines: Iterable[str]) -> Trace:

@@ -47,8 +47,7 @@ def test_a_dated_log_takes_the_place_of_the_estimate_and_leaves_the_record_alone
         lines = [line(origin_s + at_s, watts) for at_s, watts in readings(bench, origin_s, 120)]
         result = scored(bench, [header, *lines]).json
         assert result["meter"] == {"name": f"{name} log", "kind": "measured", "scope": scope}
-        # It never opened a GPU.
-        assert result["metrics"]["power_w"] == (None if scope == "gpu" else pytest.approx(12, rel=0.01))
+        assert result["metrics"]["power_w"] == pytest.approx(12, rel=0.01)
         assert result["metrics"]["iou"] == before["metrics"]["iou"]
     assert bench.score("--json").json == before
 

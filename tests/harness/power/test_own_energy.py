@@ -40,6 +40,12 @@ def test_a_tail_nearly_as_hungry_as_the_work_is_not_charged():
     assert outcome(Case(frame=LARGE, tail_s=2, tail_share=0.8))[2] < 0.05
 
 
+@pytest.mark.parametrize("load", [Case(0.02, frames=800), Case(0.02, LARGE, 2000, sensor="filter", tail_s=0.5)])
+def test_power_that_differs_between_sequences_is_that_of_them_all(load):
+    _, energy, error = outcome(load._replace(varying=0.4))
+    assert error < min(0.05, energy.uncertainty)
+
+
 def test_long_bursts_need_no_steady_pass():
     board, _, error = outcome(Case(0.04, frames=700, sensor="filter", tail_s=0.5))
     assert (passes(board), error < 0.01) == (0, True)

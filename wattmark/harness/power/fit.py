@@ -23,6 +23,8 @@ LEAST_NOISE = 0.004
 """Of a reading. Without it, a sensor that repeats itself would seem infinitely sure."""
 STILL_S, STILL_READINGS = 0.5, 5
 """A sensor that does not move under this much work leaves nothing to tell apart."""
+WITHIN_A_BURST = 0.6
+"""The share of a reading that the scored calls make up there."""
 STANDARD_ERRORS, UNKNOWNS = 3.0, 9
 FIRST_TRIES, ROUNDS, TRIES_A_ROUND = 120, 10, 40
 READINGS_SEARCHED, HABITS_KEPT = 1500, 25
@@ -63,6 +65,9 @@ class Level:
     def error(self) -> float:
         """As a share."""
         return self.error_w / self.power_w if self.power_w > 0 else np.inf
+
+    def is_within(self, other: "Level") -> bool:
+        return abs(self.power_w - other.power_w) <= self.error_w + other.error_w
 
     def up_to(self, other: "Level") -> "Level":
         return Level(self.power_w, max(self.error_w, other.power_w - self.power_w))
@@ -190,7 +195,13 @@ def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
 
 
 def _noise_w2(residuals_w: Floats, seen: Floats) -> float:
-    """Raised where the readings of the work are noisier than the rest, and where neighbours err alike."""
+    """Raised where the readings of the work are noisier than the rest, and where neighbours err alike.
+
+    Within a burst, a slow change is the submission's own and is measured, so only that from one reading to the next
+    counts.
+    """
+    within = np.append(False, np.minimum(seen[1:, SCORED], seen[:-1, SCORED]) > WITHIN_A_BURST)
+    residuals_w = np.where(within, np.diff(residuals_w, prepend=0) / np.sqrt(2), residuals_w)
     squares = residuals_w**2
     working = seen[:, SCORED] + seen[:, STEADY] + 1e-9
     variance = max(squares.mean(), squares @ working / working.sum())

@@ -25,7 +25,7 @@ LOG_CLOCK_ERROR_S = 2.0
 METHOD_ERROR = 0.01
 COPYING_ERROR = 0.3
 """How far the power of putting a frame in place may be from that of decoding one, which stands for it."""
-KNOWN_COPYING_ERROR = 0.05
+KNOWN_COPYING_ERROR = OTHER_FRAMES_ERROR = 0.05
 
 _PACE = "run again with --meter external, which gives a log's meter enough to read"
 
@@ -102,7 +102,9 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
             raise _remembering(cheaper)
         warnings.append(f"frames that were shown again {cheaper}; its energy is that of the scored calls")
     if passes and (not scored.is_enough or scored.fit.habits.queued_s):
-        found, doubt = _held_against(scored, fitted(phases)), repeatability.slower_share(passes)
+        found = _held_against(scored, fitted(phases))
+    if found is not scored:
+        doubt = repeatability.slower_share(passes) + _other_frames_share(found, calls, passes)
     warnings += _queued_work(found.timeline, found.fit)
 
     wants_pass = (bool(ramp) or not found.is_enough) and len(passes) < MOST_PASSES
@@ -116,18 +118,26 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
 
 
 def _held_against(scored: _Finding, steady: _Finding) -> _Finding:
-    """The power that the passes show, but no less than the scored calls surely drew."""
-    passes = steady.fit.steady
+    """The power that the passes show, unless the scored calls say otherwise."""
+    passes, alone = steady.fit.steady, scored.level
+    if scored.fit.habits.queued_s and not steady.fit.habits.queued_s:
+        alone = steady.fit.scored
+    elif scored.error < steady.error or (scored.error <= TRUSTED_ALONE and not passes.is_within(alone)):
+        return scored
     # A moment of the harness's work that falls into a reading must not convict a submission that ran for a moment.
     slack_w = STRAY_READINGS * scored.fit.interval_s * passes.power_w / scored.timeline.timed_s.sum()
-    alone_w = scored.level.power_w * (1 - scored.error) - slack_w if scored.error < 1 else 0.0
+    alone_w = alone.power_w - alone.error_w - scored.copying_error * abs(alone.power_w) - slack_w
     # The passes also teach the sensor's habits, and so say more about the scored calls, if less surely.
     least_w = max(alone_w, steady.fit.scored.power_w - 2 * steady.fit.scored.error_w - slack_w)
     if passes.power_w + passes.error_w < LEAST_POWER * least_w:
         raise _remembering(f"drew {passes.power_w:.3g} W, and at least {least_w:.3g} W when they were scored")
-    if scored.error < steady.error and not scored.fit.habits.queued_s:
-        return scored
     return replace(steady, level=replace(steady.level, power_w=max(steady.level.power_w, alone_w)))
+
+
+def _other_frames_share(found: _Finding, calls: Calls, passes: Sequence[Phase]) -> float:
+    """The frames that no pass shows may draw another power, of which the scored calls give a rough idea."""
+    unshown = 1 - passes[0].scored_s / float(calls.seconds.sum())
+    return unshown * min(abs(found.fit.scored.power_w / found.level.power_w - 1), OTHER_FRAMES_ERROR)
 
 
 def _remembering(how: str) -> UnmeasurableError:
