@@ -51,6 +51,7 @@ class Process:
             "files": as_files or bool(manifest.adapter),
             "pixels": None if as_files else "slot" if self._in_python else "file",
             "layout": layout,
+            "in_python": self._in_python,
         }
 
     def start(self, sources: Sequence[str], limits: Message, spent_s: float) -> float:

@@ -1,7 +1,7 @@
 """Calling a submission against the clock, so that all of its work is timed and none of ours.
 
 The clock is stopped while a frame is put in place. A submission that is still running when it has answered is paused
-for that time, as is every submission between bursts. Whatever CPU time it gets nonetheless is added to its next call.
+for that time, as is every submission between bursts. Whatever CPU time it gets all the same is added to its next call.
 """
 
 import os
@@ -13,8 +13,10 @@ from .faults import SubmissionError
 from .stage import Batch, Stage, json_line
 from .submission import Submission
 
-# What being paused costs each thread, which is our doing and is not charged.
-PAUSING_S = 0.0001
+# The CPU time that is our doing, and is not charged: for the shim to get ready, and for each thread to be paused.
+HANDING_OVER_S = 0.0001
+# Copying this much takes about as long as the shim does to wake and get ready.
+LAST_BYTES = 1 << 20
 QUIET_FOR_S, QUIET_SHARE, QUIET_WITHIN_S = 0.02, 0.1, 0.5
 STRETCH_S = 0.5
 
@@ -52,15 +54,12 @@ class Caller:
 
     def call(self, batch: Batch, *, loading: bool = False, copies: int = 1) -> Call:
         submission, usage = self._submission, self._usage
-        if batch.span:
-            for _ in range(copies):
-                submission.slots.fill(self._stage.store.read(batch.span))
+        self._put_in_place(batch, copies)
         if batch.folder:
             with suppress(FileNotFoundError):  # A batch that is shown again is in place already.
                 os.rename(*batch.folder)
-        unseen_s = usage.cpu_seconds() - self._cpu_s
-        if submission.paused and unseen_s < PAUSING_S * (usage.threads + 1):
-            unseen_s = 0.0
+        ours_s = HANDING_OVER_S * (usage.threads + 1 if submission.paused else 1)
+        unseen_s = max(0.0, usage.cpu_seconds() - self._cpu_s - ours_s)
 
         start_s = time.monotonic()
         reply, end_s = submission.answer(batch, loading)
@@ -77,6 +76,17 @@ class Caller:
         if batch.span:
             submission.slots.heed(reply)
         return call
+
+    def _put_in_place(self, batch: Batch, copies: int) -> None:
+        if batch.span:
+            slots, pixels = self._submission.slots, self._stage.store.read(batch.span)
+            most = max(0, len(pixels) - LAST_BYTES)
+            for part in [pixels] * (copies - 1) + [pixels[:most]]:
+                slots.fill(part)
+            self._submission.announce(batch.notice)
+            slots.fill(pixels, most)
+        else:
+            self._submission.announce(batch.notice)
 
     def repeat(self, batches: List[Batch], seconds: float, copies: int) -> List[Dict[str, Any]]:
         """Show the batches over and over. Each row sums up a stretch of whole laps."""

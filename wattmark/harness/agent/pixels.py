@@ -62,10 +62,10 @@ class Slots:
         os.ftruncate(self.descriptor, max(self._bytes * self._count, os.fstat(self.descriptor).st_size))
         return {"slot_bytes": self._bytes, "slots": self._count}
 
-    def fill(self, pixels: memoryview) -> None:
+    def fill(self, pixels: memoryview, start: int = 0) -> None:
         if self._next not in self._views:
             self._views[self._next] = _mapped(self.descriptor, self._bytes, self._next * self._bytes)
-        self._views[self._next][: len(pixels)] = pixels
+        self._views[self._next][start : len(pixels)] = pixels[start:]
 
     def heed(self, reply: bytes) -> None:
         named = _NEXT_SLOT.search(reply[-16:])

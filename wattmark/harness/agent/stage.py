@@ -23,7 +23,9 @@ class Batch(NamedTuple):
     token: bytes
     """The request's id and the folder's name: random, so that no answer can be written ahead."""
     frames: int
+    notice: bytes
     request: bytes
+    """A program gets one line. The shim gets all but the id as a notice, so as to be ready when the clock starts."""
     folder: Optional[Tuple[str, str]]
     """Where its files wait, and where a rename shows them."""
     span: Optional[Tuple[int, int]]
@@ -69,7 +71,7 @@ class Stage:
     def _batch(self, order: Dict[str, Any], delivery: Dict[str, Any], inputs_seen_as: str) -> Batch:
         token = str(_random.randrange(10**14, 10**15))
         staged, seen = os.path.join(self._staged, token), os.path.join(inputs_seen_as, token)
-        request = {"id": int(token), **order["request"]}
+        request = dict(order["request"])
         folder = span = None
         if delivery["files"] or delivery["pixels"] == "file":
             os.mkdir(staged)
@@ -89,7 +91,11 @@ class Stage:
             decoded = self._decode(to=self.store.descriptor, offset=self._stored_bytes, **frames)
             request["shapes"] = decoded["shapes"]
             span, self._stored_bytes = (self._stored_bytes, decoded["end"]), decoded["end"]
-        return Batch(token.encode(), len(order["files"]), json_line(request), folder, span)
+        if delivery["in_python"]:
+            lines = json_line(request), f"{token}\n".encode()
+        else:
+            lines = b"", json_line(dict(request, id=int(token)))
+        return Batch(token.encode(), len(order["files"]), *lines, folder, span)
 
     def _decode(self, **order: Any) -> Dict[str, Any]:
         assert self._decoder.stdin

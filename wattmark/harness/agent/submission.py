@@ -81,7 +81,7 @@ class Submission:
             command = [*shim, json.dumps(order["shim"])]
 
         self._failure: Optional[SubmissionError] = None
-        self._unread = b""
+        self._unread = self._unsent = b""
         self._memory_kills = kernel_memory_kills()
         self._allowance_s = (self._limits["total_s"] or float("inf")) - order["spent_s"]
         self._paused: FrozenSet[int] = frozenset()
@@ -112,6 +112,9 @@ class Submission:
     def ask(self, request: bytes) -> bytes:
         """While it loads. The answer to no request is the line with which it says that it is ready."""
         return self._exchange(request, self._limits["setup_s"], "was not ready within")[0]
+
+    def announce(self, notice: bytes) -> None:
+        self._unsent = self._write(notice)
 
     def answer(self, batch: Batch, loading: bool) -> Tuple[bytes, float]:
         """The reply, and when its last byte came."""
@@ -161,7 +164,7 @@ class Submission:
 
     def _exchange(self, request: bytes, limit_s: float, lateness: str) -> Tuple[bytes, float]:
         start_s = end_s = time.monotonic()
-        unsent = self._write(request)
+        unsent, self._unsent = self._write(self._unsent + request), b""
         was_paused = self.paused
         self.resume()
         parts, size = [self._unread], len(self._unread)

@@ -11,8 +11,9 @@ from .cpu_time import CpuTime
 from .faults import SubmissionError
 from .processes import Tree, read_proc, stat_fields
 
-LOOK_EVERY_S = 0.1
-LOOKS_BETWEEN_SCRATCH_WALKS = 10
+# A look takes about a millisecond, which a meter sees during the calls.
+LOOK_EVERY_S = 0.25
+LOOKS_BETWEEN_SCRATCH_WALKS = 4
 MAX_SCRATCH_FILES = 100000
 
 _MEMORY_LINE = re.compile(rb"^(VmRSS|VmHWM|VmSwap|Pss):\s+(\d+) kB", re.MULTILINE)

@@ -61,7 +61,7 @@ class _Slot:
 
 
 class Frames:
-    """Turns a request into the images that a Python submission takes. This is on the clock, so it copies nothing.
+    """Turns a request into the images that a Python submission takes, without copying them.
 
     A slot is filled again only when nothing refers to it, so a frame that the submission keeps never changes.
     """
@@ -85,16 +85,21 @@ class Frames:
             self._slots.append(_Slot(number, slot_bytes))
             self._numpy.frombuffer(self._slots[-1].memory, "B")[:: mmap.PAGESIZE] = 0
 
-    def of(self, request: Dict[str, Any]) -> List[Any]:
+    def views(self, request: Dict[str, Any]) -> List[Any]:
+        """Of the slot, which is still being filled. Empty where the frames come as files."""
+        if "shapes" not in request:
+            return []
+        slot, shapes = self._slots[self._slot], request["shapes"]
+        return [self._image(slot, shapes[0])] if self._as_pillow else self._arrays(slot, shapes)
+
+    def images(self, request: Dict[str, Any], views: List[Any]) -> List[Any]:
+        if views:
+            # The last slot is never lent, so that there is always one to fill.
+            return [view.copy() for view in views] if self._slot == self._last_slot else views
         if self._as_paths:
             return list(request["files"])
-        if "shapes" not in request:
-            images = (decode(path, self._grey) for path in request["files"])
-            return list(images if self._as_pillow else map(self._numpy.array, images))
-        slot, shapes = self._slots[self._slot], request["shapes"]
-        views = [self._image(slot, shapes[0])] if self._as_pillow else self._arrays(slot, shapes)
-        # The last slot is never lent, so that there is always one to fill.
-        return [view.copy() for view in views] if self._slot == self._last_slot else views
+        images = (decode(path, self._grey) for path in request["files"])
+        return list(images if self._as_pillow else map(self._numpy.array, images))
 
     def next_slot(self) -> int:
         for slot in self._slots:

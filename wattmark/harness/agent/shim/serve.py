@@ -8,13 +8,13 @@ import sys
 import traceback
 from contextlib import suppress
 from functools import reduce
-from typing import IO, Any, Dict, Optional
+from typing import IO, Any, Dict
 
 from ..keeper import ANSWERS_FD, PIECE_BYTES, REQUESTS_FD, SLOTS_FD
 from . import dac_sdc, got10k
 from .frames import Frames
 from .runtimes import libraries_in_use
-from .tasks import HANDLERS, ContractError, Handler
+from .tasks import HANDLERS, ContractError, Handler, Request
 
 _OUT_OF_MEMORY = ("out of memory", "failed to allocate memory", "bad_alloc")
 
@@ -30,7 +30,6 @@ def _plain(value: Any) -> Any:
 _pieces = vars(json.encoder)["c_make_encoder"](
     None, _plain, json.encoder.encode_basestring_ascii, None, ":", ",", False, False, False
 )
-_ID_START, _ID_END = len('{"id":'), len('{"id":100000000000000')
 
 
 def _encode(value: Any) -> bytes:
@@ -75,28 +74,33 @@ def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
     deterministic = bool(getattr(handler.model, "is_deterministic", False))
     own_loop = got10k.overrides_track(handler.model)
     _send({"ready": True, "batches": handler.batches, "deterministic": deterministic, "own_loop": own_loop})
-    known: Optional[bytes] = None
-    warming_up = True
+    known, warming_up = b"", True
     for line in requests:
-        # Most requests differ from the one before only in their id.
-        if line[_ID_END:] != known:
-            request = json.loads(line.decode())
-            known = line[_ID_END:] if "id" in request else None
-        if known:
-            try:
-                answers = _encode(handler.answer(request, frames.of(request)))
-            except Exception as error:
-                if not warming_up:
-                    raise
-                sys.stderr.write(f"the warm-up's generated frame raised {type(error).__name__}\n")
-                answers = b"null"
-            _write(b'{"id":%b,"answers":%b,"slot":%d}\n' % (line[_ID_START:_ID_END], answers, frames.next_slot()))
-        elif request["op"] == "reserve":
+        if line != known:
+            known, request = line, json.loads(line.decode())
+        if request["op"] == "reserve":
             frames.reserve(request["slot_bytes"], request["slots"])
             _send({})
-        else:
+        elif request["op"] == "describe":
             warming_up = False
             _send({"libraries": libraries_in_use()})
+        else:
+            _answer(handler, frames, request, requests, warming_up)
+
+
+def _answer(handler: Handler, frames: Frames, request: Request, requests: IO[bytes], warming_up: bool) -> None:
+    """The clock starts with the request's id, which comes once the frames are in place."""
+    views = frames.views(request)
+    token = requests.readline()[:-1]
+    try:
+        answers = _encode(handler.answer(request, frames.images(request, views)))
+    except Exception as error:
+        if not warming_up:
+            raise
+        sys.stderr.write(f"the warm-up's generated frame raised {type(error).__name__}\n")
+        answers = b"null"
+    del views
+    _write(b'{"id":%b,"answers":%b,"slot":%d}\n' % (token, answers, frames.next_slot()))
 
 
 def _describe(error: BaseException) -> Dict[str, str]:
