@@ -70,7 +70,7 @@ def test_remembering_gains_nothing_where_the_scored_calls_are_enough(again):
 
 @pytest.mark.parametrize("again", [{"again_w": 0}, {"again_s": 0.05}])
 def test_remembering_is_caught_where_they_are_not(again):
-    _, energy, _ = outcome(Case(frames=100, interval_s=0.5, sensor="filter", tail_s=0.5, **again))
+    _, energy, _ = outcome(Case(frames=40, interval_s=0.5, sensor="filter", tail_s=0.5, **again))
     assert "must not remember its answers" in energy.reason
 
 

@@ -66,9 +66,6 @@ class Level:
         """As a share."""
         return self.error_w / self.power_w if self.power_w > 0 else np.inf
 
-    def is_within(self, other: "Level") -> bool:
-        return abs(self.power_w - other.power_w) <= self.error_w + other.error_w
-
     def up_to(self, other: "Level") -> "Level":
         return Level(self.power_w, max(self.error_w, other.power_w - self.power_w))
 

@@ -11,8 +11,10 @@ from wattmark.harness.power.energy import Energy, UnmeasurableError, check_trace
 from wattmark.harness.power.fit import Fit, Level, Readings, fit_levels
 from wattmark.harness.power.timeline import Timeline, Windows, burst_starts
 
-ENOUGH_SIGNAL = 0.03
-"""The fit's error at which the scored calls need no help."""
+ENOUGH_SIGNAL, ENOUGH_WITH_PASSES = 0.03, 0.05
+"""The fit's errors at which the scored calls need no pass, and at which no pass need stand in for them."""
+ROUGH = 0.15
+"""The error up to which the scored calls overrule a pass that clearly differs."""
 TRUSTED_ALONE, TRUSTED_WITH_PASSES = 0.1, 0.3
 """The errors past which there is no figure."""
 LEAST_POWER = 0.9
@@ -25,7 +27,7 @@ LOG_CLOCK_ERROR_S = 2.0
 METHOD_ERROR = 0.01
 COPYING_ERROR = 0.3
 """How far the power of putting a frame in place may be from that of decoding one, which stands for it."""
-KNOWN_COPYING_ERROR = OTHER_FRAMES_ERROR = 0.05
+KNOWN_COPYING_ERROR = 0.05
 
 _PACE = "run again with --meter external, which gives a log's meter enough to read"
 
@@ -44,6 +46,8 @@ class _Finding:
     timeline: Timeline
     fit: Fit
     level: Level
+    stood_in: bool = False
+    """Whether that is the level of the steady passes."""
 
     @property
     def copying_error(self) -> float:
@@ -60,9 +64,9 @@ class _Finding:
 
     @property
     def is_enough(self) -> bool:
-        return self.level.error <= ENOUGH_SIGNAL and (
-            self.copying_error <= ENOUGH_SIGNAL or self.timeline.shows_copying
-        )
+        """Whether a further pass would teach little."""
+        copying_is_known = self.copying_error <= ENOUGH_SIGNAL or self.timeline.shows_copying
+        return copying_is_known and min(self.level.error, self.fit.steady.error) <= ENOUGH_SIGNAL
 
 
 def own_energy(
@@ -86,7 +90,7 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
         timeline = Timeline.of(calls, phases)
         require_life(trace, meter, timeline.bursts.start_s, timeline.bursts.end_s)
         fit = fit_levels(timeline, _readings(trace, meter, timeline.spans), LOG_CLOCK_ERROR_S if from_log else 0.0)
-        return _Finding(timeline, fit, min(fit.scored, fit.steady, key=lambda level: level.error))
+        return _Finding(timeline, fit, fit.scored)
 
     warnings = check_trace(trace, meter, calls.start_s, calls.end_s)
     passes = [phase for phase in phases if phase.kind == "steady"]
@@ -96,15 +100,13 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
 
     # First without the passes, so that nothing that a submission does in them can touch a figure that needs none.
     found = scored = fitted([phase for phase in phases if not passes or phase.start_s < passes[0].start_s])
-    doubt = repeatability.cold_share(calls, passes)
     if passes and (cheaper := repeatability.how_much_quicker(passes)):
         if not scored.is_enough:
             raise _remembering(cheaper)
         warnings.append(f"frames that were shown again {cheaper}; its energy is that of the scored calls")
     if passes and (not scored.is_enough or scored.fit.habits.queued_s):
-        found = _held_against(scored, fitted(phases))
-    if found is not scored:
-        doubt = repeatability.slower_share(passes) + _other_frames_share(found, calls, passes)
+        found = _with_passes(scored, fitted(phases))
+    doubt = _standing_in_share(found, calls, passes) if found.stood_in else repeatability.cold_share(calls, passes)
     warnings += _queued_work(found.timeline, found.fit)
 
     wants_pass = (bool(ramp) or not found.is_enough) and len(passes) < MOST_PASSES
@@ -117,27 +119,33 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
     return OwnEnergy(Energy(energy_j, None, tuple(warnings), found.error + doubt + METHOD_ERROR), wants_pass)
 
 
-def _held_against(scored: _Finding, steady: _Finding) -> _Finding:
-    """The power that the passes show, unless the scored calls say otherwise."""
-    passes, alone = steady.fit.steady, scored.level
-    if scored.fit.habits.queued_s and not steady.fit.habits.queued_s:
-        alone = steady.fit.scored
-    elif scored.error < steady.error or (scored.error <= TRUSTED_ALONE and not passes.is_within(alone)):
-        return scored
+def _with_passes(alone: _Finding, together: _Finding) -> _Finding:
+    """The passes teach the sensor's habits, which is often all that the scored calls lacked. If not, they stand in."""
+    scored, steady = together.fit.scored, together.fit.steady
+    queue_was_a_tail = alone.fit.habits.queued_s and not together.fit.habits.queued_s
+    least_w = 0.0 if queue_was_a_tail else alone.level.power_w * (1 - min(alone.error, 1))
     # A moment of the harness's work that falls into a reading must not convict a submission that ran for a moment.
-    slack_w = STRAY_READINGS * scored.fit.interval_s * passes.power_w / scored.timeline.timed_s.sum()
-    alone_w = alone.power_w - alone.error_w - scored.copying_error * abs(alone.power_w) - slack_w
-    # The passes also teach the sensor's habits, and so say more about the scored calls, if less surely.
-    least_w = max(alone_w, steady.fit.scored.power_w - 2 * steady.fit.scored.error_w - slack_w)
-    if passes.power_w + passes.error_w < LEAST_POWER * least_w:
-        raise _remembering(f"drew {passes.power_w:.3g} W, and at least {least_w:.3g} W when they were scored")
-    return replace(steady, level=replace(steady.level, power_w=max(steady.level.power_w, alone_w)))
+    slack_w = STRAY_READINGS * alone.fit.interval_s * steady.power_w / alone.timeline.timed_s.sum()
+    surely_w = max(least_w, scored.power_w - 2 * scored.error_w) - slack_w
+    differ = abs(scored.power_w - steady.power_w) > 1.5 * scored.error_w + steady.error_w
+
+    if scored.error <= max(ENOUGH_WITH_PASSES, steady.error) or (differ and scored.error <= ROUGH):
+        level = scored
+    elif steady.power_w + steady.error_w < LEAST_POWER * surely_w:
+        raise _remembering(f"drew {steady.power_w:.3g} W, and at least {surely_w:.3g} W when they were scored")
+    else:
+        level = steady
+    found = replace(
+        together, level=Level(max(level.power_w, least_w - slack_w), level.error_w), stood_in=level is steady
+    )
+    return alone if alone.error < found.error and not queue_was_a_tail else found
 
 
-def _other_frames_share(found: _Finding, calls: Calls, passes: Sequence[Phase]) -> float:
+def _standing_in_share(found: _Finding, calls: Calls, passes: Sequence[Phase]) -> float:
     """The frames that no pass shows may draw another power, of which the scored calls give a rough idea."""
-    unshown = 1 - passes[0].scored_s / float(calls.seconds.sum())
-    return unshown * min(abs(found.fit.scored.power_w / found.level.power_w - 1), OTHER_FRAMES_ERROR)
+    unshown, scored = 1 - passes[0].scored_s / float(calls.seconds.sum()), found.fit.scored
+    apart = min(abs(scored.power_w / found.level.power_w - 1), ROUGH if scored.error <= ROUGH else ENOUGH_WITH_PASSES)
+    return unshown * apart + repeatability.slower_share(passes)
 
 
 def _remembering(how: str) -> UnmeasurableError:
