@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.virtual_board import LARGE, SENSORS, Board, Case
 from wattmark.core.runs import Calls, Phase, Trace
-from wattmark.harness.power.timeline import HARNESS, SCORED, TAIL, Habits, Timeline
+from wattmark.harness.power.timeline import HARNESS, SCORED, SCORED_TAIL, Habits, Timeline
 
 LOADS = {
     "hungry, on video": Case(frame=LARGE, frames=600, tail_s=0.5),
@@ -111,7 +111,7 @@ def test_a_reading_shows_each_part_of_the_timeline_as_a_hand_calculation_does():
     timeline = Timeline.of(calls, [Phase("load", 0, -1.0, 0.0), Phase("rest", 0, 3.0, 9.0)])
 
     def seen(habits, at_s, apart_s):
-        return timeline.seen(habits, np.array([at_s]), np.array([apart_s]))[0, [HARNESS, SCORED, TAIL]]
+        return timeline.seen(habits, np.array([at_s]), np.array([apart_s]))[0, [HARNESS, SCORED, SCORED_TAIL]]
 
     # The mean from 1.5 to 3.5 s, read a second late, with a tail of 0.2 s.
     assert seen(Habits(1, 1, 0, 0.2, 0), 4.5, 2) == pytest.approx([0.25, 0.5, 0.1], abs=1e-3)

@@ -11,7 +11,17 @@ from functools import cached_property
 import numpy as np
 
 from wattmark.core.columns import Floats
-from wattmark.harness.power.timeline import ALWAYS, HARNESS, SCORED, STEADY, TAIL, Habits, Timeline
+from wattmark.harness.power.timeline import (
+    ALWAYS,
+    HARNESS,
+    LEVELS,
+    SCORED,
+    SCORED_TAIL,
+    STEADY,
+    STEADY_TAIL,
+    Habits,
+    Timeline,
+)
 
 TAIL_SHARES = np.linspace(0, 0.9, 46)
 """Of the work's power above rest. Whatever draws more than that after a burst is work."""
@@ -76,6 +86,8 @@ class Fit:
     steady: Level
     """These two are joules for each timed second, work that was left queued included."""
     harness_w: float
+    excess_j: float
+    """The least by which the scored calls, and their tails, cost more than they would at the steady passes' level."""
     habits: Habits
     misfit: float
     interval_s: float
@@ -89,7 +101,7 @@ class _Try:
     misfit: Floats
     """The sum of the squared residuals."""
     levels_w: Floats
-    """As in `Fit`: scored, steady and harness."""
+    """As in `Fit`: scored, steady, harness and excess."""
     spreads: Floats
     """Each level's standard error, for readings whose own is 1."""
     noise_w2: float
@@ -100,7 +112,7 @@ def fit_levels(timeline: Timeline, readings: Readings, clock_error_s: float) -> 
     """`clock_error_s` is how far the readings' stamps may be off, either way."""
     if not np.ptp(readings.power_w) and timeline.timed_s.sum() > max(STILL_S, STILL_READINGS * readings.interval_s):
         level = Level(readings.usual_w, 0.0)
-        return Fit(level, level, 0.0, Habits(0, 1, 0, 0, 0), 0.0, readings.interval_s)
+        return Fit(level, level, 0.0, 0.0, Habits(0, 1, 0, 0, 0), 0.0, readings.interval_s)
     queued = _fit(timeline, readings, _search(timeline, readings.thinned(), clock_error_s, queued=True))
     # The other search's best habits are tried here too, so that it cannot win by luck.
     tries = _search(timeline, readings.thinned(), clock_error_s, queued=False)
@@ -123,8 +135,9 @@ def _fit(timeline: Timeline, readings: Readings, tries: list[_Try]) -> Fit:
     reach_w = np.vstack([one.spreads for one in tries])[room > 0] * np.sqrt(room[room > 0])[:, None]
     power_w = best.levels_w[best.misfit.argmin()]
     error_w = (np.abs(levels_w - power_w) + reach_w).max(axis=0)
-    scored, steady, harness = map(Level, power_w.tolist(), error_w.tolist())
-    return Fit(scored, steady, harness.power_w, best.habits, misfit.min(), readings.interval_s)
+    scored, steady, harness, _ = map(Level, power_w.tolist(), error_w.tolist())
+    excess_j = float((levels_w - reach_w)[:, 3].min())
+    return Fit(scored, steady, harness.power_w, excess_j, best.habits, misfit.min(), readings.interval_s)
 
 
 def _search(timeline: Timeline, readings: Readings, clock_error_s: float, *, queued: bool) -> list[_Try]:
@@ -166,11 +179,9 @@ def _search(timeline: Timeline, readings: Readings, clock_error_s: float, *, que
 def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
     seen = timeline.seen(habits, readings.time_s, readings.apart_s)
     above_w = readings.power_w - readings.usual_w
-    # The tail is a share of the work's power, and so joins the column that shows that power best.
-    work = STEADY if timeline.steady.any() else SCORED
-    joined = np.tile(np.eye(TAIL + 1, TAIL), (len(TAIL_SHARES), 1, 1))
-    joined[:, TAIL, work] = TAIL_SHARES
-    inverse = np.linalg.inv(joined.mT @ (seen.T @ seen) @ joined + _RIDGE * np.eye(TAIL))
+    joined = np.tile(np.eye(seen.shape[1], LEVELS), (len(TAIL_SHARES), 1, 1))
+    joined[:, SCORED_TAIL, SCORED] = joined[:, STEADY_TAIL, STEADY] = TAIL_SHARES
+    inverse = np.linalg.inv(joined.mT @ (seen.T @ seen) @ joined + _RIDGE * np.eye(LEVELS))
     moments = (above_w @ seen) @ joined
     added_w = (inverse @ moments[:, :, None])[:, :, 0]
     # Few readings can be fitted closely whatever their noise.
@@ -180,10 +191,11 @@ def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
 
     busy_s, scored = timeline.work(habits.queued_s)[1], ~timeline.steady
     stretch = busy_s[scored].sum() / timeline.timed_s[scored].sum()
-    sums = np.zeros((TAIL, 3))
-    sums[[ALWAYS, SCORED], 0] = sums[[ALWAYS, STEADY], 1] = stretch
-    sums[HARNESS, 2] = 1
-    levels_w = added_w @ sums + readings.usual_w * sums[ALWAYS]
+    scored_s = (readings.apart_s @ seen) @ joined[:, :, SCORED].T
+    sums = np.zeros((len(TAIL_SHARES), LEVELS, 4))
+    sums[:, [ALWAYS, SCORED], 0] = sums[:, [ALWAYS, STEADY], 1] = stretch
+    sums[:, HARNESS, 2], sums[:, SCORED, 3], sums[:, STEADY, 3] = 1, scored_s, -scored_s
+    levels_w = (added_w[:, :, None] * sums).sum(axis=1) + readings.usual_w * sums[:, ALWAYS]
     spreads = np.sqrt(np.abs((inverse @ sums * sums).sum(axis=1)))
 
     best = misfit.argmin()

@@ -19,7 +19,7 @@ TRUSTED_ALONE, TRUSTED_WITH_PASSES = 0.1, 0.3
 """The errors past which there is no figure."""
 LEAST_POWER = 0.9
 """A steady pass that draws less than this share of the scored calls' power did other work."""
-STRAY_READINGS = 0.25
+STRAY_S, STRAY_READINGS = 0.05, 0.25
 LONG_BURST_S = 5.0
 """What a pause does to the speed is lost in a burst this long."""
 MOST_PASSES = 3
@@ -125,14 +125,15 @@ def _with_passes(alone: _Finding, together: _Finding) -> _Finding:
     queue_was_a_tail = alone.fit.habits.queued_s and not together.fit.habits.queued_s
     least_w = 0.0 if queue_was_a_tail else alone.level.power_w * (1 - min(alone.error, 1))
     # A moment of the harness's work that falls into a reading must not convict a submission that ran for a moment.
-    slack_w = STRAY_READINGS * alone.fit.interval_s * steady.power_w / alone.timeline.timed_s.sum()
-    surely_w = max(least_w, scored.power_w - 2 * scored.error_w) - slack_w
+    timed_s = alone.timeline.timed_s.sum()
+    slack_w = max(STRAY_S, STRAY_READINGS * alone.fit.interval_s) * steady.power_w / timed_s
+    surely_w = max(least_w, steady.power_w + together.fit.excess_j / timed_s) - slack_w
     differ = abs(scored.power_w - steady.power_w) > 1.5 * scored.error_w + steady.error_w
 
     if scored.error <= max(ENOUGH_WITH_PASSES, steady.error) or (differ and scored.error <= ROUGH):
         level = scored
-    elif steady.power_w + steady.error_w < LEAST_POWER * surely_w:
-        raise _remembering(f"drew {steady.power_w:.3g} W, and at least {surely_w:.3g} W when they were scored")
+    elif steady.power_w < LEAST_POWER * surely_w:
+        raise _remembering(f"drew {steady.power_w:.3g} W, which is less than they did when they were scored")
     else:
         level = steady
     found = replace(

@@ -13,7 +13,9 @@ PAUSE_S = 0.02
 """Calls that follow each other more closely than this make one burst."""
 
 # The columns of `Timeline.seen`. Each draws its own power, on top of the first.
-ALWAYS, OUTSIDE, HARNESS, COPYING, SCORED, STEADY, TAIL = range(7)
+ALWAYS, OUTSIDE, HARNESS, COPYING, SCORED, STEADY, SCORED_TAIL, STEADY_TAIL = range(8)
+LEVELS = 6
+"""The columns before the tails, whose power is a share of their work's."""
 
 
 class Habits(NamedTuple):
@@ -104,7 +106,8 @@ class Timeline:
 
         working = work.at(edges_s, busy_s / (work.end_s - work.start_s))
         calling = self.bursts.at(edges_s, self.timed_s / (self.bursts.end_s - self.bursts.start_s))
-        inside, steady = self.spans.at(edges_s), work.at(edges_s, self.steady.astype(float))
+        inside = self.spans.at(edges_s)
+        steady = Windows(work.start_s, work.start_s + np.inf).at(edges_s, self.steady.astype(float))
         powered = np.maximum(tails.at(edges_s), work.at(edges_s))
         columns = {
             ALWAYS: np.ones_like(inside),
@@ -113,7 +116,8 @@ class Timeline:
             COPYING: (self.bursts.at(edges_s) - calling) * self.shows_copying,
             SCORED: working * (1 - steady),
             STEADY: working * steady,
-            TAIL: powered - working,
+            SCORED_TAIL: (powered - working) * (1 - steady),
+            STEADY_TAIL: (powered - working) * steady,
         }
         return edges_s, np.column_stack(list(columns.values())).clip(0, 1)
 
