@@ -14,9 +14,9 @@ BATCH_SHARE_OF_MEMORY = 1 / 6
 # Frames are decoded a stage ahead, so that timed calls follow each other in bursts.
 STAGE_BYTES = 256 << 20
 STAGE_CALLS = 2000
-# Under a meter, the last stages of every cycle are short, and decoded over and over to keep their pauses as long.
+# Under a meter, one stage in so many is cut into short ones, each decoded over and over to keep its pause as long.
 # That tells the cost of a burst from that of a pause, even where the sensor is too slow to show either.
-CYCLE_STAGES, SHORT_STAGES, SHORTER_BY = 32, 8, 8
+FIRST_CUT, CUT_EVERY, SHORTER_BY = 8, 24, 8
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Staging:
         most_bytes = min(STAGE_BYTES, self.memory_bytes * BATCH_SHARE_OF_MEMORY)
         whole = _grouped(((call, self.call_bytes(call)) for call in calls), STAGE_CALLS, most_bytes)
         for number, stage in enumerate(whole, start=1):
-            if varied and number % (CYCLE_STAGES - SHORT_STAGES) == 8 and (size := len(stage) // SHORTER_BY):
+            if varied and number % CUT_EVERY == FIRST_CUT and (size := len(stage) // SHORTER_BY):
                 yield from ((stage[at : at + size], SHORTER_BY) for at in range(0, len(stage), size))
             else:
                 yield stage, 1

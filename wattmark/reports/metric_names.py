@@ -7,7 +7,7 @@ from wattmark.core.runs import Kind
 
 NO_FIGURE = "\N{EN DASH}"
 TIMES = "\N{MULTIPLICATION SIGN}"
-ENERGY_KEYS = frozenset({"energy_j", "energy_per_frame_j", "power_w", "idle_power_w"})
+ENERGY_KEYS = frozenset({"energy_j", "energy_per_frame_j", "energy_uncertainty", "power_w", "idle_power_w"})
 _SMALLEST_IN_FULL = 1e-6
 
 

@@ -168,12 +168,6 @@ def test_a_meter_that_fails_mid_run_costs_only_the_energy(bench, frames, tmp_pat
         ("exit 1", "", 0, "0 readings, too few to integrate; the meter failed: sh ended with status 1"),
         ("while :; do echo 0; sleep 0.02; done", "", 0.03, "shows 0 J"),
         ("while :; do echo 5; sleep 0.02; done", ",frozen=0.3", 0.06, "the sensor is frozen"),
-        (
-            "for n in $(seq 10 79); do echo 5.$n; sleep 0.02; done; while :; do echo 5; sleep 0.02; done",
-            "",
-            0.2,
-            "frozen",
-        ),
     ],
 )
 def test_a_dead_or_frozen_meter_costs_only_the_energy(bench, frames, script, settings, call_s, reason):

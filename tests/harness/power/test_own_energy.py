@@ -106,6 +106,13 @@ def test_a_sensor_that_freezes_or_dies_gives_no_figure(share, stuck_w, words):
     assert (found.energy.energy_j, found.wants_pass, words in found.energy.reason) == (None, False, True)
 
 
+def test_a_coarse_sensor_that_rests_is_not_taken_for_frozen():
+    board = Board(Case(0.02, frames=3000, accelerator_w=3))
+    trace = board.trace
+    board.trace = lambda: Trace(trace().time_s, {"power": np.round(trace().rails["power"] * 5) / 5})
+    assert board.run().energy_j == pytest.approx(board.true_j, rel=0.05)
+
+
 def test_a_reading_shows_each_part_of_the_timeline_as_a_hand_calculation_does():
     calls = Calls(np.array([2.0]), np.array([3.0]), np.ones(1, int), np.zeros(1, int))
     timeline = Timeline.of(calls, [Phase("load", 0, -1.0, 0.0), Phase("rest", 0, 3.0, 9.0)])

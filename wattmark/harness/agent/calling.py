@@ -15,6 +15,8 @@ from .submission import Submission
 
 # The CPU time that is our doing, and is not charged: for the shim to get ready, and for each thread to be paused.
 HANDING_OVER_S = 0.0001
+# So that idle threads cannot buy free time.
+MOST_THREADS = 4 * (os.cpu_count() or 1)
 # Copying this much takes about as long as the shim does to wake and get ready.
 LAST_BYTES = 1 << 20
 QUIET_FOR_S, QUIET_SHARE, QUIET_WITHIN_S = 0.02, 0.1, 0.5
@@ -58,7 +60,7 @@ class Caller:
         if batch.folder:
             with suppress(FileNotFoundError):  # A batch that is shown again is in place already.
                 os.rename(*batch.folder)
-        ours_s = HANDING_OVER_S * (usage.threads + 1 if submission.paused else 1)
+        ours_s = HANDING_OVER_S * (min(usage.threads, MOST_THREADS) + 1 if submission.paused else 1)
         unseen_s = max(0.0, usage.cpu_seconds() - self._cpu_s - ours_s)
 
         start_s = time.monotonic()

@@ -19,7 +19,9 @@ SHORTEST_GAP_S = 0.5
 BRIDGED_SHARE = 0.001
 """Gaps or bad readings up to this share of the timed seconds are bridged: one hiccup should not void hours."""
 METHODS_AGREE_WITHIN = 0.1
-FROZEN_READINGS, LIVELY_READINGS = 8, 6
+LIVELY_READINGS, LIVELY_SHARE = 6, 0.6
+"""A sensor that has changed so many times, and with this share of its readings, is too fine to rest by itself."""
+STUCK_ODDS, STUCK_S = 1e-9, 0.7
 _ROUNDING_S = 1e-6
 _CLOCKS_DIFFER_S = 60.0
 
@@ -87,15 +89,17 @@ def require_life(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats
     curve = Curve.of(trace, meter.total)
     touched = curve.touched(start_s, end_s)
     _check_life(trace, meter, touched)
-    if not any(map(is_counter, meter.total)) and (curve.to_w[touched] == 0).any():
+    if not any(map(is_counter, meter.total)) and np.mean(curve.to_w[touched] == 0) > BRIDGED_SHARE:
         raise UnmeasurableError("the meter shows 0 J, which no running machine uses")
     moved = np.any([np.diff(values) != 0 for values in trace.rails.values()], axis=0)
     moves = np.flatnonzero(np.append(moved, True))
-    for number in np.flatnonzero(np.diff(moves) > FROZEN_READINGS):
-        first, beyond = moves[number] + 1, moves[number + 1]
-        flickered = number >= LIVELY_READINGS and first - moves[number - LIVELY_READINGS] <= 1.5 * LIVELY_READINGS
-        if flickered and 0 < touched[first:beyond].sum() < beyond - first - 1:
-            still_s = trace.time_s[beyond] - trace.time_s[first]
+    changes = np.arange(1, len(moves))
+    rate = np.minimum(changes / (moves[:-1] + 1), 0.9)
+    unlikely = (changes >= LIVELY_READINGS) & (rate >= LIVELY_SHARE) & ((1 - rate) ** np.diff(moves) < STUCK_ODDS)
+    for number in np.flatnonzero(unlikely):
+        held = slice(moves[number] + 1, moves[number + 1])
+        still_s, working_s = curve.lengths_s[held].sum(), curve.lengths_s[held] @ touched[held]
+        if min(working_s, still_s - working_s) > STUCK_S:
             raise UnmeasurableError(f"the sensor is frozen: it held one value for {still_s:,.1f} s, at work and not")
 
 
