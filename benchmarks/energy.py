@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 from benchmarks import simulated_board
 from benchmarks.processes import BenchmarkError, python, run, wattmark
-from benchmarks.rows import Bench, Figure, Line, Row
+from benchmarks.rows import Bench, Line, Row
 
 WITHIN = 0.05
 VIRTUAL_LOADS = 300
+_FAILINGS = {"wrong": "off by more than 5%", "uncovered": "off by more than the uncertainty", "missing": "no figure"}
 
 
 class Case(NamedTuple):
@@ -84,17 +85,17 @@ def _simulated(bench: Bench) -> Iterator[Line]:
 
 def _virtual(bench: Bench) -> Iterator[Line]:
     count = max(1, round(VIRTUAL_LOADS * bench.scale))
-    found = json.loads(run(python("the virtual board", "benchmarks.virtual_board", count), OMP_NUM_THREADS="1").output)
-    work = f"{count} loads in virtual time"
-    yield Figure(work, "energy off by more than 5%", 100 * found["wrong"], "% of loads").under(1)
-    yield Figure(work, "error past its uncertainty", 100 * found["uncovered"], "% of loads").under(1)
-    yield Figure(work, "no figure", 100 * found["missing"], "% of loads").under(3)
-    yield Line(
-        work, "median error", f"{found['median_error']:.1%}", f"its uncertainty: {found['median_uncertainty']:.1%}"
-    )
-    yield Line(
-        work, "rests and steady passes", f"median {found['median_added_s']:.0f} s, most {found['most_added_s']:.0f} s"
-    )
+    output = run(python("the virtual board", "benchmarks.virtual_board", count), OMP_NUM_THREADS="1").output
+    for sensors, found in zip(("average", "sample an instant"), json.loads(output), strict=True):
+        work = f"{found['loads']} loads in virtual time, under sensors that {sensors}"
+        # An instant may fall between two quick calls. That noise shows in the uncertainty, so only its cover is held.
+        for key, name in _FAILINGS.items():
+            held = key == "uncovered" or sensors == "average"
+            target, met = ("at most 1%", found[key] <= 0.01 * found["loads"]) if held else ("", None)
+            yield Line(work, name, str(found[key]), target=target, met=met)
+        stated = f"its uncertainty: {found['median_uncertainty']:.1%}"
+        yield Line(work, "median error", f"{found['median_error']:.1%}", stated)
+        yield Line(work, "rests and passes", "median {median_added_s:.0f} s, most {most_added_s:.0f} s".format(**found))
 
 
 ROWS = (

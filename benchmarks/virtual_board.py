@@ -1,6 +1,7 @@
 """A board in virtual time, whose true joules are known, driven by the harness's own plan and pacing.
 
-`python -m benchmarks.virtual_board COUNT` tries that many seeded loads, and prints how the figures fared.
+`python -m benchmarks.virtual_board COUNT` tries that many seeded loads, and prints how the figures fared: first
+under sensors that average, then under those that sample an instant.
 """
 
 import json
@@ -176,19 +177,28 @@ def _try_load(seed):
     board = Board(Case(*load, lag=random.random(), tail_s=0.1 * 20 ** random.random(), seed=seed))
     energy = board.run()
     added_s = sum(phase.end_s - phase.start_s for phase in board.phases[1:])
-    return abs((energy.energy_j or np.nan) / board.true_j - 1), energy.uncertainty or np.nan, added_s
+    return (
+        abs((energy.energy_j or np.nan) / board.true_j - 1),
+        energy.uncertainty or np.nan,
+        added_s,
+        board.case.sensor == "point",
+    )
+
+
+def _summary(errors, uncertainties, added_s):
+    return {
+        "loads": len(errors),
+        "wrong": int(np.sum(errors > 0.05)),
+        "uncovered": int(np.sum(errors > uncertainties)),
+        "missing": int(np.sum(np.isnan(errors))),
+        "median_error": np.nanmedian(errors),
+        "median_uncertainty": np.nanmedian(uncertainties),
+        "median_added_s": np.median(added_s),
+        "most_added_s": added_s.max(initial=0),
+    }
 
 
 if __name__ == "__main__":
     with Pool() as pool:
-        errors, uncertainties, added_s = np.array(pool.map(_try_load, range(int(sys.argv[1])), 1)).T
-    found = {
-        "wrong": np.mean(errors > 0.05),
-        "uncovered": np.mean(errors > uncertainties),
-        "missing": np.mean(np.isnan(errors)),
-        "median_error": np.nanmedian(errors),
-        "median_uncertainty": np.nanmedian(uncertainties),
-        "median_added_s": np.median(added_s),
-        "most_added_s": added_s.max(),
-    }
-    print(json.dumps(found))
+        outcomes = np.array(pool.map(_try_load, range(int(sys.argv[1])), 1))
+    print(json.dumps([_summary(*outcomes[outcomes[:, 3] == instant, :3].T) for instant in (False, True)]))

@@ -115,6 +115,10 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
     if (found.level.error > TRUSTED_WITH_PASSES) if passes else (found.error > TRUSTED_ALONE):
         reason = "the readings cannot tell the submission's power from the harness's"
         return OwnEnergy(Energy(None, f"{reason}; {_PACE}" if from_log and not passes else reason), wants_pass)
+    if found.error > ENOUGH_WITH_PASSES:
+        warnings.append(
+            f"the readings give its power only to within {found.error:.0%}; a faster sensor would do better"
+        )
     energy_j = found.level.power_w * float(calls.seconds.sum())
     return OwnEnergy(Energy(energy_j, None, tuple(warnings), found.error + doubt + METHOD_ERROR), wants_pass)
 
