@@ -14,6 +14,7 @@ import pytest
 
 from tests import lab
 from wattmark.core.errors import InputError
+from wattmark.harness.record import open_record
 from wattmark.harness.targets import Target
 
 
@@ -112,6 +113,14 @@ def test_a_dropped_connection_leaves_no_process_and_a_run_to_resume(run, board, 
 
     assert run(team, *board.options, warm_up=True).json["metrics"]["iou"] == 1
     assert (lab.calls(record)[0], len(lab.calls(record)), len(lab.facts(record)["sessions"])) == (kept, 6, 2)
+
+
+def test_a_boards_sensor_is_read_and_its_waits_for_the_host_are_rests(run, board, tmp_path, record):
+    meter = "command:sh -c 'while :; do echo 5.0$(($(date +%N | cut -c4) % 3)); sleep 0.05; done'"
+    ran = run(lab.detector(tmp_path / "team", "time.sleep(0.3)"), *board.options, "--meter", meter, "--idle", 0)
+    assert ran.json["metrics"]["power_w"] == pytest.approx(5.01, abs=0.05)
+    calls, phases = open_record(record).timed(0)
+    assert any(phase.kind == "rest" and calls.start_s[0] < phase.start_s < calls.end_s[-1] for phase in phases)
 
 
 def test_an_unreachable_board_is_explained(run, board, tmp_path):

@@ -39,7 +39,8 @@ def _joined(starts: Floats, ends: Floats, least_gap: float) -> list[tuple[float,
 def latency_chart(calls: Calls, *, shared: bool = False) -> Chart:
     """`shared` divides a batch's time among its frames, as format 1 does. The last bin takes in any far outliers."""
     milliseconds = calls.seconds / (calls.frames if shared else 1) * 1e3
-    most = min(milliseconds.max(), OUTLIER_RATIO * float(np.percentile(milliseconds, 99, method="lower")))
+    usual_ms = float(np.percentile(np.repeat(milliseconds, calls.frames), 99, method="lower"))
+    most = min(milliseconds.max(), OUTLIER_RATIO * usual_ms)
     x = axis("Latency (ms)", 0, most)
     end = x.ticks[-1]
     if milliseconds.max() > max(end, most):
