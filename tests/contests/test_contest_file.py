@@ -92,3 +92,14 @@ def test_between_teams_of_one_name_the_baseline_is_the_folder_of_that_name(hold,
         lab.detector(tmp_path / "teams" / folder, name="base")
     held = hold("teams/*", baseline="base")
     assert (set(by_name(held)), "several entries are named 'base'" in held.err) == ({"base", "base (aaa)"}, True)
+
+
+@pytest.mark.parametrize(("keys", "meter"), [({}, "external,interval=0.500000"), ({"meter": "jetson"}, "jetson")])
+def test_a_target_with_a_power_log_is_paced_for_it_unless_a_meter_is_named(tmp_path, keys, meter):
+    lab.drone_set(tmp_path / "data")
+    (tmp_path / "wall.csv").write_text("time_s,power_w\n0,5\n")
+    target = {"address": "local", "power_log": "wall.csv", "power_interval": 0.5, **keys}
+    file = lab.contest_file(tmp_path, "centre-box", target=[target])
+    file.write_text(file.read_text().replace('meter = "estimate"\n', ""))
+    (pool,) = read_contest(file, tmp_path / "out").pools
+    assert pool.settings.meter == meter

@@ -82,9 +82,10 @@ def check_trace(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats,
 
 
 def require_life(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats) -> None:
-    """A sensor that flickered, and then held one value both in these windows and between them, has frozen.
+    """Raises UnmeasurableError if the sensor shows 0 W in these windows, or has frozen.
 
-    That shows long before a meter's own limit is reached, which has to allow for a coarse sensor.
+    A sensor that changed with most readings, and then holds one value both in the windows and between them, is known
+    to be frozen long before its meter's own limit, which has to allow for a coarse sensor.
     """
     curve = Curve.of(trace, meter.total)
     touched = curve.touched(start_s, end_s)
@@ -93,6 +94,7 @@ def require_life(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats
         raise UnmeasurableError("the meter shows 0 J, which no running machine uses")
     moved = np.any([np.diff(values) != 0 for values in trace.rails.values()], axis=0)
     moves = np.flatnonzero(np.append(moved, True))
+    # For each change of value: how often the sensor had changed until then, and the odds of the rest that follows.
     changes = np.arange(1, len(moves))
     rate = np.minimum(changes / (moves[:-1] + 1), 0.9)
     unlikely = (changes >= LIVELY_READINGS) & (rate >= LIVELY_SHARE) & ((1 - rate) ** np.diff(moves) < STUCK_ODDS)

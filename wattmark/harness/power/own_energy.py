@@ -20,6 +20,7 @@ TRUSTED_ALONE, TRUSTED_WITH_PASSES = 0.1, 0.3
 LEAST_POWER = 0.9
 """A steady pass that draws less than this share of the scored calls' power did other work."""
 STRAY_S, STRAY_READINGS = 0.05, 0.25
+"""So much of the harness's work can fall into the readings of a brief run, and is not held against it."""
 LONG_BURST_S = 5.0
 """What a pause does to the speed is lost in a burst this long."""
 MOST_PASSES = 3
@@ -94,11 +95,11 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
 
     warnings = check_trace(trace, meter, calls.start_s, calls.end_s)
     passes = [phase for phase in phases if phase.kind == "steady"]
-    # A pass shows a ramp once by chance far more often than twice.
+    # One pass can start slowly by chance, so a ramp that it shows must be confirmed by a second.
     if (ramp := repeatability.ramp_share(calls, passes)) and len(passes) != 1:
         return OwnEnergy(Energy(None, repeatability.ramp_advice(ramp)), wants_pass=not passes)
 
-    # First without the passes, so that nothing that a submission does in them can touch a figure that needs none.
+    # Fit the scored calls alone first. If that is enough, what a submission did in the passes cannot change it.
     found = scored = fitted([phase for phase in phases if not passes or phase.start_s < passes[0].start_s])
     if passes and (cheaper := repeatability.how_much_quicker(passes)):
         if not scored.is_enough:
@@ -128,7 +129,6 @@ def _with_passes(alone: _Finding, together: _Finding) -> _Finding:
     scored, steady = together.fit.scored, together.fit.steady
     queue_was_a_tail = alone.fit.habits.queued_s and not together.fit.habits.queued_s
     least_w = 0.0 if queue_was_a_tail else alone.level.power_w * (1 - min(alone.error, 1))
-    # A moment of the harness's work that falls into a reading must not convict a submission that ran for a moment.
     timed_s = alone.timeline.timed_s.sum()
     slack_w = max(STRAY_S, STRAY_READINGS * alone.fit.interval_s) * steady.power_w / timed_s
     surely_w = max(least_w, steady.power_w + together.fit.excess_j / timed_s) - slack_w

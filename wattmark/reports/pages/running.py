@@ -26,6 +26,8 @@ def speed_panels(entry: Entry, run: RunView) -> Iterator[Panel]:
         note = (
             f"{source_note(meter)} The energy is that of the timed windows; those too close to draw apart are joined."
         )
+        if meter.kind == "measured" and not meter.old_method:
+            note += " Work outside them is loading, decoding, or frames that were shown again for the meter."
         yield Panel("Power", chart, note)
     if len(calls.start_s):
         shares = [(share, entry.metrics.get(f"latency_p{share}_s")) for share in (50, 90, 99)]
