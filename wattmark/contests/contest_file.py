@@ -247,18 +247,19 @@ def _without_repeats(entrants: list[Entrant]) -> tuple[Entrant, ...]:
     return tuple(entrants[number] for number in sorted(kept))
 
 
-def _meter_for_log(table: _TargetTable) -> str | None:
-    """The log is read only afterwards, so the runs are paced for its meter."""
-    if not table.power_log:
-        return None
-    return f"external,interval={min(max(table.power_interval or 1, 0.001), 10):f}"
+def _meter(table: _TargetTable, file: ContestFile) -> str:
+    """A log is read only afterwards, so its runs are paced for its meter."""
+    meter = table.meter or file.meter
+    if meter == "auto" and table.power_log:
+        return f"external,interval={min(max(table.power_interval or 1, 0.001), 10):f}"
+    return meter
 
 
 def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
     addresses = [table.address] if isinstance(table.address, str) else table.address
     label = table.name or Target(addresses[0]).public_name
     settings = RunSettings.of(
-        meter=table.meter or file.meter or _meter_for_log(table),
+        meter=_meter(table, file),
         isolation=file.isolation,
         timeout_s=file.timeout,
         memory_limit_mib=file.memory_limit,
