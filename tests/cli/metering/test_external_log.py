@@ -85,8 +85,9 @@ def test_a_log_on_another_clock_needs_an_offset_and_one_that_ends_early_gives_no
 
 def test_a_run_too_short_for_a_log_needs_the_meter_external(bench):
     def with_log():
-        steady = [(phase["start_s"], phase["end_s"]) for phase in bench.phases("steady")]
-        watts = [(n / 10, 3 + 9 * any(start < n / 10 < end for start, end in steady)) for n in range(-50, 900)]
+        busy = [(work["start_s"], work["end_s"]) for work in bench.phases("steady")]
+        busy.append((bench.calls[0]["start_s"], bench.calls[-1]["end_s"]))
+        watts = [(n / 10, 3 + 9 * any(start < n / 10 < end for start, end in busy)) for n in range(-50, 900)]
         return scored(bench, ["time_s,power_w", *(f"{at_s},{w}" for at_s, w in watts)], "--power-offset", 0).json
 
     bench.run(call_s=0.005)
