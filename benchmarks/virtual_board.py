@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from wattmark.core.runs import Calls, MeterFacts, Phase, Provenance, Session, Stretch, Trace
-from wattmark.harness import pacing, plan
+from wattmark.core.tasks import Request
+from wattmark.harness import metering, plan
 from wattmark.harness.frames import Frame
-from wattmark.harness.power.own_energy import own_energy
+from wattmark.records.own_energy import own_energy
 
 IDLE_W, CORE_W = 2.0, 3.0
 SENSORS = ("mean", "point", "quarter", "filter", "window", "counter")
@@ -77,11 +78,11 @@ class Board:
         self.burst(self.work_s[:1])
         self.phases.append(Phase("load", 0, 0.0, self.now_s))
         if case.paced:
-            self.rest(pacing.first_rest_s(self.meter))
-        rest_w = pacing.least_w(self.trace(), self.meter, self.phases[-1].start_s)
+            self.rest(metering.first_rest_s(self.meter))
+        rest_w = metering.least_w(self.trace(), self.meter, self.phases[-1].start_s)
         frames = [Frame(Path(), "", "", "", width, height)] * case.frames
         staging = plan.Staging(frames, channels, case.memory_bytes)
-        requests = [plan.Request([index], {}) for index in range(case.frames)]
+        requests = [Request([index], {}) for index in range(case.frames)]
         for stage, times in staging.stages(requests, varied=case.paced):
             self.busy(len(stage) * times * decode_s)
             shown = [request.frames[0] for request in stage]
@@ -92,14 +93,18 @@ class Board:
             self.now_s += 3
             return self.measure().energy
 
-        self.rest(pacing.rest_s(self.meter))
-        while self.now_s - end_s[-1] < pacing.LONGEST_REST_S and not pacing.at_rest(self.trace(), self.meter, rest_w):
-            self.rest(pacing.rest_s(self.meter))
-        passes, count = 0, pacing.lap_calls(self.calls.seconds[: len(next(staging.stages(requests))[0])])
+        self.rest(metering.rest_s(self.meter))
+        while self.now_s - end_s[-1] < metering.LONGEST_REST_S and not metering.at_rest(
+            self.trace(), self.meter, rest_w
+        ):
+            self.rest(metering.rest_s(self.meter))
+        passes, count = 0, metering.lap_calls(self.calls.seconds[: len(next(staging.stages(requests))[0])])
         while (found := self.measure()).wants_pass:
             self.busy(count * decode_s)
-            self.steady(count, pacing.pass_s(self.meter, passes, self.work_s[:count].sum()), pacing.copies(passes))
-            self.rest(pacing.rest_s(self.meter))
+            self.steady(
+                count, metering.pass_s(self.meter, passes, self.work_s[:count].sum()), metering.copies_in_pass(passes)
+            )
+            self.rest(metering.rest_s(self.meter))
             passes += 1
         return found.energy
 

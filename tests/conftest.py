@@ -12,6 +12,8 @@ from hypothesis import HealthCheck, settings
 from wattmark.cli import output
 from wattmark.cli.main import main
 
+pytest_plugins = ["tests.board"]
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile(

@@ -11,57 +11,35 @@ from wattmark.core.errors import InputError, SetupError, WattmarkError
 from wattmark.core.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
-    from wattmark.contests.checking import check
-    from wattmark.contests.contest import contest
-    from wattmark.contests.demo import demo
-    from wattmark.contests.doctor import doctor
-    from wattmark.contests.entries import PowerLog
-    from wattmark.contests.packing import pack
-    from wattmark.contests.ranking import rank
-    from wattmark.contests.reporting import report
-    from wattmark.contests.running import run
-    from wattmark.contests.scoring import score
-    from wattmark.contests.verify.checking import verify
+    from wattmark.api.contests import contest
+    from wattmark.api.demo import demo
+    from wattmark.api.reporting import report
+    from wattmark.api.running import check, doctor, run
+    from wattmark.api.scoring import open_record, pack, rank, score
+    from wattmark.api.verify.checking import verify
     from wattmark.core.leaderboard import Entry, Leaderboard
-    from wattmark.harness.record import open_record
+    from wattmark.core.runs import PowerLog
 
 _HOMES = {
     "Entry": "core.leaderboard",
     "Leaderboard": "core.leaderboard",
-    "PowerLog": "contests.entries",
-    "check": "contests.checking",
-    "contest": "contests.contest",
-    "demo": "contests.demo",
-    "doctor": "contests.doctor",
-    "open_record": "harness.record",
-    "pack": "contests.packing",
-    "rank": "contests.ranking",
-    "report": "contests.reporting",
-    "run": "contests.running",
-    "score": "contests.scoring",
-    "verify": "contests.verify.checking",
+    "PowerLog": "core.runs",
+    "check": "api.running",
+    "contest": "api.contests",
+    "demo": "api.demo",
+    "doctor": "api.running",
+    "open_record": "api.scoring",
+    "pack": "api.scoring",
+    "rank": "api.scoring",
+    "report": "api.reporting",
+    "run": "api.running",
+    "score": "api.scoring",
+    "verify": "api.verify.checking",
 }
-
 __all__ = [
-    "Entry",
-    "InputError",
-    "Leaderboard",
-    "PowerLog",
-    "SetupError",
-    "WattmarkError",
-    "__version__",
-    "check",
-    "contest",
-    "demo",
-    "doctor",
-    "open_record",
-    "pack",
-    "rank",
-    "report",
-    "run",
-    "score",
-    "verify",
-]
+    "Entry", "InputError", "Leaderboard", "PowerLog", "SetupError", "WattmarkError", "__version__",
+    "check", "contest", "demo", "doctor", "open_record", "pack", "rank", "report", "run", "score", "verify",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:

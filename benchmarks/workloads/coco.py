@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.workloads.boxes import Scene, make_detections, make_truth, scaled, to_xywh
-from wattmark.core.collector import collector_paused
 from wattmark.core.columns import Floats
 from wattmark.core.detection import Boxes
+from wattmark.files.text import collector_paused
 
 
 def write(folder: Path, scale: float) -> None:

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from wattmark.contests.published import catalogue, standings
+from wattmark.ranking.published import catalogue, standings
+from wattmark.tasks.registry import find_rules
 
 EDITIONS = [name for name in catalogue() if name.startswith("dac-sdc-")]
 SOURCES = {
@@ -76,7 +77,7 @@ def test_recomputed_totals_are_as_close_as_the_notes_say(cli, edition, within):
 
 
 def test_skynet_wins_2019_under_its_better_known_name():
-    first = standings("dac-sdc-2019-fpga").rows[0]
+    first = standings(find_rules("dac-sdc-2019-fpga")).rows[0]
     assert (first.rank, first.entry.name, first.entry.meter.kind) == (1, "iSmart3 (SkyNet)", "published")
     assert first.entry.metrics["total"] == pytest.approx(1.526, abs=5e-4)
 

@@ -85,6 +85,7 @@ def test_power_stands_in_for_energy(rank):
         TABLE.replace("team,iou,fps,energy_j,late", "Team Name, IoU, FPS, Energy (J), Late?"),
         TABLE.replace("0.75", "75%").replace("yes", "TRUE"),
         TABLE.replace(",late", ",is_late"),
+        f"```csv\n{TABLE}```\n",
         TABLE + "Average,0.5,20,75,\n",
     ],
 )

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from wattmark.cli.main import main
-from wattmark.datasets.scenes import write_drone_scenes
+from wattmark.datasets.generated.drones import write_drone_scenes
 
 RULES = "dac-sdc-2019-gpu"
 

@@ -1,4 +1,4 @@
-from wattmark.datasets.scenes import write_drone_scenes
+from wattmark.datasets.generated.drones import write_drone_scenes
 
 
 def test_the_command_draws_the_scenes_of_its_seed(cli, tmp_path):

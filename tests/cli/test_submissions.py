@@ -1,4 +1,4 @@
-from wattmark.submissions.catalogue import REFERENCES
+from wattmark.submissions.loading import REFERENCES
 
 
 def test_json_lists_every_reference(cli):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from tests.submissions.built import answer_alone
-from wattmark.contests import training
-from wattmark.contests.training_data import read_training_data
-from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.scenes import write_drone_scenes
+from wattmark.api import training
+from wattmark.api.training import read_training_data
+from wattmark.core.rules import ReadOptions
+from wattmark.datasets.generated.drones import write_drone_scenes
 from wattmark.models.skynet import member
 from wattmark.models.training.recipe import Recipe
 from wattmark.scorers.overlap import iou

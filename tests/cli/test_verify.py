@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from wattmark.scorers.detection import coco
-from wattmark.scorers.rules import all_rules, find_rules
+from wattmark.tasks.registry import all_rules, find_rules
 
 
 def test_every_packaged_case_passes_and_every_scorer_has_some(cli):

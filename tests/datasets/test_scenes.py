@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from wattmark.core.errors import InputError
-from wattmark.datasets import scenes
-from wattmark.datasets.family import ReadOptions, reader_for
-from wattmark.datasets.scenery import ground
-from wattmark.datasets.scenes import draw_scene, write_drone_scenes
+from wattmark.core.rules import ReadOptions
+from wattmark.datasets.detection.reader import read_single_objects
+from wattmark.datasets.generated import drones, scenery
+from wattmark.datasets.generated.drones import draw_scene, write_drone_scenes
 
 
 def contents(folder):
@@ -25,7 +25,7 @@ def test_a_scene_depends_only_on_its_seed_and_number(tmp_path):
 
 def test_scenes_are_drone_data_with_small_targets(tmp_path):
     write_drone_scenes(tmp_path, 20, seed=3)
-    truth = reader_for("drone").read_truth(tmp_path, ReadOptions())
+    truth = read_single_objects(tmp_path, ReadOptions())
     assert (truth.images, truth.warnings) == (tuple(map(str, range(20))), ())
     assert (truth.boxes.xyxy >= 0).all()
     assert (truth.boxes.xyxy < [640, 360, 640, 360]).all()
@@ -37,9 +37,9 @@ def test_scenes_are_drone_data_with_small_targets(tmp_path):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_box_fits_the_target(monkeypatch, seed):
     for name in ("land", "water"):
-        monkeypatch.setattr(ground, name, lambda random, size: Image.new("RGB", size))
-    monkeypatch.setattr(scenes, "_clutter", lambda random, afloat: [])
-    monkeypatch.setattr(scenes, "_SHADOW", (0, 0, 0))
+        monkeypatch.setattr(scenery, name, lambda random, size: Image.new("RGB", size))
+    monkeypatch.setattr(drones, "_clutter", lambda random, afloat: [])
+    monkeypatch.setattr(drones, "_SHADOW", (0, 0, 0))
     image, _, (left, top, right, bottom) = draw_scene(Random(seed))
     # Smoothing spreads the target by up to a pixel.
     assert image.getbbox() == pytest.approx((left, top, right + 1, bottom + 1), abs=1)

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from tests import lab
-from wattmark.harness import settings
+from wattmark.harness import job
 
 BLIND = '[{"xyxy": [0, 0, 3, 3]}]'
 
@@ -212,7 +212,7 @@ def test_a_daemon_does_not_outlive_the_run(run, tmp_path, record, isolation):
     ],
 )
 def test_floods_are_cut_off(run, tmp_path, record, monkeypatch, limit, each, reason):
-    monkeypatch.setattr(settings, limit, 4 << 20)
+    monkeypatch.setattr(job, limit, 4 << 20)
     ran = run(lab.detector(tmp_path / "team", each))
     assert (ran.json["status"], ran.json["reason"].endswith(reason)) == ("invalid", True), ran.json
     assert (record / "output.log").stat().st_size < 600_000
@@ -224,7 +224,7 @@ def test_too_many_detections_are_refused(run, tmp_path):
 
 
 def test_too_many_processes_are_refused(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(settings, "PROCESS_LIMIT", 8)
+    monkeypatch.setattr(job, "PROCESS_LIMIT", 8)
     setup = "self.children = [subprocess.Popen(['sleep', '600']) for _ in range(10)]"
     assert "limit of 8 processes" in run(lab.detector(tmp_path / "team", setup=setup)).json["reason"]
 

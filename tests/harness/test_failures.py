@@ -5,7 +5,7 @@ import secrets
 import pytest
 
 from tests import lab
-from wattmark.harness import settings
+from wattmark.harness import job
 
 CRASHES = [
     ("raise KeyError('boom')", "crashed", "raised KeyError while answering"),
@@ -89,8 +89,8 @@ def test_the_timeout_covers_all_calls_together(run, tmp_path):
 
 @pytest.mark.parametrize(("limit", "where"), [("SETUP_LIMIT_S", "setup"), ("CALL_LIMIT_S", "each")])
 def test_a_hang_times_out_by_default(run, tmp_path, monkeypatch, limit, where):
-    monkeypatch.setattr(settings, limit, 0.3)
-    monkeypatch.setattr(settings, "FRAME_LIMIT_S", 0)
+    monkeypatch.setattr(job, limit, 0.3)
+    monkeypatch.setattr(job, "FRAME_LIMIT_S", 0)
     assert run(lab.detector(tmp_path / "team", **{where: "time.sleep(600)"})).json["status"] == "timeout"
 
 

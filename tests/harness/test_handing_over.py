@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests import lab
-from wattmark.harness import settings
+from wattmark.harness import job
 
 CALL_ALONE = "dac-sdc-2022-fpga"
 BATCHED = """
@@ -167,7 +167,7 @@ def test_every_frame_of_a_batch_waits_for_the_whole_call(run, tmp_path):
 )
 def test_our_batch_size_never_fails_an_entry(run, tmp_path, record, monkeypatch, each, boxes):
     # A box takes about 22 bytes, so two frames' answers stay under this limit and six do not.
-    monkeypatch.setattr(settings, "REPLY_LIMIT_BYTES", 150_000)
+    monkeypatch.setattr(job, "REPLY_LIMIT_BYTES", 150_000)
     ran = run(lab.submission(tmp_path / "team", BATCHED.format(each=each, boxes=boxes)), rules=CALL_ALONE)
     assert (ran.json["status"], ran.json["metrics"]["iou"], lab.facts(record)["batch_frames"]) == ("ok", 1, 1)
     assert any("in batches of 6" in warning for warning in ran.json["warnings"])

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests import lab
-from wattmark.harness.agent import cpu_time
+from wattmark.harness.agent import usage
 
 # Adds a line to the log for each 10 ms of CPU time, once it has been set going.
 WORKER = """
@@ -78,7 +78,7 @@ for _ in range(5):
 
 
 def test_children_that_nobody_waits_for_are_in_the_estimate(run, tmp_path):
-    counted = cpu_time.CpuTime(os.getpid()).exact
+    counted = usage.CpuTime(os.getpid()).exact
     ran = run(lab.detector(tmp_path / "team", FLEETING_CHILDREN))
     metrics = ran.json["metrics"]
     if counted:

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from wattmark.core.errors import InputError
 from wattmark.core.runs import MeterFacts, Provenance, Trace
-from wattmark.harness.power.figure import record_energy
-from wattmark.harness.record import Record, open_record
+from wattmark.records.own_energy import record_energy
+from wattmark.records.record import Record, open_record
 
 FACTS = open_record(Path(__file__).with_name("released") / "format-2").facts
 METER = MeterFacts(Provenance("fake", "measured", "gpu"), ("a",), ("a",))

@@ -3,15 +3,14 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wattmark.core.workload import Workload
+from wattmark.core.tasks import Request
 from wattmark.harness import plan
 from wattmark.harness.frames import Frame
 
 
 def batches(sides, batch_frames, memory_bytes):
     frames = [Frame(Path(), ".png", "", "", side, side) for side in sides]
-    calls = plan.requests(Workload("detect", (), ()), frames, range(len(frames)), batch_frames, memory_bytes)
-    return [list(call.frames) for call in calls]
+    return list(plan.batches(frames, range(len(frames)), batch_frames, memory_bytes))
 
 
 def test_the_last_batch_is_short():
@@ -34,7 +33,7 @@ def test_every_frame_goes_once_within_both_caps(sides, batch_frames, memory_byte
 @given(st.lists(st.integers(1000, 3000), max_size=300), st.booleans())
 def test_stages_hold_every_call_once_within_a_sixth_of_a_small_boards_memory(sides, varied):
     staging = plan.Staging([Frame(Path(), ".png", "", "", side, 1000) for side in sides], 4, 1 << 30)
-    calls = [plan.Request([index], {}) for index in range(len(sides))]
+    calls = [Request([index], {}) for index in range(len(sides))]
     stages = [stage for stage, _ in staging.stages(calls, varied=varied)]
     assert [call for stage in stages for call in stage] == calls
     assert all(0 < sum(4000 * sides[call.frames[0]] for call in stage) <= (1 << 30) / 6 for stage in stages)

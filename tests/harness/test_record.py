@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests import lab
-from wattmark.harness.record import FORMAT, open_record
+from wattmark.records.record import FORMAT, open_record
 
 RELEASED = Path(__file__).with_name("released")
 

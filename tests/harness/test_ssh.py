@@ -1,62 +1,17 @@
 """Runs over a real OpenSSH server on loopback."""
 
 import getpass
-import os
 import secrets
 import socket
-import subprocess
 import sys
-from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 import pytest
 
 from tests import lab
 from wattmark.core.errors import InputError
-from wattmark.harness.record import open_record
 from wattmark.harness.targets import Target
-
-
-@dataclass
-class Board:
-    options: list[str]
-    cache: Path
-    port: int
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as holder:
-        return holder.getsockname()[1]
-
-
-@pytest.fixture
-def board(program, tmp_path, monkeypatch):
-    """A server, and an `ssh` on the PATH that reads only this test's configuration, in which it is `board`."""
-    sshd, ssh, keygen, port = program("sshd"), program("ssh"), program("ssh-keygen"), free_port()
-    if os.geteuid() == 0 and not Path("/run/sshd").is_dir():
-        pytest.skip("sshd needs /run/sshd")
-    (home := tmp_path / "board").mkdir()
-    for key in ("host", "user"):
-        subprocess.run([keygen, "-q", "-t", "ed25519", "-N", "", "-f", home / key], check=True)
-    (home / "sshd_config").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {home}/host\nAuthorizedKeysFile {home}/user.pub\n"
-        "UsePAM no\nStrictModes no\nPidFile none\nPasswordAuthentication no\n"
-        f"SetEnv XDG_CACHE_HOME={home}/cache WATTMARK_LOCK={home}/lock HOME={home}\n"
-    )
-    (home / ".bashrc").write_text("echo Welcome to the board; printf 'no newline'\n")
-    (home / "known_hosts").write_text(f"[127.0.0.1]:{port} {(home / 'host.pub').read_text()}")
-    (home / "config").write_text(
-        f"Host board\n  HostName 127.0.0.1\n  Port {port}\n"
-        f"Host *\n  IdentityFile {home}/user\n  UserKnownHostsFile {home}/known_hosts\n  BatchMode yes\n"
-    )
-    (home / "ssh").write_text(f'#!/bin/sh\nexec {ssh} -F {home}/config "$@"\n')
-    (home / "ssh").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{home}{os.pathsep}{os.environ['PATH']}")
-    with subprocess.Popen([sshd, "-D", "-e", "-f", home / "sshd_config"], stderr=subprocess.PIPE) as server:
-        assert b"listening" in server.stderr.readline()
-        yield Board(["--target", "ssh://board", "--python", sys.executable], home / "cache/wattmark/copied", port)
-        server.terminate()
+from wattmark.records.record import open_record
 
 
 def test_inputs_are_copied_once_and_the_truth_never(run, board, tmp_path, data):
@@ -145,3 +100,12 @@ def test_a_contest_on_two_targets_ranks_each_apart(cli, board, tmp_path, data):
 def test_an_address_is_never_an_option_or_a_command(address):
     with pytest.raises(InputError, match="should be local or ssh"):
         Target(address)
+
+
+def test_a_contest_logs_in_once_for_all_its_runs(cli, board, tmp_path, data):
+    ssh = board.cache.parents[2] / "ssh"
+    ssh.write_text(ssh.read_text().replace("exec", f"echo >> {tmp_path}/logins; exec"))
+    teams = [str(lab.detector(tmp_path / name)) for name in "abc"]
+    file = lab.contest_file(tmp_path, *teams, target="ssh://board", python=sys.executable)
+    rows = cli("contest", file, "--out", tmp_path / "out", "--no-pages", "--json").json["rows"]
+    assert ([row["metrics"]["iou"] for row in rows], (tmp_path / "logins").read_text()) == ([1, 1, 1], "\n")

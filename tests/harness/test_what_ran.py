@@ -74,7 +74,7 @@ def test_a_contest_runs_again_under_other_settings_and_publishes_none(hold, tmp_
 
 
 def test_a_workers_own_thread_settings_do_not_reach_a_submission(run, tmp_path, record, monkeypatch):
-    from wattmark.contests import running
+    from wattmark.harness import bench
 
     def on_a_worker(job, *arguments, **options):
         job = pickle.loads(pickle.dumps(job))
@@ -82,8 +82,8 @@ def test_a_workers_own_thread_settings_do_not_reach_a_submission(run, tmp_path, 
         monkeypatch.setenv("MKL_NUM_THREADS", "1")
         return run_job(job, *arguments, **options)
 
-    run_job = running.run_job
-    monkeypatch.setattr(running, "run_job", on_a_worker)
+    run_job = bench.run_job
+    monkeypatch.setattr(bench, "run_job", on_a_worker)
     monkeypatch.setenv("OMP_NUM_THREADS", "3")
     monkeypatch.delenv("MKL_NUM_THREADS", raising=False)
     run(lab.detector(tmp_path / "team", setup="print(*map(os.environ.get, ['OMP_NUM_THREADS', 'MKL_NUM_THREADS']))"))

@@ -4,10 +4,9 @@ import onnxruntime
 import pytest
 
 from wattmark.core.errors import InputError
-from wattmark.models.counting import count_macs, count_parameters
 from wattmark.models.fixed_point import Format, to_fixed_point
-from wattmark.models.folding import without_batch_norm
 from wattmark.models.graph import Convolution, Graph
+from wattmark.models.onnx_files import count_macs, count_parameters, without_batch_norm
 
 
 def run(model, batch):

@@ -9,11 +9,10 @@ from PIL import Image
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.leaderboard import Entry
 from wattmark.core.navigation import Drive, Navigations, NavigationTruth
-from wattmark.core.rules import ScoreOptions
 from wattmark.core.runs import Calls, Failure, Identity, Machine, MeterFacts, Provenance, RunFacts, RunView, Session
 from wattmark.core.tracking import Track, TrackingTruth, Tracks, Video
-from wattmark.scorers.ranking import rank_entries
-from wattmark.scorers.rules import find_rules
+from wattmark.ranking.ranks import rank_entries
+from wattmark.tasks.registry import find_rules
 
 SECRET = "xyzzy"
 FRAMES = 120
@@ -36,11 +35,11 @@ def make_board(folder, rules, names=("Alpha", "Beta", "Gamma"), *, meter=ESTIMAT
     """The entries get worse down the list of names, and one more runs out of memory."""
     rules = find_rules(rules)
     random = np.random.default_rng(0)
-    truth, predict = _TASKS[rules.family](random, _images(folder / SECRET))
+    truth, predict = _TASKS[rules.name](random, _images(folder / SECRET))
     entries = []
     for target in targets:
         for number, name in enumerate(names):
-            score = rules.scorer(truth, predict(0.5 + 4 * number / len(names)), ScoreOptions())
+            score = rules.scorer(truth, predict(0.5 + 4 * number / len(names)))
             run, figures = _run(random, rules, name, meter, target)
             warnings = (f"{SECRET} warning",)
             metrics = {**score.metrics, **figures}
@@ -70,7 +69,7 @@ def _run(random, rules, name, meter, target):
         format=1,
         wattmark="0.1.0",
         rules=rules.name,
-        task=rules.task,
+        task=rules.task.name,
         status="ok",
         submission=Identity(name, "f" * 64),
         dataset=DATASET,
@@ -157,8 +156,8 @@ def _navigation(random, files):
 
 
 _TASKS = {
-    "detection": partial(_detection, objects_an_image=3),
-    "drone": partial(_detection, objects_an_image=1),
+    "voc2007": partial(_detection, objects_an_image=3),
+    "dac-sdc-2019-gpu": partial(_detection, objects_an_image=1),
     "got10k": _tracking,
     "dronet": _navigation,
 }

@@ -46,12 +46,12 @@ def test_the_front_is_what_nothing_dominates(figures):
         for n, (a, c) in enumerate(figures)
         if not any(b >= a and d <= c and (b, d) != (a, c) for b, d in figures)
     }
-    by_energy, by_speed = trade_offs("map", ranked(entries).rows)
+    by_energy, by_speed = trade_offs(ranked([]), ranked(entries).rows)
     assert {point.row.entry.name for point in by_energy.front} == undominated
     assert {point.row.entry.name for point in by_speed.front} == undominated
 
 
 def test_kinds_never_share_a_plot():
     rows = ranked([BASE, NEW, replace(BASE, meter=MEASURED), replace(NEW, meter=MEASURED)]).rows
-    kinds = [[point.row.entry.meter.kind for point in trade_off.points] for trade_off in trade_offs("map", rows)]
+    kinds = [[point.row.entry.meter.kind for point in trade_off.points] for trade_off in trade_offs(ranked([]), rows)]
     assert sorted(kinds) == [["estimated"] * 2] * 2 + [["measured"] * 2] * 2

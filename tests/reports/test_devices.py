@@ -4,7 +4,7 @@ import msgspec
 
 from tests.reports.boards import make_board, plain_entry, ranked
 from wattmark.core.runs import Identity
-from wattmark.reports.devices import device_table
+from wattmark.reports.standings import device_table
 
 
 def test_one_target_needs_no_table():

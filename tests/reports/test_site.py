@@ -165,7 +165,7 @@ def test_a_missing_or_broken_image_leaves_its_boxes(tmp_path):
 
 def test_tables_and_documents_need_no_heavy_library():
     script = (
-        "import sys, wattmark.cli.leaderboard, wattmark.reports.documents, wattmark.reports.site\n"
+        "import sys, wattmark.cli.tables, wattmark.reports.documents, wattmark.reports.site\n"
         "print({'matplotlib', 'jinja2', 'rich', 'PIL'} & set(sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wattmark.reports.tables import Figure, TextTable, latex_text, markdown_text, to_csv, to_latex, to_markdown
+from wattmark.scorers.detection.dac_sdc import IOU
 
-TABLE = TextTable("Round 1", ["Name", "IoU"], [["a", Figure("iou", 2 / 3)], ["b", Figure("iou", None)]], ["A note."])
+TABLE = TextTable("Round 1", ["Name", "IoU"], [["a", Figure(IOU, 2 / 3)], ["b", Figure(IOU, None)]], ["A note."])
 AWKWARD = st.text(st.sampled_from("=+-@;,\"'\t\r\n |\\<>&%$#_{}[]*`~^a1天"), max_size=12)
 
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from wattmark.core.errors import InputError, SetupError
-from wattmark.submissions.catalogue import REFERENCES, build_reference
+from wattmark.submissions.loading import REFERENCES, build_reference
 from wattmark.submissions.manifest import read_manifest
 
 
@@ -48,6 +48,6 @@ def test_missing_weights_stop_the_build(tmp_path):
 
 
 def test_listing_imports_nothing_heavy():
-    code = "import sys, wattmark.submissions.catalogue; print(*sys.modules)"
+    code = "import sys, wattmark.submissions.loading; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"cv2", "h5py", "onnx", "onnxruntime", "torch"} & set(modules)

@@ -4,7 +4,7 @@ import pytest
 
 from tests import lab
 from wattmark.core.errors import InputError
-from wattmark.submissions.loading import named, open_submission
+from wattmark.submissions.loading import name_or_path, open_submission
 
 
 def opened(source, **arguments):
@@ -42,8 +42,8 @@ def test_a_link_out_of_the_folder_is_refused(tmp_path):
 
 
 def test_a_folder_comes_before_a_reference_of_its_name(tmp_path):
-    assert named("skynet", tmp_path) == "skynet"
-    assert named("skynet", lab.detector(tmp_path / "skynet").parent) == tmp_path / "skynet"
+    assert name_or_path("skynet", tmp_path) == "skynet"
+    assert name_or_path("skynet", lab.detector(tmp_path / "skynet").parent) == tmp_path / "skynet"
 
 
 def test_a_manifest_from_windows_reads_the_same(tmp_path):
@@ -59,7 +59,6 @@ def test_a_manifest_from_windows_reads_the_same(tmp_path):
     ("text", "cause"),
     [
         ('name = "a"\ntask = "detect"', "exactly one of entry"),
-        ('name = "a"\ntask = "detection"\nentry = "a:B"', r"'detection'.*task"),
         ('name = "a"\ntask = "detect"\nentry = "model.py"', "entry"),
         ('name = "a"\ntask = "detect"\nentry = "a:B"\ninputs = "path"', "unknown field `inputs`"),
         ('name = "a"\ntask = "detect"\ncommand = ["a\\u0000"]', "NUL"),

@@ -6,31 +6,21 @@ from typing import Annotated
 
 import typer
 
-from wattmark.cli.output import say
+from wattmark.cli.output import say, warn
 from wattmark.core.errors import WattmarkError
 from wattmark.core.version import VERSION
+from wattmark.tasks.registry import loaded_plug_ins, naming_plug_ins
 
 BAD_INPUT = 2
 
-# Each is a module here with a function `command`, or with a typer `app` of subcommands.
-COMMANDS = (
-    "demo",
-    "score",
-    "run",
-    "contest",
-    "rank",
-    "report",
-    "check",
-    "doctor",
-    "verify",
-    "power",
-    "dataset",
-    "pack",
-    "submissions",
-    "train",
-    "published",
-    "export",
-)
+# By command: the module here that has its function, or its typer group of subcommands.
+COMMANDS = {
+    **dict.fromkeys(("demo", "contest", "report", "export"), "contests"),
+    **dict.fromkeys(("score", "rank", "rules", "pack", "verify"), "scoring"),
+    **dict.fromkeys(("run", "check", "doctor", "submissions"), "running"),
+    **dict.fromkeys(("dataset", "train"), "datasets"),
+    **{name: name for name in ("power", "published")},
+}
 
 
 def _show_version(wanted: bool) -> None:
@@ -58,18 +48,22 @@ def build_app(arguments: list[str]) -> typer.Typer:
     )
     app.callback()(_root)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        module = import_module(f"wattmark.cli.{name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
+        command = getattr(import_module(f"wattmark.cli.{COMMANDS[name]}"), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
         else:
-            app.command(name)(module.command)
+            app.command(name)(command)
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        build_app(arguments)(arguments, prog_name="wattmark")
+        with naming_plug_ins():
+            build_app(arguments)(arguments, prog_name="wattmark")
+    except SystemExit:
+        warn(loaded_plug_ins().faults)
+        raise
     except WattmarkError as error:
         say(f"error: {error}")
         sys.exit(BAD_INPUT)

@@ -1,16 +1,21 @@
-"""Arguments and options that several commands share."""
+"""Arguments and options that several commands share, and handing them on to a verb."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import typer
 
+T = TypeVar("T")
+
 _FILES = "Reading files"
+_TOTAL = "Your own total"
 CONFINING = "Isolation and limits"
 
 RulesName = Annotated[
     str,
-    typer.Argument(metavar="RULES", help="voc2007, voc2010, coco, tdcb, got10k, otb, dronet or dac-sdc-YEAR-TRACK."),
+    typer.Argument(metavar="RULES", help="Such as coco, got10k or dac-sdc-2019-gpu. `wattmark rules` lists them."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Split = Annotated[str | None, typer.Option(metavar="NAME", help="The part of the dataset to use, such as val.")]
@@ -37,7 +42,26 @@ ImageSize = Annotated[
 ]
 Iou = Annotated[float | None, typer.Option(help="The overlap that counts as a match under the VOC rules.")]
 MeanEnergy = Annotated[
-    float | None, typer.Option(metavar="JOULES", help="Pin the field's mean energy (DAC-SDC 2018 to 2020).")
+    float | None,
+    typer.Option("--mean-energy", metavar="JOULES", help="Pin the field's mean energy, as in mean(energy_j)."),
+]
+Formula = Annotated[
+    str | None,
+    typer.Option(
+        metavar="EXPR",
+        help="The total, such as 'ap / energy_per_frame_j'. `wattmark rules RULES` lists the keys.",
+        rich_help_panel=_TOTAL,
+    ),
+]
+LowestWins = Annotated[
+    bool, typer.Option("--lowest-wins", help="The lowest total is the best.", rich_help_panel=_TOTAL)
+]
+BatchFrames = Annotated[
+    int | None, typer.Option(metavar="N", help="The most frames that one call may carry.", rich_help_panel=_TOTAL)
+]
+DecodingTimed = Annotated[
+    bool | None,
+    typer.Option(help="Whether reading and decoding are on the clock.", show_default=False, rich_help_panel=_TOTAL),
 ]
 Require = Annotated[
     list[str] | None,
@@ -47,7 +71,7 @@ Target = Annotated[str, typer.Option(metavar="T", help="local, or ssh://USER@HOS
 Python = Annotated[str | None, typer.Option(metavar="PATH", help="The Python to use on the target.")]
 Timeout = Annotated[
     float | None,
-    typer.Option(metavar="SECONDS", help="The time allowed for set-up and all frames.", rich_help_panel=CONFINING),
+    typer.Option("--timeout", metavar="SECONDS", help="The time for set-up and all frames.", rich_help_panel=CONFINING),
 ]
 Isolation = Annotated[
     Literal["auto", "bubblewrap", "none"],
@@ -61,6 +85,12 @@ Submission = Annotated[str, typer.Argument(help="A folder or zip with a manifest
 ReferenceOptions = Annotated[
     list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="For a reference submission. Repeatable.")
 ]
+
+
+def call(verb: Callable[..., T], context: typer.Context, **more: object) -> T:
+    """Call a verb of the API with those of the command's arguments and options that it names."""
+    taken = inspect.signature(verb).parameters
+    return verb(**{name: value for name, value in context.params.items() if name in taken} | more)
 
 
 def key_values(pairs: list[str] | None) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Where commands write: results to standard output; progress, warnings and errors to standard error."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 _CONTROL_CHARACTERS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}")
 _WIDTH_IN_A_PIPE = 200
+
+SECONDS_BETWEEN_LINES = 10
 
 
 def printable(text: str) -> str:
@@ -50,7 +53,44 @@ def warn(warnings: Iterable[str]) -> None:
 @contextmanager
 def progress_display() -> Iterator[Progress]:
     """A bar on a terminal; elsewhere a line for each new step and now and then within one."""
-    from wattmark.cli.progress import bar, lines
 
-    with bar(console(stderr=True), printable) if sys.stderr.isatty() else lines(say) as progress:
+    with _bar() if sys.stderr.isatty() else _lines() as progress:
         yield progress
+
+
+@contextmanager
+def _bar() -> Iterator[Progress]:
+    from rich import progress as widgets
+
+    columns = (
+        widgets.TextColumn("{task.description}", markup=False),
+        widgets.BarColumn(),
+        widgets.MofNCompleteColumn(),
+        widgets.TimeElapsedColumn(),
+    )
+    # Redrawn seldom: on a local run the terminal shares its processor with the submission.
+    with widgets.Progress(*columns, console=console(stderr=True), transient=True, refresh_per_second=2) as display:
+        current: dict[str, widgets.TaskID] = {}
+
+        def show(step: str, done: int, total: int) -> None:
+            if step not in current:
+                for task in current.values():
+                    display.remove_task(task)
+                current.clear()
+                current[step] = display.add_task(printable(step), total=total or None)
+            display.update(current[step], completed=done, total=total or None)
+
+        yield show
+
+
+@contextmanager
+def _lines() -> Iterator[Progress]:
+    last_step, last_time = "", 0.0
+
+    def show(step: str, done: int, total: int) -> None:
+        nonlocal last_step, last_time
+        if step != last_step or time.monotonic() - last_time > SECONDS_BETWEEN_LINES:
+            last_step, last_time = step, time.monotonic()
+            say(f"{step}: {done:,} of {total:,}" if total else step)
+
+    yield show

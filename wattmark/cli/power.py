@@ -1,19 +1,22 @@
 """`wattmark power`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from wattmark.cli.options import AsJson
 from wattmark.cli.output import print_json, say, warn
+from wattmark.cli.tables import print_table
+from wattmark.core.errors import counted
+from wattmark.core.runs import MeterFacts
+from wattmark.records.energy import total_power
+from wattmark.records.figures import POWER_W, RUN_METRICS
+from wattmark.records.logs import Summary, read_power_log, summarise
+from wattmark.reports.tables import Cell, Figure, TextTable
 
-if TYPE_CHECKING:
-    from wattmark.core.runs import MeterFacts
-    from wattmark.harness.power.summary import Summary
 
-
-def command(
+def power(
     log: Annotated[
         Path, typer.Argument(metavar="LOG", help="From tegrastats, nvidia-smi or PTDaemon, or a CSV of time_s,power_w.")
     ],
@@ -30,18 +33,16 @@ def command(
 
     Example: wattmark power tegrastats.log --interval 1 --plot power.svg
     """
-    from wattmark.harness.power.energy import total_power
-    from wattmark.harness.power.logs import read_power_log
-    from wattmark.harness.power.summary import summarise
 
     recording = read_power_log(log, interval_s=interval, total=total)
     summary, meter = summarise(recording), recording.meter
     reason = summary.energy.reason
     warnings = [*([f"no energy: {reason}"] if reason else []), *summary.energy.warnings]
     if plot is not None:
-        from wattmark.reports.plots.power import save_power_plot
+        from wattmark.reports.charts import power_chart
+        from wattmark.reports.drawing import save_chart
 
-        save_power_plot(plot, *total_power(recording.trace, meter), title=log.name)
+        save_chart(power_chart(*total_power(recording.trace, meter), "measured"), plot, title=log.name)
         say(f"wrote {plot}")
     warn(warnings)
     if as_json:
@@ -61,19 +62,16 @@ def command(
         _print_summary(summary, meter)
 
 
-def _print_summary(summary: "Summary", meter: "MeterFacts") -> None:
-    from wattmark.cli.leaderboard import print_table
-    from wattmark.core.errors import counted
-    from wattmark.reports.metric_names import heading
-    from wattmark.reports.tables import Cell, Figure, TextTable
+def _print_summary(summary: Summary, meter: MeterFacts) -> None:
 
-    figures = summary.metrics
+    glossary = {metric.key: metric for metric in RUN_METRICS}
+    figures = [Figure(glossary[key], value) for key, value in summary.metrics.items()]
     title = (
         f"{meter.provenance.name}, {counted(summary.samples, 'reading')}, scope: {meter.provenance.scope or 'unknown'}"
     )
-    print_table(TextTable(title, [heading(key) for key in figures], [[Figure(*item) for item in figures.items()]]))
+    print_table(TextTable(title, [figure.metric.heading() for figure in figures], [figures]))
     rows: list[list[Cell]] = [
-        [rail, "yes" if rail in meter.total else "no", *(Figure("power_w", watts) for watts in vars(readings).values())]
+        [rail, "yes" if rail in meter.total else "no", *(Figure(POWER_W, watts) for watts in vars(readings).values())]
         for rail, readings in summary.rails.items()
     ]
     print_table(TextTable("", ["Rail", "In the total", "Mean (W)", "Least (W)", "Most (W)"], rows))

@@ -2,16 +2,31 @@
 
 from dataclasses import replace
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from wattmark.cli import options
 from wattmark.cli.output import print_json
-
-if TYPE_CHECKING:
-    from wattmark.contests.placing import Placing
-    from wattmark.reports.tables import TextTable
+from wattmark.cli.tables import print_table
+from wattmark.core.errors import InputError
+from wattmark.core.metrics import Glossary
+from wattmark.core.rules import Rules
+from wattmark.ranking.formulas import glossary_of
+from wattmark.ranking.published import (
+    EDITION_PREFIX,
+    Placing,
+    catalogue,
+    find_publication,
+    place,
+    published_round,
+    published_table,
+)
+from wattmark.reports.documents import leaderboard_document
+from wattmark.reports.published import catalogue_table, cited_table, published_document, sourced_table
+from wattmark.reports.standings import flat_table, standings_tables
+from wattmark.reports.tables import TextTable, to_csv, to_latex, to_markdown
+from wattmark.tasks.registry import built_in_rules, find_rules
 
 _OWN = "Your own figures, to see where they would have placed"
 
@@ -22,7 +37,7 @@ class Format(StrEnum):
     LATEX = "latex"
 
 
-def command(
+def published(
     name: Annotated[str | None, typer.Argument(help="A table. Without one, the tables are listed.")] = None,
     round_name: Annotated[
         str | None, typer.Option("--round", metavar="NAME", help="An edition's round, where not the final.")
@@ -44,9 +59,6 @@ def command(
 
     Example: wattmark published dac-sdc-2019-fpga --iou 0.7 --fps 40 --power-w 6.5
     """
-    from wattmark.contests import published_views as views
-    from wattmark.contests.placing import place
-    from wattmark.contests.published import catalogue, published_table
 
     given = {"iou": iou, "f1": f1, "miou": miou, "fps": fps, "power_w": power_w, "energy_j": energy_j, "frames": frames}
     figures = {key: value for key, value in given.items() if value is not None}
@@ -57,19 +69,28 @@ def command(
     if name is None and as_json:
         print_json({"tables": [{"name": key, "title": entry.title} for key, entry in catalogue().items()]})
     elif name is None:
-        _show(views.catalogue_table(), form)
+        _show(catalogue_table(), form)
     elif figures:
-        _show_placing(place(name.lower(), figures, round=round_name), form, as_json)
-    elif as_json:
-        print_json(views.published_document(published_table(name.lower(), round_name)))
+        _show_placing(place(_edition(name.lower()), figures, round=round_name), form, as_json)
     else:
-        view = views.flat_table if form is Format.CSV else views.cited_table
-        _show(view(published_table(name.lower(), round_name)), form)
+        by_round = round_name is not None or name.lower().startswith(EDITION_PREFIX)
+        table = published_round(_edition(name.lower()), round_name) if by_round else published_table(name.lower())
+        if as_json:
+            print_json(published_document(table))
+        else:
+            # A paper's table may hold the metrics of any task.
+            glossary = Glossary({key: one for rules in built_in_rules() for key, one in glossary_of(rules).items()})
+            _show(sourced_table(table) if form is Format.CSV else cited_table(table, glossary), form)
 
 
-def _show_placing(placing: "Placing", form: Format | None, as_json: bool) -> None:
-    from wattmark.reports.documents import leaderboard_document
-    from wattmark.reports.standings import flat_table, standings_tables
+def _edition(name: str) -> Rules:
+    find_publication(name)
+    if not name.startswith(EDITION_PREFIX):
+        raise InputError(f"{name} is not an edition of DAC-SDC, so it has no rounds or standings")
+    return find_rules(name)
+
+
+def _show_placing(placing: Placing, form: Format | None, as_json: bool) -> None:
 
     row = placing.row
     if as_json:
@@ -84,14 +105,12 @@ def _show_placing(placing: "Placing", form: Format | None, as_json: bool) -> Non
         _show(flat_table(placing.board), form)
     else:
         (table,) = standings_tables(placing.board)
-        verdict = f"rank {row.rank}{' at best' * placing.at_best}" if row.rank else "no rank"
+        verdict = f"rank {row.rank}{' at best' if placing.at_best else ''}" if row.rank else "no rank"
         title = f"{table.title}: your figures would have had {verdict}"
         _show(replace(table, title=title, notes=[*table.notes, *placing.notes]), form)
 
 
-def _show(table: "TextTable", form: Format | None) -> None:
-    from wattmark.cli.leaderboard import print_table
-    from wattmark.reports.tables import to_csv, to_latex, to_markdown
+def _show(table: TextTable, form: Format | None) -> None:
 
     if form is None:
         print_table(table)

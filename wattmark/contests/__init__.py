@@ -1,1 +1,1 @@
-"""The verbs that tie datasets, harness, scorers and reports together."""
+"""Contests: the file, the schedule of runs, uploads, the cluster, and Codabench."""

@@ -10,15 +10,17 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from wattmark.contests.entries import PowerLog
 from wattmark.core.errors import InputError, Problems, did_you_mean
-from wattmark.core.files import is_clutter, numeric_order, read_toml
-from wattmark.datasets.family import ReadOptions
-from wattmark.harness.settings import RunSettings
+from wattmark.core.rules import ReadOptions, Rules
+from wattmark.core.runs import PowerLog
+from wattmark.files.folders import is_clutter, numeric_order
+from wattmark.files.text import read_toml
+from wattmark.harness.job import RunSettings
 from wattmark.harness.targets import LOCAL, Target
-from wattmark.submissions.catalogue import REFERENCES
-from wattmark.submissions.loading import named
+from wattmark.ranking.ranks import Requirement, check_field, parse_requirements
+from wattmark.submissions.loading import REFERENCES, name_or_path, place_of
 from wattmark.submissions.manifest import MANIFEST_NAME, Name
+from wattmark.tasks.registry import choose_rules
 
 _Positive = Annotated[float, Meta(gt=0, le=1e15)]
 
@@ -64,6 +66,10 @@ class ContestFile(Struct, frozen=True, forbid_unknown_fields=True):
     images: str | None = None
     image_size: str | None = None
     iou: float | None = None
+    formula: str | None = None
+    lowest_wins: bool = False
+    batch_frames: int | None = None
+    decoding_timed: bool | None = None
     mean_energy: float | None = None
     accuracy_floor: Annotated[float, Meta(ge=0, le=1)] | None = None
     require: list[str] = []
@@ -97,11 +103,7 @@ class Entrant:
 
     @cached_property
     def place(self) -> Path | None:
-        """Its files, however the path to them is spelt."""
-        if isinstance(self.source, str):
-            return None
-        path = Path(os.path.realpath(self.source))
-        return path.parent if path.name.lower() == MANIFEST_NAME else path
+        return place_of(self.source)
 
     @property
     def is_run(self) -> bool:
@@ -128,6 +130,8 @@ class Pool:
 @dataclass(frozen=True)
 class Contest:
     file: ContestFile
+    rules: Rules
+    requirements: list[Requirement]
     folder: Path
     dataset: Path
     entrants: tuple[Entrant, ...]
@@ -137,13 +141,7 @@ class Contest:
     def read_options(self) -> ReadOptions:
         file = self.file
         class_names, images = (name and _path(self.folder, name) for name in (file.class_names, file.images))
-        return ReadOptions(
-            file.split,
-            file.truth_format,
-            class_names=class_names or None,
-            images=images or None,
-            image_size=file.image_size,
-        )
+        return ReadOptions.of(file.split, file.truth_format, None, class_names, None, images, file.image_size)
 
 
 def read_contest(path: Path, out: Path, dataset: Path | None = None) -> Contest:
@@ -155,6 +153,12 @@ def read_contest(path: Path, out: Path, dataset: Path | None = None) -> Contest:
     warnings: list[str] = []
     try:
         with Problems() as problems:
+            with problems.noting():
+                rules = choose_rules(
+                    file.rules, file.iou, file.formula, file.lowest_wins, file.batch_frames, file.decoding_timed
+                )
+                requirements = parse_requirements(file.require, rules)
+                check_field(rules, file.mean_energy, has_baseline=file.baseline is not None)
             for table in file.submission:
                 with problems.noting():
                     entrants += _entrants(table, folder, own, warnings)
@@ -165,7 +169,9 @@ def read_contest(path: Path, out: Path, dataset: Path | None = None) -> Contest:
                 problems.add("two targets have the same name; give each its own")
     except InputError as error:
         raise InputError(*(f"{path}: {problem}" for problem in error.problems)) from None
-    return Contest(file, folder, dataset, _without_repeats(entrants), tuple(pools), tuple(warnings))
+    return Contest(
+        file, rules, requirements, folder, dataset, _without_repeats(entrants), tuple(pools), tuple(warnings)
+    )
 
 
 def _path(folder: Path, name: str) -> Path:
@@ -175,7 +181,7 @@ def _path(folder: Path, name: str) -> Path:
 def _entrants(table: _SubmissionTable, folder: Path, own: set[str], warnings: list[str]) -> Iterator[Entrant]:
     """A pattern never matches the contest's `own` file, dataset or output."""
     pattern = table.source or table.results or ""
-    if table.source and named(pattern, folder) == pattern:
+    if table.source and name_or_path(pattern, folder) == pattern:
         # The one option that is a path, and so relative to the contest file.
         calibration = {
             key: str(_path(folder, str(value))) for key, value in table.options.items() if key == "calibration"
@@ -227,7 +233,10 @@ def _stem(path: Path) -> str:
 
 
 def _precedence(entrant: Entrant) -> tuple[bool, bool, int]:
-    """The table that names it, then one that marks it late, then the narrowest pattern."""
+    """A sort key that says which table enters a submission that several match.
+
+    A table that names it comes first, then one that marks it late, then the pattern with the fewest matches.
+    """
     return entrant.matched_with > 0, not entrant.table.late, entrant.matched_with
 
 
@@ -258,16 +267,9 @@ def _meter(table: _TargetTable, file: ContestFile) -> str:
 def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
     addresses = [table.address] if isinstance(table.address, str) else table.address
     label = table.name or Target(addresses[0]).public_name
+    limits, pauses = (file.timeout, file.memory_limit), (file.cool_down, file.idle)
     settings = RunSettings.of(
-        meter=_meter(table, file),
-        isolation=file.isolation,
-        timeout_s=file.timeout,
-        memory_limit_mib=file.memory_limit,
-        repeats=file.repeats,
-        warm_up=file.warm_up,
-        cool_down_s=file.cool_down,
-        idle_s=file.idle,
-        expose=file.expose,
+        _meter(table, file), file.isolation, *limits, file.repeats, file.warm_up, *pauses, file.expose
     )
     log = table.power_log and PowerLog(
         _path(folder, table.power_log), table.power_offset, table.power_interval, table.power_scope, table.power_total

@@ -7,41 +7,44 @@ from pathlib import Path
 
 from msgspec import structs
 
-from wattmark.contests.benchmark import Benchmark
 from wattmark.contests.contest_file import Contest, Entrant
-from wattmark.contests.entries import SELF_REPORTED, entry_for
-from wattmark.contests.figures import RUN_METRICS, rates
 from wattmark.core.errors import InputError, listed
 from wattmark.core.leaderboard import Entry
 from wattmark.core.progress import Progress
 from wattmark.core.runs import Failure
+from wattmark.harness.judge import SELF_REPORTED, Judge
+from wattmark.ranking.formulas import entry_keys
+from wattmark.records.figures import rates
+from wattmark.tasks.registry import PlugInError, naming_plug_ins
 
 LARGEST_COST = 1e15
 
 
-def uploaded_entries(contest: Contest, benchmark: Benchmark, progress: Progress) -> Iterator[tuple[Entrant, Entry]]:
+def uploaded_entries(contest: Contest, judge: Judge, progress: Progress) -> Iterator[tuple[Entrant, Entry]]:
     uploads = [entrant for entrant in contest.entrants if not entrant.is_run]
     for number, entrant in enumerate(uploads):
         progress("Scoring results", number, len(uploads))
-        yield entrant, _entry(entrant, benchmark, contest.folder)
+        yield entrant, _entry(entrant, judge, contest.folder)
 
 
-def _entry(entrant: Entrant, benchmark: Benchmark, folder: Path) -> Entry:
+def _entry(entrant: Entrant, judge: Judge, folder: Path) -> Entry:
     table, name = entrant.table, entrant.table.name or entrant.fallback_name
     class_names = folder / table.results_class_names if table.results_class_names else None
-    options = replace(benchmark.read_options, results_format=table.results_format, results_class_names=class_names)
+    options = replace(judge.reading, results_format=table.results_format, results_class_names=class_names)
     try:
         _refuse_links(Path(entrant.source))
-        entry = entry_for(replace(benchmark, read_options=options), Path(entrant.source))
-    except InputError as error:
-        return Entry(name, benchmark.rules.name, "invalid", Failure("its results could not be read", str(error)))
+        with naming_plug_ins():
+            entry = replace(judge, reading=options).entry(Path(entrant.source))
+    except (InputError, PlugInError) as error:
+        return Entry(name, judge.rules.name, "invalid", Failure("its results could not be read", str(error)))
     metrics = dict(entry.metrics)
     if table.seconds or table.energy_j:
-        frames = int(metrics.get("frames") or len(benchmark.workload.ids))
+        frames = int(metrics.get("frames") or len(judge.workload.ids))
         if table.energy_j:
             metrics.pop("energy_uncertainty", None)
         metrics |= rates(frames, table.seconds or metrics.get("seconds"), table.energy_j or metrics.get("energy_j"))
-    warnings, costs = entry.warnings, [key for key in metrics if key in (*RUN_METRICS, "toolkit_fps")]
+    warnings, claimed = entry.warnings, set(entry_keys(judge.rules)) - set(judge.rules.accuracy_keys)
+    costs = [key for key in metrics if key in claimed]
     if absurd := [key for key in costs if not 1 / LARGEST_COST < (metrics[key] or 1) < LARGEST_COST]:
         metrics |= dict.fromkeys(costs)
         warnings += (f"its {listed(absurd)} cannot be a measurement, so its time and energy are taken as missing",)

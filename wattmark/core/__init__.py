@@ -1,1 +1,1 @@
-"""Value types, the error family and the reading of plain files. Imports nothing else from the package."""
+"""Value types and errors. No file is read or written here, and nothing else of the package is imported."""

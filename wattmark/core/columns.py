@@ -1,4 +1,4 @@
-"""Names for the numpy arrays that pass between layers."""
+"""Names for the numpy arrays and boxes that pass between layers."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,3 +7,4 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 Pixels = NDArray[np.uint8]
+Box = tuple[float, float, float, float]

@@ -1,8 +1,12 @@
-"""Detection truth and predictions, as columns."""
+"""Detection: a detector's answer, truth and predictions as columns, and the outcomes behind a score."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+import msgspec
 
 from wattmark.core.columns import Flags, Floats, Indices
 
@@ -12,6 +16,32 @@ MAX_COORDINATE = 1e9
 
 Polygons = list[list[float]]
 """An outline in one or more pieces, each a flat list x1, y1, x2, y2, ..."""
+
+
+Coordinate = Annotated[float, msgspec.Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+_ClassName = Annotated[str, msgspec.Meta(max_length=200)]
+_ClassNumber = Annotated[float, msgspec.Meta(ge=-1e15, le=1e15, multiple_of=1)]
+
+
+class Found(msgspec.Struct, omit_defaults=True, gc=False):
+    """One object in a detector's answer, in the pixels of the image it was given, counted from 0."""
+
+    xyxy: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = None
+    score: float | None = None
+    label: _ClassName | _ClassNumber | None = None
+    polygons: list[list[Coordinate]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.xyxy is None and not self.polygons:
+            raise ValueError("An object needs `xyxy` or `polygons`")
+        if self.polygons and any(not polygon or len(polygon) % 2 for polygon in self.polygons):
+            raise ValueError("A polygon is a flat list x1, y1, x2, y2, ...")
+        # A network gives class 3 as 3.0.
+        self.label = int(self.label) if isinstance(self.label, float) else self.label
+        self.polygons = self.polygons or None
+
+
+DetectorAnswer = list[Found]
 
 
 @dataclass(frozen=True)
@@ -87,3 +117,51 @@ class Detections:
     fps: float | None = None
     energy_j: float | None = None
     warnings: tuple[str, ...] = ()
+
+
+class Outcome(IntEnum):
+    """What became of a detection."""
+
+    MATCHED = 0
+    UNMATCHED = 1
+    """False: it overlaps no object of its class enough."""
+    DUPLICATE = 2
+    """False: its object was claimed by another detection."""
+    IGNORED = 3
+    """Neither true nor false: it lies on a difficult, crowd or ignored object, or is past the rules' cap."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    recall: Floats
+    precision: Floats
+
+
+@dataclass(frozen=True)
+class MatchDetail:
+    """Many objects an image. Matches are at one IoU threshold: 0.5 for `coco`, moderate-ignore for `tdcb`."""
+
+    truth: DetectionTruth
+    detections: Detections
+    iou_threshold: float
+    inclusive_pixels: bool
+    outcome: Indices
+    """An `Outcome` for each detection."""
+    partner: Indices
+    """For each detection, the truth row that it matched, duplicated or was ignored on; -1 for none."""
+    counted: Flags
+    """For each truth row, whether failing to find it is a miss."""
+    curves: Mapping[str, Curve]
+    """By class. Empty under rules that never read a score."""
+
+
+@dataclass(frozen=True)
+class OverlapDetail:
+    """One object an image. Every array has a row an image."""
+
+    truth: DetectionTruth
+    truth_xyxy: Floats
+    predicted_xyxy: Floats
+    """NaN where there is no answer."""
+    iou: Floats
+    categories: tuple[str, ...]

@@ -7,6 +7,8 @@ from types import TracebackType
 from typing import Self
 
 PROBLEMS_SHOWN = 200
+ROWS_SHOWN = 100
+"""Of the faulty rows of one file."""
 
 
 class WattmarkError(Exception):

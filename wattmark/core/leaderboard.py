@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wattmark.core.rules import Rules
+from wattmark.core.metrics import Glossary, Metric, Metrics
+from wattmark.core.rules import Ranking
 from wattmark.core.runs import Failure, Identity, Provenance, RunView, Status
-from wattmark.core.scores import Metrics, Score
+from wattmark.core.scores import Score
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,7 @@ class Entry:
     status: Status = "ok"
     failure: Failure | None = None
     metrics: Metrics = field(default_factory=dict)
-    """The rules' accuracy metrics, then whichever of these are known: `frames seconds fps energy_j power_w
-    energy_per_frame_j energy_uncertainty latency_p50_s latency_p90_s latency_p99_s peak_memory_bytes cpu_seconds
-    timed_share idle_power_w parameters macs total`."""
+    """The rules' own metrics, then whichever of speed, energy, size and `total` are known."""
     meter: Provenance | None = None
     """None where there is neither time nor energy."""
     target: str | None = None
@@ -60,14 +59,31 @@ class Row:
 @dataclass(frozen=True)
 class Leaderboard:
     title: str
-    rules: Rules
+    rules: Ranking
+    glossary: Glossary
     rows: tuple[Row, ...]
     """Group by group, best first, unranked last."""
-    mean_energy_j: Mapping[str, float] = field(default_factory=dict)
-    """By group, under rules that score energy against the field."""
+    means: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """By group: the means over the field that the formula uses."""
+    notes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By group: what was done beyond the formula, in words that are safe to publish."""
     dataset: Identity | None = None
     baseline: str | None = None
     """The name of the entry that the others are compared with."""
     public_data: bool = False
     """Whether pages may show images, truth, per-image figures and submissions' own words."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def mean_energy_j(self) -> dict[str, float]:
+        return {group: means["energy_j"] for group, means in self.means.items() if "energy_j" in means}
+
+    @property
+    def accuracy(self) -> Metric:
+        return self.glossary[self.rules.accuracy]
+
+    def groups(self) -> dict[str, list[Row]]:
+        found: dict[str, list[Row]] = {}
+        for row in self.rows:
+            found.setdefault(row.group, []).append(row)
+        return found

@@ -2,8 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
 
 from wattmark.core.columns import Floats
+
+NavigatorAnswer = tuple[Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)], Annotated[float, msgspec.Meta(ge=0, le=1)]]
+"""Steering, then collision probability."""
 
 
 @dataclass(frozen=True)
@@ -43,3 +49,15 @@ class Navigations:
     collision: Floats
     """A probability."""
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class NavigatedSequence:
+    """Every array has a row a frame, in time order. A label that the sequence lacks is NaN."""
+
+    name: str
+    files: tuple[str, ...]
+    true_steering: Floats
+    true_collision: Floats
+    steering: Floats
+    collision: Floats

@@ -1,14 +1,73 @@
-"""A named protocol: the task, the metrics, what is timed and how entries rank."""
+"""Rules: a named protocol, which binds a task to file formats, metrics, what is timed, and how entries rank."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self
 
-from wattmark.core.scores import Metrics, Score
-from wattmark.core.workload import Task
+from wattmark.core.errors import InputError, listed
+from wattmark.core.metrics import Metric, Metrics
+from wattmark.core.scores import Score
+from wattmark.core.tasks import Answers, Task, Workload
 
-Family = Literal["detection", "drone", "road", "got10k", "otb", "dronet"]
-"""A set of file formats that hold the same kind of truth and predictions."""
+AnyPath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    split: str | None = None
+    truth_format: str | None = None
+    results_format: str | None = None
+    class_names: Path | None = None
+    """A file of class names, one a line, for truth that numbers its classes."""
+    results_class_names: Path | None = None
+    """The same for results, where they number their classes differently from the truth."""
+    images: Path | None = None
+    """The folder of images, where it is not in the format's usual place."""
+    image_size: str | None = None
+    """WIDTHxHEIGHT of the images that are not at hand, for boxes given as fractions."""
+
+    @classmethod
+    def of(cls, *values: AnyPath | None) -> Self:
+        """From the Python API's arguments, in the order of the fields. A path may be a string."""
+        options = dict(zip(cls.__dataclass_fields__, values, strict=True))
+        if wrong := [key for key, value in options.items() if not isinstance(value, str | PathLike | None)]:
+            raise InputError(f"{listed(wrong)}: give a string or a path, as on the command line")
+        paths = ("class_names", "results_class_names", "images")
+        given: dict[str, Any] = {key: Path(value) if key in paths else value for key, value in options.items() if value}
+        return cls(**given)
+
+
+@dataclass(frozen=True)
+class Upload:
+    """What a platform that scores result files tells its participants."""
+
+    content: str
+    sample: str = ""
+    refused_suffixes: tuple[str, ...] = ()
+    """Of files whose errors could tell a participant something about the truth."""
+
+
+@dataclass(frozen=True)
+class Formats:
+    """How files and answers become the truth and predictions that a scorer takes. Either may have `warnings`."""
+
+    read_truth: Callable[[Path, ReadOptions], Any]
+    """From the dataset as it was downloaded. A zip has been unpacked by the caller."""
+    workload: Callable[[Any], Workload]
+    """The truth's frames. Raises an InputError that lists the labels whose images are missing."""
+    from_answers: Callable[[Any, Sequence[Answers[Any]]], Any]
+    """Predictions from the truth and a record's repetitions. There is one, unless the task pools them."""
+    read_results: Callable[[Path, Any, ReadOptions], Any] | None = None
+    """Predictions from a team's own file or folder, given the truth."""
+    from_arrays: Callable[[Any, Any], tuple[Any, Any]] | None = None
+    """Truth and predictions from what a training loop has in memory."""
+    reported: Callable[[Any, Any], Metrics] | None = None
+    """The time and energy that result files claim, given the truth and the predictions."""
+    needed_in_answers: tuple[str, ...] = ()
+    """The parts of an answer that the task leaves optional, and these formats do not."""
+    upload: Upload | None = None
 
 
 @dataclass(frozen=True)
@@ -18,62 +77,88 @@ class Timing:
     batch_frames: int = 1
     """The most frames that one call may carry."""
 
-
-@dataclass(frozen=True)
-class Total:
-    value: float | None
-    reason: str | None = None
-    """Why there is no value, or why the value earns no rank."""
-    note: str | None = None
-    """Anything done beyond the official formula, such as scaling the energy."""
-
-
-class Formula(Protocol):
-    """A contest's way of folding accuracy, speed and energy into one number."""
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        """The keys of the figures that a total is made of, apart from energy."""
-
-    @property
-    def uses_energy(self) -> bool: ...
-
-    @property
-    def uses_field(self) -> bool:
-        """Whether a total depends on the mean energy of the other entries."""
-
-    def total(self, metrics: Metrics, mean_energy_j: float | None) -> Total: ...
+    def __str__(self) -> str:
+        timed = (
+            "Reading and decoding are timed with the model" if self.decoding_timed else "The model call alone is timed"
+        )
+        calls = f"in batches of up to {self.batch_frames:,} frames" if self.batch_frames > 1 else "one frame at a time"
+        return f"{timed}, {calls}."
 
 
 @dataclass(frozen=True)
-class ScoreOptions:
-    iou: float | None = None
-    """The overlap that counts as a match, under rules that let it be chosen."""
+class Proviso:
+    """What a contest's rules say beside their formula."""
+
+    when: str
+    """An expression, as a formula is."""
+    effect: Literal["note", "no rank", "no total"]
+    words: str
+    """May name a figure of the entry, as in `{frames}`."""
 
 
 @dataclass(frozen=True)
-class Rules:
+class Formula:
+    """How metrics fold into one `total`. It is data: `ranking.formulas` parses it and works it out."""
+
+    text: str
+    lowest_wins: bool = False
+    provisos: tuple[Proviso, ...] = ()
+    defaults: Mapping[str, float] = field(default_factory=dict)
+    """Figures to assume for an entry that lacks them."""
+    energy_from_power: bool = False
+    """Whether a table of figures may give `power_w` and `fps` in place of `energy_j`."""
+
+    def __str__(self) -> str:
+        return f"The total is {self.text}, and the {'lowest' if self.lowest_wins else 'highest'} wins."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """The part of rules that is enough to rank a table of figures."""
+
     name: str
     summary: str
-    """A sentence or two for a leaderboard: the metric, the formula and what is timed."""
-    task: Task
-    family: Family
-    scorer: Callable[[Any, Any, ScoreOptions], Score]
-    """Takes the family's truth and predictions."""
-    metrics: tuple[str, ...]
-    """The keys of the scorer's accuracy metrics, in the order shown."""
+    """A sentence on what is scored. Those on the formula and the timing are added to it."""
+    task: Task | None
+    metrics: tuple[Metric, ...]
+    """What the scorer gives an entry, in the order shown."""
     accuracy: str
-    """The headline among them. Higher is better, and it ranks the entries where there is no formula."""
-    timing: Timing = Timing()
+    """The key of the headline among them, which ranks the entries where there is no formula."""
+    breakdown: tuple[Metric, ...] = ()
+    """What else the scorer gives a class or a sequence."""
     formula: Formula | None = None
-    takes_iou: bool = False
     accuracy_floor: float | None = None
     """In a contest, speed and energy cannot lift an entry below this accuracy over one that reaches it."""
-    rails: str | None = None
-    """The DAC-SDC edition whose choice of Ultra96 rails makes the total."""
     fallback_accuracy: str | None = None
     """Takes the place of `accuracy` in a ranking where the dataset's labels leave that undefined for everyone."""
 
     @property
     def ranked_by(self) -> str:
         return self.accuracy if self.formula is None else "total"
+
+    @property
+    def accuracy_keys(self) -> list[str]:
+        return [metric.key for metric in self.metrics if metric.source == "answers"]
+
+    @property
+    def description(self) -> str:
+        return f"{self.summary} {self.formula}" if self.formula else self.summary
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules(Ranking):
+    task: Task
+    formats: Formats
+    scorer: Callable[..., Score]
+    """Takes the formats' truth and predictions."""
+    timing: Timing = Timing()
+    takes_iou: bool = False
+    """Whether the scorer has the keyword `iou`, which a user may set."""
+    rails: str | None = None
+    """The DAC-SDC edition whose choice of Ultra96 rails makes the total."""
+    packages: tuple[str, ...] = ()
+    """What the scorer needs beyond Wattmark's own requirements."""
+
+    @property
+    def description(self) -> str:
+        return f"{super().description} {self.timing}"

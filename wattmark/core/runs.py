@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
 from wattmark.core.columns import Floats, Indices
-from wattmark.core.workload import Task
 
 Status = Literal["ok", "crashed", "timeout", "out_of_memory", "invalid", "harness_error"]
 Kind = Literal["measured", "estimated", "self-reported", "published"]
@@ -159,7 +159,7 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     format: int
     wattmark: str
     rules: str
-    task: Task
+    task: str
     status: Status
     failure: Failure | None = None
     submission: Identity
@@ -176,7 +176,7 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     isolation: Isolation
     meter: MeterFacts
     settings: dict[str, float | int | str | bool | None]
-    """Limits, warm-up, repeats and the like, as they were asked for."""
+    """Limits, warm-up, repeats, what is timed and the like, as they were asked for."""
     order_seed: int
     batch_frames: int
     """The largest batch that was used."""
@@ -217,6 +217,18 @@ class Trace:
 
     time_s: Floats
     rails: Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class PowerLog:
+    """An external meter's log, which takes the place of a record's own trace."""
+
+    path: Path
+    offset_s: float | None = None
+    interval_s: float | None = None
+    scope: str | None = None
+    total: str | None = None
+    """The rails to add up, as `A+B`, where they are not a known board's."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
-"""Tracking truth and predictions. A box is x, y, width and height, in the dataset's own pixels."""
+"""Tracking: truth, predictions and the overlaps behind a score. A box is x, y, width and height, in pixels."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from wattmark.core.columns import Flags, Floats
+
+TrackerAnswer = tuple[float | None, float | None, float | None, float | None] | None
+"""x, y, w, h. None stands for NaN, for a lost target, and for the first frame of a sequence."""
 
 
 @dataclass(frozen=True)
@@ -50,3 +53,16 @@ class Tracks:
     tracks: tuple[Track, ...]
     """In the order of the truth's videos."""
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TrackedSequence:
+    """A sequence's first repetition. Every array has a row a frame."""
+
+    name: str
+    files: tuple[str, ...]
+    """The frames' paths; empty where the dataset came without them."""
+    truth_xywh: Floats
+    predicted_xywh: Floats
+    iou: Floats
+    """NaN for a frame that is not scored."""

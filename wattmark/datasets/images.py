@@ -1,4 +1,4 @@
-"""Finding the images that belong to labels, and their sizes."""
+"""Finding the folder of a split, the images that belong to labels, and their sizes."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,10 +12,10 @@ import numpy as np
 from wattmark.core.columns import Floats, Indices, Pixels
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
-from wattmark.core.files import IMAGE_SUFFIXES, scan
-from wattmark.core.orientation import turned_as_labelled, upright_size
-from wattmark.core.pictures import opened_image
-from wattmark.core.workload import Workload
+from wattmark.core.rules import ReadOptions
+from wattmark.core.tasks import Workload
+from wattmark.files.folders import IMAGE_SUFFIXES, child, scan
+from wattmark.files.images import opened_image, turned_as_labelled, upright_size
 
 
 def without_suffix(name: str) -> str:
@@ -72,7 +72,7 @@ def require_images(truth: DetectionTruth, images: Iterable[int], need: str) -> N
 
 def workload(truth: DetectionTruth) -> Workload:
     require_images(truth, range(len(truth.images)), "a run needs every image")
-    return Workload("detect", truth.images, tuple(truth.root / name for name in truth.image_files or () if name))
+    return Workload(truth.images, tuple(truth.root / name for name in truth.image_files or () if name))
 
 
 def upright_workload(truth: DetectionTruth) -> Workload:
@@ -125,3 +125,34 @@ def stated_size(width: str | float | None, height: str | float | None) -> tuple[
     except ValueError:
         return nan, nan
     return size if 0 < size[0] < inf and 0 < size[1] < inf else (nan, nan)
+
+
+def choose_split(path: Path, wanted: str | None, splits: Sequence[str]) -> tuple[Path, list[str]]:
+    """The split's folder, and any warning. `splits` starts with the default. `path` may be a split itself."""
+    if not path.is_dir():
+        raise InputError(f"{path}: is a file; name the dataset's folder")
+    present = [folder for name in splits if (folder := child(path, name)) and folder.is_dir()]
+    if wanted is None:
+        if not present:
+            return path, []
+        if present[0].name.casefold() == splits[0]:
+            return present[0], []
+        if len(present) == 1:
+            return present[0], [f"{path}: has no {splits[0]} split, so its only split, {present[0].name}, is used"]
+        wanted = splits[0]
+    # `test` also names a folder `testing`, and `val` one called `validation`.
+    names = [wanted.casefold(), *(name for name in splits if name.startswith(wanted.casefold()))]
+    for name in names:
+        if (folder := child(path, name)) and folder.is_dir():
+            return folder, []
+    if path.resolve().name.casefold() in names:
+        return path, []
+    remedy = f"choose {listed(folder.name for folder in present)} with --split" if present else "leave out --split"
+    raise InputError(f"{path}: has no split named {wanted!r}; {remedy}")
+
+
+def refuse_relocation(rules: str, options: ReadOptions) -> None:
+    """Ignoring these would let a user believe that other files were read."""
+    for option, value in (("--images", options.images), ("--truth-format", options.truth_format)):
+        if value:
+            raise InputError(f"{rules} finds its labels and images by their layout; leave out {option}")

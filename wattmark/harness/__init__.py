@@ -1,1 +1,1 @@
-"""Runs a submission on a target while a meter samples, and writes the record."""
+"""The bench, which runs submissions on a target while a meter samples, and the agent that it sends there."""

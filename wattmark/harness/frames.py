@@ -13,10 +13,10 @@ import numpy as np
 from PIL import Image
 
 from wattmark.core.errors import InputError, Problems
-from wattmark.core.files import read_bytes
-from wattmark.core.pictures import opened_image
 from wattmark.core.progress import Progress
-from wattmark.core.workload import Workload
+from wattmark.core.tasks import Task, Workload
+from wattmark.files.images import opened_image
+from wattmark.files.text import read_bytes
 
 MAX_FRAME_PIXELS = 80_000_000
 
@@ -91,6 +91,13 @@ def generated_frame(file: Path, width: int, height: int, seed: int = 0) -> Frame
         file = file.with_suffix(".png")
     image.save(file)
     return _inspect(file)
+
+
+def generated_frames(task: Task, folder: Path, count: int) -> Frames:
+    """Frames to try a submission on. Those of a video are all alike."""
+    clips = task.generated_clips(count, marked_xywh(*task.trial_wh))
+    frames = [generated_frame(folder / f"{index}.jpg", *task.trial_wh, 0 if clips else index) for index in range(count)]
+    return Frames(Workload(tuple(map(str, range(count))), tuple(frame.file for frame in frames), clips), frames)
 
 
 def _inspect(file: Path, source_sha256: str | None = None) -> Frame:

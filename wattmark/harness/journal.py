@@ -7,26 +7,25 @@ import csv
 import io
 import math
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from wattmark.core.errors import InputError
-from wattmark.core.files import file_sha256, read_json
-from wattmark.core.runs import Failure, Phase, RunFacts, Session, Status
-from wattmark.core.writing import write_atomically
+from wattmark.core.runs import Failure, Library, Phase, RunFacts, Session, Status
+from wattmark.files.text import file_sha256, read_json
+from wattmark.files.writing import write_atomically
 from wattmark.harness.agent.environment import bearing_on_speed
 from wattmark.harness.frames import Frames
-from wattmark.harness.record import CALLS, DATA_FILES, FACTS, FRAMES, LOG, PHASES, POWER, UNFINISHED, Call
+from wattmark.harness.targets import Link, Message
+from wattmark.records.record import CALLS, DATA_FILES, FACTS, FRAMES, LOG, PHASES, POWER, UNFINISHED, Call
 
 Line = TypeVar("Line")
 
-LOCK = ".lock"
 SECONDS_BETWEEN_SESSIONS = 60
 
 # What must be the same for a run to go on where another left off, and how a change is worded.
@@ -44,30 +43,6 @@ _SAME_FOR_RESUMING = {
 
 class ChangedRunError(InputError):
     """An unfinished run cannot be taken up, because it is not the one that is asked for now."""
-
-
-@contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / LOCK).acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"{folder}: another Wattmark process is writing here; wait for it, or choose another"
-        ) from None
-    with lock:
-        yield
-
-
-def check_vacancy(folder: Path, overwrite: bool) -> None:
-    """Nothing but an earlier record is ever replaced, and that only when asked."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder}: is a file, and a record is a folder; choose another place")
-    if (folder / FACTS).exists() and not overwrite:
-        raise InputError(f"{folder}: holds a record already; choose another place, or replace it with --overwrite")
-    was_run = (folder / FACTS).exists() or (folder / UNFINISHED).exists()
-    if not was_run and any(not path.name.startswith(".") for path in folder.glob("*")):
-        raise InputError(f"{folder}: holds files that are not a record; choose an empty or new folder")
 
 
 class Journal:
@@ -211,3 +186,59 @@ def _csv(rows: Iterable[Sequence[object]]) -> bytes:
 
 def _json(facts: RunFacts) -> bytes:
     return msgspec.json.format(msgspec.json.encode(facts)) + b"\n"
+
+
+class Recorder:
+    """Making one opens a session of the record."""
+
+    def __init__(self, link: Link, journal: Journal) -> None:
+        self._link, self.journal = link, journal
+        self._earlier_cpu_s = journal.facts.cpu_seconds
+        self.loaded: int | None = None
+        """The repetition whose process has loaded and is still there."""
+        self.charging = True
+        """Whether the memory and CPU time that the process uses now are its own doing."""
+        asked_at, now_s, answered_at = time.time(), link.ask("clock")["now_s"], time.time()
+        self.shift_s = journal.next_session_s - now_s
+        """From the target's clock to the record's."""
+        journal.add_session(Session(started_at=(asked_at + answered_at) / 2, start_s=journal.next_session_s))
+
+    def ask(self, do: str, **order: Any) -> Message:
+        """Every reply also brings whatever has been sampled, printed and used since the one before."""
+        reply, journal = self._link.ask(do, **order), self.journal
+        journal.add_samples((time_s + self.shift_s, values) for time_s, values in reply.get("samples", ()))
+        journal.add_log(reply.get("log", ""))
+        if reply.get("meter_fault"):
+            journal.update_session(meter_fault=reply["meter_fault"])
+        if "used" in reply:
+            self._note_use(reply["used"])
+        if self.loaded is not None and do != "stop" and not self._link.target.is_local:
+            # A board idles while it waits for the host. The local machine is the host, and does not.
+            self.add_rest(reply["idle_since_s"], reply["start_s"])
+        return reply
+
+    def add_rest(self, start_s: float, end_s: float) -> None:
+        assert self.loaded is not None
+        self.journal.add_phase(Phase("rest", self.loaded, start_s + self.shift_s, end_s + self.shift_s))
+
+    def add_load(self, repetition: int, start_s: float, end_s: float, libraries: tuple[Library, ...]) -> None:
+        self.loaded, runtime = repetition, self.journal.facts.runtime
+        self.journal.add_phase(Phase("load", repetition, start_s + self.shift_s, end_s + self.shift_s))
+        self.journal.update(runtime=replace(runtime, libraries=tuple(dict.fromkeys(runtime.libraries + libraries))))
+
+    def stop_process(self) -> None:
+        self.ask("stop")
+        self.loaded, self.charging, self._earlier_cpu_s = None, True, self.journal.facts.cpu_seconds
+
+    def _note_use(self, used: Message) -> None:
+        facts = self.journal.facts
+        runtime = replace(
+            facts.runtime,
+            threads=max(facts.runtime.threads, used["threads"]),
+            devices=facts.runtime.devices | used["devices"],
+            all_cpu_counted=facts.runtime.all_cpu_counted and used["all_cpu_counted"],
+        )
+        self.journal.update(runtime=runtime)
+        if self.charging:
+            peak = max(facts.peak_memory_bytes, used["peak_memory_bytes"])
+            self.journal.update(peak_memory_bytes=peak, cpu_seconds=self._earlier_cpu_s + used["cpu_seconds"])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wattmark.core.workload import Workload
+from wattmark.core.tasks import Request, Task, Workload
 from wattmark.harness.frames import Frame
 
 BATCH_BYTES = 768 << 20
@@ -19,38 +19,16 @@ STAGE_CALLS = 2000
 FIRST_CUT, CUT_EVERY, SHORTER_BY = 8, 24, 8
 
 
-@dataclass(frozen=True)
-class Request:
-    """One call: which frames, by index, and the rest of what the submission is told."""
-
-    frames: Sequence[int]
-    fields: dict[str, Any]
-
-
-def frame_order(workload: Workload, seed: int) -> list[int]:
-    """Still images are shuffled, so that a frame's place tells nothing. Video keeps its order."""
+def frame_order(task: Task, workload: Workload, seed: int) -> list[int]:
     order = list(range(len(workload.ids)))
-    if workload.task == "detect":
+    if task.delivery.order == "shuffled":
         random.Random(seed).shuffle(order)
     return order
 
 
-def requests(
-    workload: Workload, frames: Sequence[Frame], order: Sequence[int], batch_frames: int, memory_bytes: int
-) -> Iterator[Request]:
-    if workload.task == "track":
-        first_boxes = {clip.start: clip.first_xywh for clip in workload.clips}
-        for index in order:
-            yield Request(
-                [index], {"op": "init", "box": first_boxes[index]} if index in first_boxes else {"op": "update"}
-            )
-    elif workload.task == "navigate":
-        yield from (Request([index], {"op": "navigate"}) for index in order)
-    else:
-        most_bytes = min(BATCH_BYTES, memory_bytes * BATCH_SHARE_OF_MEMORY)
-        sized = ((index, frames[index].width * frames[index].height * 3) for index in order)
-        for batch in _grouped(sized, batch_frames, most_bytes):
-            yield Request(batch, {"op": "detect", "batched": batch_frames > 1})
+def batches(frames: Sequence[Frame], order: Sequence[int], batch_frames: int, memory_bytes: int) -> Iterator[list[int]]:
+    sized = ((index, frames[index].width * frames[index].height * 3) for index in order)
+    return _grouped(sized, batch_frames, min(BATCH_BYTES, memory_bytes * BATCH_SHARE_OF_MEMORY))
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,136 @@
-"""One unbroken stretch of a run: repetitions of the workload under a running meter, written to the journal."""
+"""Running one job on its target: taking the device, the repetitions under a running meter, the finished record."""
 
+import secrets
+import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Final
 
 import msgspec
 
-from wattmark.core.progress import Progress
-from wattmark.core.runs import Conditions
-from wattmark.core.workload import Clip, Workload
+from wattmark.core.errors import SetupError, listed
+from wattmark.core.progress import Progress, silent
+from wattmark.core.runs import Conditions, MeterFacts, RunFacts, Runtime
+from wattmark.core.tasks import Request, Workload
+from wattmark.core.version import VERSION
 from wattmark.harness import plan
-from wattmark.harness.frames import generated_frame, marked_xywh
+from wattmark.harness.frames import Frame, generated_frame, marked_xywh
 from wattmark.harness.job import Job
-from wattmark.harness.journal import Journal
-from wattmark.harness.link import Link
+from wattmark.harness.journal import Journal, Recorder
 from wattmark.harness.metering import Metering
-from wattmark.harness.process import Process
-from wattmark.harness.record import Call, Record
-from wattmark.harness.recorder import Recorder
-from wattmark.harness.replies import SubmissionFailedError
-from wattmark.harness.settings import TRACKER_REPETITIONS
+from wattmark.harness.process import Process, SubmissionFailedError
+from wattmark.harness.targets import Connection, Link, LinkLostError
+from wattmark.records.record import FORMAT, Call, Record
+from wattmark.records.store import check_vacancy, sole_writer
+
+# How long an agent waits for a silent host before it ends the run and frees the device.
+HOST_PATIENCE_S = 120
+
+_SIZES: Final = ("parameters", "macs")
 
 BATCH_SHRINKS_BY = 4
+
+
+class RunInterruptedError(SetupError):
+    """The harness or the target failed part-way, and the run can be resumed."""
+
+
+def run_job(
+    job: Job, connection: Connection, folder: Path, *, overwrite: bool = False, progress: Progress = silent
+) -> Record:
+    """Run the job, or resume it, into a record. A submission's failure is a record too."""
+    check_vacancy(folder, overwrite)
+    with connection.link() as link:
+        while not link.ask("claim", patience_s=HOST_PATIENCE_S)["claimed"]:
+            progress(f"Waiting for another run on {job.target.name}", 0, 0)
+        facts = _equip(job, link, folder)
+        with sole_writer(folder), tempfile.TemporaryDirectory(prefix="wattmark-warm-up-") as scratch:
+            check_vacancy(folder, overwrite)
+            journal = Journal(folder, facts, job.frames, overwrite)
+            try:
+                _conduct(RunSession(job, link, journal, progress, Path(scratch)), journal)
+            except BaseException as error:
+                with suppress(OSError):
+                    journal.save()
+                if isinstance(error, LinkLostError):
+                    raise RunInterruptedError(f"{error}; give the same command again to resume the run") from None
+                raise
+    return Record(folder, journal.facts, job.rules.task.answer)
+
+
+def _conduct(session: "RunSession", journal: Journal) -> None:
+    session.begin()
+    try:
+        session.run()
+    except SubmissionFailedError as failed:
+        session.finish()
+        journal.finish(failed.status, failed.failure)
+    else:
+        session.finish()
+        journal.finish("ok", None)
+
+
+def require_isolation(isolation: dict[str, str], target_name: str) -> None:
+    if isolation["level"] == "none":
+        raise SetupError(
+            f"strangers' code is not run without isolation, and on the target {target_name} {isolation['detail']}. "
+            'If you trust every submission, set isolation = "none"'
+        )
+
+
+def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
+    """Have the agent choose its meter and its sandbox; returns the facts that are known before the run."""
+    settings, manifest = job.settings, job.submission.manifest
+    hidden = [str(path.resolve()) for path in (*job.hidden, folder)]
+    reply = link.ask(
+        "equip",
+        meter=settings.meter,
+        rails=job.rules.rails,
+        isolation=settings.isolation,
+        hidden=hidden,
+        exposed=settings.expose,
+        variables=job.variables,
+    )
+    isolation, warnings = reply["isolation"], reply["warnings"]
+    if settings.isolation == "bubblewrap":
+        require_isolation(isolation, job.target.name)
+    if settings.isolation == "auto" and isolation["level"] == "none" and not job.submission.is_reference:
+        warnings.append(f"the submission ran without isolation: {isolation['detail']}")
+    if resized := job.frames.resized_clips():
+        warnings.append(f"the image changes size within {listed(resized)}; the labels' size is used to score it")
+    return RunFacts(
+        format=FORMAT,
+        wattmark=VERSION,
+        rules=job.rules.name,
+        task=job.rules.task.name,
+        status="harness_error",
+        submission=job.submission.identity,
+        dataset=job.dataset,
+        frames_sha256=job.frames.sha256,
+        split=job.split,
+        frames=len(job.frames.frames),
+        repetitions=settings.repeats or 1,
+        target=job.target.name,
+        machine=link.machine,
+        isolation=isolation["level"],
+        meter=msgspec.convert(reply["meter"], MeterFacts),
+        settings=job.recorded_settings(),
+        order_seed=secrets.randbits(48),
+        batch_frames=0,
+        peak_memory_bytes=0,
+        cpu_seconds=0.0,
+        model={key: count for key in _SIZES if (count := getattr(manifest, key)) is not None},
+        runtime=Runtime(environment=reply["environment"]),
+        sessions=(),
+        warnings=tuple(warnings),
+    )
 
 
 class RunSession:
     def __init__(self, job: Job, link: Link, journal: Journal, progress: Progress, scratch: Path) -> None:
         self._job, self._link, self._journal, self._progress = job, link, journal, progress
-        self._name = job.package.manifest.name
+        self._name = job.submission.manifest.name
         self._limits = job.settings.limits(link.machine.memory_bytes)
         self._memory_bytes = min(link.machine.memory_bytes, int(self._limits["memory_bytes"] or 0))
         self._batch_frames, self._warm_up_frames = job.rules.timing.batch_frames, job.settings.warm_up
@@ -35,7 +139,7 @@ class RunSession:
         like = job.frames.frames[0]
         self._frames = [*job.frames.frames, generated_frame(scratch / f"frame{like.suffix}", like.width, like.height)]
         self._placed = self._place([(frame.file, frame.sha256) for frame in self._frames])
-        self._sources = self._place([(file.path, file.sha256) for file in job.package.files if file.link is None])
+        self._sources = self._place([(file.path, file.sha256) for file in job.submission.files if file.link is None])
         self._recorder = Recorder(link, journal)
         self._metering = Metering(job, self._recorder, progress)
 
@@ -79,7 +183,7 @@ class RunSession:
     def _repeat(self, repetition: int) -> None:
         """Each repetition has a fresh process, so that none can profit from having seen the frames."""
         workload, journal = self._job.frames.workload, self._journal
-        order = plan.frame_order(workload, journal.facts.order_seed + repetition)
+        order = plan.frame_order(self._job.rules.task, workload, journal.facts.order_seed + repetition)
         process, staging = self._start(repetition, order)
         self._metering.rest_before_calls()
         calls = self._requests(workload, order[journal.done.get(repetition, 0) :], process)
@@ -114,8 +218,8 @@ class RunSession:
         spent_s = Record(journal.folder, journal.facts).timed(repetition)[0].seconds.sum() if journal.done else 0.0
         process = Process(job, self._recorder.ask, self._frames, self._placed)
         start_s = process.start(self._sources, self._limits, float(spent_s))
-        if job.rules.task == "track" and job.settings.repeats is None and not journal.done and repetition == 0:
-            journal.update(repetitions=1 if process.deterministic else TRACKER_REPETITIONS)
+        if job.settings.repeats is None and not journal.done and repetition == 0:
+            journal.update(repetitions=1 if process.deterministic else job.rules.task.repetitions)
         journal.warn(*process.warnings)
         journal.save()
 
@@ -133,18 +237,22 @@ class RunSession:
         journal.update_session(round_trip_s=loaded.round_trip_s)
         return process, staging
 
-    def _warm_up(self, process: Process) -> list[plan.Request]:
-        """A tracker gets one frame more, for `init`."""
-        generated, task, frame = len(self._frames) - 1, self._job.rules.task, self._frames[-1]
-        calls = self._requests(Workload(task, (), ()), [generated] * self._warm_up_frames, process)
-        if calls and task == "track":
-            clip = Clip("", generated, generated + 1, marked_xywh(frame.width, frame.height))
-            return self._requests(Workload(task, (), (), (clip,)), [generated], process) + calls
-        return calls
+    def _warm_up(self, process: Process) -> list[Request]:
+        """Calls on the generated frame. A clip gets one frame more, since its first only starts it."""
+        generated, frame, count = len(self._frames) - 1, self._frames[-1], self._warm_up_frames
+        if not count:
+            return []
+        clips = self._job.rules.task.generated_clips(count + 1, marked_xywh(frame.width, frame.height))
+        count += len(clips)
+        calls = self._requests(Workload((), (), clips), range(count), process, [frame] * count)
+        return [Request([generated] * len(call.frames), call.fields) for call in calls]
 
-    def _requests(self, workload: Workload, order: Sequence[int], process: Process) -> list[plan.Request]:
+    def _requests(
+        self, workload: Workload, order: Sequence[int], process: Process, frames: Sequence[Frame] | None = None
+    ) -> list[Request]:
         batch_frames = self._batch_frames if process.batches else 1
-        return list(plan.requests(workload, self._frames, order, batch_frames, self._memory_bytes))
+        batches = plan.batches(frames or self._frames, order, batch_frames, self._memory_bytes)
+        return list(self._job.rules.task.requests(workload, batches, batch_frames > 1))
 
     def _show_progress(self, repetition: int) -> None:
         frames = len(self._job.frames.frames)

@@ -1,13 +1,30 @@
-"""The machines that run submissions: this one, or one reached through the user's own ssh."""
+"""The machines that run submissions, this one or one reached through the user's own ssh, and the link to them.
 
+The agent's code travels over the link, so a target installs nothing.
+"""
+
+import base64
 import hashlib
+import io
+import json
 import re
 import shlex
+import shutil
+import subprocess
 import sys
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from typing import IO, Any
+
+import msgspec
 
 from wattmark.core.errors import InputError, SetupError
+from wattmark.core.runs import Machine
 
 LOCAL = "local"
 
@@ -16,6 +33,25 @@ _SSH = re.compile(r"ssh://(?:(?P<user>\w[\w.@-]*)@)?(?P<host>\w[\w.-]*|\[[0-9A-F
 _SSH_OPTIONS = ("-T", "-a", "-x", "-oConnectTimeout=20", "-oServerAliveInterval=15", "-oServerAliveCountMax=4")
 # In a bare locale, Python 3.6 can open no file with a letter beyond ASCII in its name.
 _IN_UTF8 = ("env", "LC_ALL=C.UTF-8")
+
+Message = dict[str, Any]
+
+_HELLO = b'{"wattmark_agent"'
+_CLEARING_UP_S = 30
+_FIRST_LINE = "import sys; exec(sys.stdin.buffer.readline())"
+_BOOTSTRAP = """
+import base64, io, shutil, sys, tempfile, zipfile
+if sys.version_info < (3, 6):
+    sys.exit("Wattmark needs Python 3.6 or later on the target")
+sys.dont_write_bytecode = True
+sys.path[0] = tempfile.mkdtemp(prefix="wattmark-agent-")
+try:
+    zipfile.ZipFile(io.BytesIO(base64.b64decode(%r))).extractall(sys.path[0])
+    from wattmark_agent.main import main
+    main()
+finally:
+    shutil.rmtree(sys.path[0])
+"""
 
 
 @dataclass(frozen=True)
@@ -59,3 +95,150 @@ class Target:
         port = ["-p", match["port"]] if match["port"] else []
         remote = shlex.join([*_IN_UTF8, self.python or "python3", "-c", script])
         return ["ssh", *_SSH_OPTIONS, *user, *port, "--", match["host"].strip("[]"), remote]
+
+
+class LinkLostError(SetupError):
+    """The agent or the connection to it ended, or the target could not go on."""
+
+
+@cache
+def _agent_program() -> bytes:
+    folder, packed = Path(__file__).with_name("agent"), io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(folder.rglob("*.py")):
+            archive.writestr(f"wattmark_agent/{path.relative_to(folder).as_posix()}", path.read_bytes())
+    return f"exec({_BOOTSTRAP % base64.b64encode(packed.getvalue())!r})\n".encode()
+
+
+class Link:
+    def __init__(self, target: Target, process: "subprocess.Popen[bytes]", complaints: IO[bytes]) -> None:
+        assert process.stdin
+        assert process.stdout
+        self.target = target
+        self._process, self._orders, self._replies, self._complaints = (
+            process,
+            process.stdin,
+            process.stdout,
+            complaints,
+        )
+        with suppress(BrokenPipeError):
+            self._orders.write(_agent_program())
+            self._orders.flush()
+        # A login script may print before the agent does.
+        hello = next((line[line.index(_HELLO) :] for line in self._replies if _HELLO in line), None)
+        if hello is None:
+            raise SetupError(f"could not start on the target {target.name}: {self._last_complaint()}")
+        self.machine = msgspec.convert(json.loads(hello)["wattmark_agent"], Machine)
+
+    def ask(self, do: str, **order: Any) -> Message:
+        with suppress(BrokenPipeError):  # The reply, or its absence, says why.
+            self._send(do, order)
+            self._orders.flush()
+        line = self._replies.readline()
+        if not line.endswith(b"\n"):
+            raise LinkLostError(f"lost the target {self.target.name}: {self._last_complaint()}")
+        reply: Message = json.loads(line)
+        if "error" in reply:
+            raise LinkLostError(f"on the target {self.target.name}: {reply['error']}")
+        return reply
+
+    def place(self, files: Iterable[tuple[Path, str]]) -> Iterator[str]:
+        """Where the target finds each (file, SHA-256). A remote one is sent whatever its cache lacks."""
+        if self.target.is_local:
+            yield from (str(path.absolute()) for path, _ in files)
+            return
+        files = list(files)
+        sizes = {sha256: path.stat().st_size for path, sha256 in files}
+        reply = self.ask("missing", files=list(sizes.items()))
+        missing = set(reply["missing"])
+        for path, sha256 in files:
+            if sha256 in missing:
+                missing.remove(sha256)
+                self._store(path, sha256)
+            yield f"{reply['folder']}/{sha256}"
+        self.ask("clock")
+
+    def _store(self, path: Path, sha256: str) -> None:
+        try:
+            with open(path, "rb") as file:
+                self._send("store", {"sha256": sha256, "bytes": path.stat().st_size})
+                shutil.copyfileobj(file, self._orders)
+        except BrokenPipeError:
+            self.ask("clock")
+
+    def _send(self, do: str, order: Message) -> None:
+        # The standard encoder, since file names may hold bytes that are not UTF-8.
+        self._orders.write(json.dumps({"do": do, **order}).encode() + b"\n")
+
+    def _last_complaint(self) -> str:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(2)
+        self._complaints.seek(0)
+        return self._complaints.read().decode(errors="replace").strip().rpartition("\n")[2] or "the connection ended"
+
+
+@contextmanager
+def connect(target: Target) -> Iterator[Link]:
+    """An agent on the target. Hanging up is its order to end every process and remove every file of the run."""
+    with tempfile.TemporaryFile() as complaints:
+        command = target.command(_FIRST_LINE)
+        try:
+            # A local agent outlives a kill of our process group, to clear up. ssh keeps the terminal, to ask passwords.
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=complaints,
+                start_new_session=target.is_local,
+                cwd=target.folder if target.is_local else None,
+            )
+        except OSError as error:
+            raise SetupError(f"cannot start {command[0]} for the target {target.name}: {error.strerror}") from None
+        try:
+            yield Link(target, process, complaints)
+        finally:
+            for pipe in filter(None, (process.stdin, process.stdout)):
+                with suppress(BrokenPipeError):
+                    pipe.close()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_CLEARING_UP_S)
+            process.kill()
+            process.wait()
+
+
+class Connection:
+    """One agent on a target for run after run, so that ssh logs in once. It starts when first needed."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._held = ExitStack()
+        self._link: Link | None = None
+
+    @contextmanager
+    def link(self) -> Iterator[Link]:
+        """For one run. Afterwards the agent lets go of the device; after an error it is hung up on."""
+        if self._link is None or not self._released(self._link):
+            self._link = self._held.enter_context(connect(self.target))
+        try:
+            yield self._link
+        except BaseException:
+            self.close()
+            raise
+        self._released(self._link)
+
+    def survey(self, *, isolation_only: bool = False) -> Message:
+        """What the target is and what it offers: `machine`, `isolation`, `meters` and `runtimes`."""
+        with self.link() as link:
+            return {"machine": link.machine, **link.ask("survey", isolation_only=isolation_only)}
+
+    def close(self) -> None:
+        self._link = None
+        self._held.close()
+
+    def _released(self, link: Link) -> bool:
+        """Whether the agent is still there, and now as if it had just started."""
+        try:
+            link.ask("release")
+        except LinkLostError:
+            self.close()
+        return self._link is not None

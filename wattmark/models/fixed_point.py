@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper, version_converter
 
 from wattmark.core.errors import InputError
-from wattmark.models.folding import count_readers, without_batch_norm
+from wattmark.models.onnx_files import count_readers, without_batch_norm
 
 Tensor = NDArray[np.float32]
 

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from wattmark.core.leaderboard import Leaderboard, Row
-from wattmark.reports.charts.chart import Axis, axis
-from wattmark.reports.comparison import format_points
-from wattmark.reports.metric_names import metric_name
-from wattmark.reports.standings import groups
-from wattmark.scorers.intervals import Interval, bootstrap
+from wattmark.ranking.intervals import Interval, bootstrap
+from wattmark.reports.charts import Axis, axis
+from wattmark.reports.comparison import format_points, gain_in_points, gap_words
 
 LEADERS = 8
 
 
 @dataclass(frozen=True)
 class Gap:
-    """A row's accuracy less that of the row ranked next, in hundredths."""
+    """A row's accuracy against that of the row ranked next, as `gain_in_points` gives it."""
 
     below: Row
     points: float
@@ -31,7 +29,11 @@ class Gap:
 
 class Certainty:
     def __init__(self, board: Leaderboard) -> None:
-        self._rules = board.rules
+        self._rules, self._accuracy, self._ranked_by = (
+            board.rules,
+            board.accuracy,
+            board.glossary[board.rules.ranked_by],
+        )
         resamplers = [
             (row, row.entry.score.resampler)
             for row in board.rows
@@ -41,12 +43,16 @@ class Certainty:
         self._positions = {id(row): position for position, (row, _) in enumerate(resamplers)}
         self._bootstrap = bootstrap(make() for _, make in resamplers) if resamplers else None
         self.note = self._bootstrap.note if self._bootstrap else ""
-        ranked = ([row for row in rows if row.rank is not None] for rows in groups(board).values())
+        ranked = ([row for row in rows if row.rank is not None] for rows in board.groups().values())
         self._gaps = {id(upper): self._gap(upper, lower) for rows in ranked for upper, lower in pairwise(rows)}
 
     def interval(self, row: Row) -> Interval | None:
         position = self._positions.get(id(row))
-        return None if self._bootstrap is None or position is None else self._bootstrap.interval(position)
+        return (
+            None
+            if self._bootstrap is None or position is None
+            else self._bootstrap.interval(position, self._accuracy.bounds)
+        )
 
     def gap_below(self, row: Row) -> Gap | None:
         return self._gaps.get(id(row))
@@ -56,16 +62,16 @@ class Certainty:
         key = self._rules.accuracy
         shown = [(row, interval) for row in rows if row.rank and (interval := self.interval(row))][:LEADERS]
         ends = [end for row, span in shown for end in (span.low, span.high, row.entry.metrics[key]) if end is not None]
-        return [row for row, _ in shown], axis(metric_name(key).label, min(ends, default=0), max(ends, default=1))
+        return [row for row, _ in shown], axis(self._accuracy.label, min(ends, default=0), max(ends, default=1))
 
     def verdict(self, rows: Sequence[Row]) -> str | None:
         """Is the first of a group really ahead of the second?"""
         gap = self.gap_below(rows[0])
         if gap is None:
             return None
-        first, second, accuracy = rows[0].entry.name, gap.below.entry.name, metric_name(self._rules.accuracy).label
+        first, second, accuracy = rows[0].entry.name, gap.below.entry.name, self._accuracy.label
         if gap.points:
-            lead = f"{format_points(abs(gap.points))} points of {accuracy} {'ahead of' if gap.points > 0 else 'behind'}"
+            lead = f"{gap_words(self._accuracy, gap.points)} {'ahead of' if gap.points > 0 else 'behind'}"
         else:
             lead = f"level on {accuracy} with"
         low, high = (gap.low, gap.high) if gap.points >= 0 else (-gap.high, -gap.low)
@@ -74,7 +80,7 @@ class Certainty:
             return f"Yes. {finding}." if gap.separated else f"The data cannot tell. {finding}."
         answer = "That gap is no accident of the sample" if gap.separated else "The data cannot separate the two"
         return (
-            f"{finding}. {answer}. The ranking is by {metric_name(self._rules.ranked_by).label.lower()}, "
+            f"{finding}. {answer}. The ranking is by {self._ranked_by.label.lower()}, "
             f"and the interval is of {accuracy} alone: it says nothing of speed or energy."
         )
 
@@ -87,4 +93,5 @@ class Certainty:
         if difference is None:
             return None
         separated = self._bootstrap.separates(first, second)
-        return Gap(lower, 100 * (ours - theirs), 100 * difference.low, 100 * difference.high, separated)
+        low, high = sorted(gain_in_points(self._accuracy, end) for end in (difference.low, difference.high))
+        return Gap(lower, gain_in_points(self._accuracy, ours - theirs), low, high, separated)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
-from wattmark.reports.metric_names import TIMES, format_number, metric_name
+from wattmark.core.metrics import Metric, format_number
 from wattmark.reports.provenance import source
 from wattmark.reports.standings import fullest_key
+from wattmark.reports.tables import TIMES
 
 ENERGY_MEASURES = ("energy_per_frame_j", "energy_j")
 
@@ -27,67 +28,76 @@ class Point:
 class TradeOff:
     """Accuracy against energy or speed, for entries on one footing."""
 
-    accuracy_key: str
-    cost_key: str
+    accuracy: Metric
+    cost: Metric
     points: Sequence[Point]
 
     @property
     def front(self) -> list[Point]:
         """The points that no other matches on both counts and beats on one, cheapest first."""
-        sign = 1 if metric_name(self.cost_key).lower_is_better else -1
         front: list[Point] = []
-        for point in sorted(self.points, key=lambda point: (sign * point.cost, -point.accuracy)):
-            last = front[-1] if front else None
-            if not last or point.accuracy > last.accuracy or (point.cost, point.accuracy) == (last.cost, last.accuracy):
+        gain = self.accuracy.sign
+        for point in sorted(self.points, key=lambda point: (-self.cost.sign * point.cost, -gain * point.accuracy)):
+            last = front[-1] if front else point
+            if gain * (point.accuracy - last.accuracy) > 0 or (point.cost, point.accuracy) == (
+                last.cost,
+                last.accuracy,
+            ):
                 front.append(point)
         return front
 
 
-def trade_offs(accuracy_key: str, rows: Sequence[Row]) -> list[TradeOff]:
+def trade_offs(board: Leaderboard, rows: Sequence[Row]) -> list[TradeOff]:
     """Against energy and against speed, for each footing. An entry alone on its footing is shown only if all are."""
     footings: dict[object, list[Row]] = {}
     for row in rows:
-        if not row.entry.barred and row.entry.metrics.get(accuracy_key) is not None:
+        if not row.entry.barred and row.entry.metrics.get(board.rules.accuracy) is not None:
             footings.setdefault(footing(row.entry), []).append(row)
     found = []
     for peers in footings.values():
         energy_key = fullest_key([row.entry for row in peers], *ENERGY_MEASURES, "power_w")
-        found += [_trade_off(accuracy_key, key, peers) for key in (energy_key, "fps")]
+        found += [_trade_off(board.accuracy, board.glossary[key], peers) for key in (energy_key, "fps")]
     least = 2 if any(len(trade_off.points) > 1 for trade_off in found) else 1
     return [trade_off for trade_off in found if len(trade_off.points) >= least]
 
 
-def _trade_off(accuracy_key: str, cost_key: str, rows: Sequence[Row]) -> TradeOff:
-    figures = [(row, row.entry.metrics.get(cost_key), row.entry.metrics.get(accuracy_key)) for row in rows]
-    points = [
-        Point(row, cost, accuracy) for row, cost, accuracy in figures if cost is not None and accuracy is not None
-    ]
-    return TradeOff(accuracy_key, cost_key, points)
+def _trade_off(accuracy: Metric, cost: Metric, rows: Sequence[Row]) -> TradeOff:
+    figures = [(row, row.entry.metrics.get(cost.key), row.entry.metrics.get(accuracy.key)) for row in rows]
+    return TradeOff(accuracy, cost, [Point(row, x, y) for row, x, y in figures if x is not None and y is not None])
 
 
 @dataclass(frozen=True)
 class Comparison:
     entry: Entry
     baseline: Entry
-    accuracy_key: str
+    accuracy: Metric
     points: float
-    """The gain in accuracy, in hundredths."""
+    """The gain in accuracy, as `gain_in_points` gives it."""
     speed_ratio: float | None
     energy_ratio: float | None
 
     @property
     def sentence(self) -> str:
-        accuracy = metric_name(self.accuracy_key).label
         if self.points:
-            gain = f"{format_points(abs(self.points))} points of {accuracy} {'better' if self.points > 0 else 'worse'}"
+            gain = f"{gap_words(self.accuracy, self.points)} {'better' if self.points > 0 else 'worse'}"
             opening = f"{self.entry.name} is {gain} than {self.baseline.name}"
         else:
-            opening = f"{self.entry.name} has the same {accuracy} as {self.baseline.name}"
+            opening = f"{self.entry.name} has the same {self.accuracy.label} as {self.baseline.name}"
         kind = self.entry.meter.kind if self.entry.meter else ""
         speed = "speed" if kind in ("", "measured", "estimated") else f"{kind} speed"
         ratios = [(self.speed_ratio, speed), (self.energy_ratio, f"{kind} energy".strip())]
         costs = " and ".join(f"{format_ratio(ratio)} the {what}" for ratio, what in ratios if ratio is not None)
         return f"{opening}, at {costs}." if costs else f"{opening}."
+
+
+def gain_in_points(metric: Metric, difference: float) -> float:
+    """Above 0 for the better. In hundredths for an accuracy that ends at 1, and in its own unit for any other."""
+    return metric.sign * difference * (100 if metric.in_points else metric.scale)
+
+
+def gap_words(metric: Metric, points: float) -> str:
+    unit = "points" if metric.in_points else metric.unit
+    return f"{format_points(abs(points))} {f'{unit} of' if unit else 'in'} {metric.label}"
 
 
 def format_points(points: float) -> str:
@@ -109,7 +119,7 @@ def compared_with_baseline(board: Leaderboard, entry: Entry) -> Comparison | Non
     if ours is None or theirs is None:
         return None
     speed, energy = _ratio(entry, baseline, "fps"), _ratio(entry, baseline, *ENERGY_MEASURES)
-    return Comparison(entry, baseline, key, 100 * (ours - theirs), speed, energy)
+    return Comparison(entry, baseline, board.accuracy, gain_in_points(board.accuracy, ours - theirs), speed, energy)
 
 
 def _published(entry: Entry) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
-from wattmark.core.scores import Metrics
+from wattmark.core.metrics import Metrics
 from wattmark.reports.provenance import meter_name, without_user
 from wattmark.reports.standings import entry_reason, reason
 
@@ -24,6 +24,8 @@ def leaderboard_document(board: Leaderboard, *, private: bool) -> Document:
         "title": board.title,
         "rules": board.rules.name,
         "ranked_by": board.rules.ranked_by,
+        "formula": board.rules.formula and board.rules.formula.text,
+        "lowest_wins": board.glossary[board.rules.ranked_by].better == "lower",
         "dataset": board.dataset and {"name": board.dataset.name, "sha256": board.dataset.sha256},
         "baseline": board.baseline,
         "mean_energy_j": {place(group): mean for group, mean in board.mean_energy_j.items()},

@@ -1,11 +1,101 @@
-"""The static site of a leaderboard. It needs no server, and unless the data is public it is safe to publish."""
+"""The static site of a leaderboard: its tables as files, its pages, and putting it in the place of an earlier one.
 
-from collections.abc import Sequence
+It needs no server, and unless the data is public it is safe to publish.
+"""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Leaderboard
+from wattmark.files.writing import write_atomically, write_text
 from wattmark.reports.certainty import Certainty
-from wattmark.reports.downloads import write_downloads
+from wattmark.reports.comparison import compared_with_baseline
+from wattmark.reports.documents import leaderboard_document
+from wattmark.reports.standings import flat_table, standings_tables
+from wattmark.reports.tables import LATEX_NEEDS, markdown_text, to_csv, to_latex, to_markdown
+
+LISTING = ".wattmark-files"
+_DRAFT_PREFIX = ".draft-"
+
+
+def check_site_place(site: Path) -> None:
+    if site.exists() and not site.is_dir():
+        raise InputError(f"{site}: is a file, and a site is a folder; choose another place")
+    if not (site / LISTING).exists() and any(not path.name.startswith(".") for path in site.glob("*")):
+        raise InputError(f"{site}: holds files that Wattmark did not write; choose an empty or new folder")
+
+
+@contextmanager
+def site_draft(site: Path) -> Iterator[Path]:
+    """An empty folder to fill. Afterwards the last site's files go, stale images too; a `.git` or `CNAME` stays."""
+    check_site_place(site)
+    site.mkdir(parents=True, exist_ok=True)
+    for abandoned in site.glob(f"{_DRAFT_PREFIX}*"):
+        shutil.rmtree(abandoned)
+    with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=site) as holder:
+        draft = Path(holder)
+        yield draft
+        new = {path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()}
+        old = set((site / LISTING).read_text("utf-8").splitlines()) if (site / LISTING).exists() else set()
+        _list(site, old | new)
+        for name in old - new:
+            if (site / name).resolve().is_relative_to(site.resolve()):
+                (site / name).unlink(missing_ok=True)
+                with suppress(OSError):
+                    (site / name).parent.rmdir()
+        for name in new:
+            (site / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(site / name)
+        _list(site, new)
+
+
+def _list(site: Path, names: set[str]) -> None:
+    write_atomically(site / LISTING, "".join(f"{name}\n" for name in sorted(names)).encode())
+
+
+def write_downloads(board: Leaderboard, certainty: Certainty, stem: Path) -> None:
+    tables, flat = standings_tables(board), to_csv(flat_table(board))
+    contents = {
+        # Without the mark, Excel misreads anything but ASCII.
+        ".csv": flat if flat.isascii() else "\N{BYTE ORDER MARK}" + flat,
+        ".json": _json(board, certainty),
+        ".md": "\n".join([*map(to_markdown, tables), *(f"{markdown_text(p)}\n" for p in _summary(board, certainty))]),
+        ".tex": "\n".join([LATEX_NEEDS, *map(to_latex, tables)]),
+    }
+    for suffix, content in contents.items():
+        write_text(stem.with_suffix(suffix), content)
+
+
+def _summary(board: Leaderboard, certainty: Certainty) -> Iterator[str]:
+    """What a CI job's summary says below the tables."""
+    for rows in board.groups().values():
+        if verdict := certainty.verdict(rows):
+            yield f"Is first really ahead of second? {verdict}"
+    if comparison := next(filter(None, (compared_with_baseline(board, row.entry) for row in board.rows)), None):
+        yield f"Against the baseline: {comparison.sentence}"
+    dataset = f" Dataset: {board.dataset.name}, SHA-256 {board.dataset.sha256}." if board.dataset else ""
+    yield f"Rules: {board.rules.name}.{dataset}"
+
+
+def _json(board: Leaderboard, certainty: Certainty) -> str:
+    """The command line's document, the intervals and the comparison with the baseline."""
+    document = leaderboard_document(board, private=False)
+    for row, fields in zip(board.rows, document["rows"], strict=True):
+        interval, gap = certainty.interval(row), certainty.gap_below(row)
+        fields["accuracy_interval"] = interval and [interval.low, interval.high]
+        fields["separated_from_next"] = gap and gap.separated
+        comparison = compared_with_baseline(board, row.entry)
+        fields["against_baseline"] = comparison and {
+            "points": comparison.points,
+            "speed_ratio": comparison.speed_ratio,
+            "energy_ratio": comparison.energy_ratio,
+        }
+    return json.dumps(document, ensure_ascii=False, indent=2) + "\n"
 
 
 def write_tables(board: Leaderboard, folder: Path) -> None:
@@ -23,15 +113,15 @@ def write_site(
 ) -> None:
     """Fill an empty folder. `published` is shown below `board`; `links` are titles and hrefs relative to the folder.
 
-    `own_runs` marks one team's few runs: numbered names are checkpoints, and every chart also gets its files.
+    `own_runs` marks one team's few runs: numbered names are checkpoints, and every chart is also saved as PNG.
     """
     # The libraries that draw take longer to load than the tables take to write.
-    from wattmark.reports.pages.standing import build_standing
-    from wattmark.reports.pages.writing import write_pages
+    from wattmark.reports.front_page import build_standing
+    from wattmark.reports.pages import write_pages
 
     folder.mkdir(parents=True, exist_ok=True)
     standing = build_standing(board, folder, "leaderboard", own_runs=own_runs)
     beside = build_standing(published, folder, "published") if published else None
     for shown in filter(None, (standing, beside)):
         write_downloads(shown.board, shown.certainty, folder / shown.stem)
-    write_pages(standing, beside, folder, links, chart_files=own_runs)
+    write_pages(standing, beside, folder, links, with_png=own_runs)

@@ -1,24 +1,18 @@
-"""A leaderboard as tables: one a group for people, and one flat table for programs."""
+"""A leaderboard and its entries as tables: for people, and one flat table for programs."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
-from wattmark.core.rules import Rules
-from wattmark.reports.metric_names import format_metric, heading
+from wattmark.core.metrics import Glossary, Metrics
+from wattmark.ranking.formulas import formula_keys
 from wattmark.reports.provenance import meters_of, ran_on_notes, source, source_note, without_user
 from wattmark.reports.tables import Cell, Figure, TextTable
 
-MOST_ACCURACY_COLUMNS = 4
-# What stands beside the headline under rules with more metrics than that.
-_TELLING = ("ap50", "ap75", "ap_easy_ignore", "ap_hard_ignore", "rmse", "f1")
 TOTALS = ("total", "published_total")
 
-
-def groups(board: Leaderboard) -> dict[str, list[Row]]:
-    found: dict[str, list[Row]] = {}
-    for row in board.rows:
-        found.setdefault(row.group, []).append(row)
-    return found
+_SPREAD = {"stdev": "Standard deviation", "min": "Least", "max": "Most"}
 
 
 def status_words(entry: Entry) -> str:
@@ -39,36 +33,39 @@ def fullest_key(entries: Sequence[Entry], *keys: str) -> str:
     return max(keys, key=lambda key: sum(entry.metrics.get(key) is not None for entry in entries))
 
 
-def shown_keys(rules: Rules, entries: Sequence[Entry], costs: Iterable[str]) -> list[str]:
-    """The leading accuracy metrics, these costs and the totals, less any that no entry has."""
-    others = [key for key in rules.metrics if key != rules.accuracy]
-    if len(others) >= MOST_ACCURACY_COLUMNS:
-        others = [key for key in others if key in _TELLING]
-    known = [key for key in (*others, *costs, *TOTALS) if any(entry.metrics.get(key) is not None for entry in entries)]
-    return list(dict.fromkeys([rules.accuracy, *known]))
+def shown_keys(board: Leaderboard, entries: Sequence[Entry], costs: Iterable[str]) -> list[str]:
+    """The leading accuracy metrics, these costs, what the formula names and the totals, less any that no entry has."""
+    rules = board.rules
+    leading = [metric.key for metric in rules.metrics if not metric.minor]
+    keys = [rules.accuracy] if rules.metrics else []
+    keys += [*leading, *costs, *(key for key in formula_keys(rules) if key != "frames"), *TOTALS]
+    known = (key for key in keys if key == rules.ranked_by or any(e.metrics.get(key) is not None for e in entries))
+    return list(dict.fromkeys(known))
 
 
 def standings_tables(board: Leaderboard) -> list[TextTable]:
-    return [_group_table(board, group, rows) for group, rows in groups(board).items()]
+    return [_group_table(board, group, rows) for group, rows in board.groups().items()]
 
 
 def _group_table(board: Leaderboard, group: str, rows: Sequence[Row]) -> TextTable:
     entries = [row.entry for row in rows]
-    keys = shown_keys(board.rules, entries, ("fps", "power_w", fullest_key(entries, "energy_j", "energy_per_frame_j")))
+    keys = shown_keys(board, entries, ("fps", "power_w", fullest_key(entries, "energy_j", "energy_per_frame_j")))
     meters = meters_of(entries)
     kind = meters[0].kind if len(meters) == 1 else None
     labels = ["Rank", "Name", "Source"] if len(meters) > 1 else ["Rank", "Name"]
     cells: list[list[Cell]] = [
         [
             *(row.rank, row.entry.name, source(row.entry.meter))[: len(labels)],
-            *(Figure(key, row.entry.metrics.get(key)) for key in keys),
+            *(Figure(board.glossary[key], row.entry.metrics.get(key)) for key in keys),
         ]
         for row in rows
     ]
     notes = [*map(source_note, meters), *ran_on_notes(entries), *field_notes(board, group)]
+    if formula := board.rules.formula:
+        notes.insert(0, str(formula))
     notes += [f"Not ranked: {row.entry.name}: {explained(row)}" for row in rows if row.rank is None]
-    title = f"{board.title}: {without_user(group)}" if len(groups(board)) > 1 else board.title
-    return TextTable(title, [*labels, *(heading(key, kind) for key in keys)], cells, notes, len(labels))
+    title = f"{board.title}: {without_user(group)}" if len(board.groups()) > 1 else board.title
+    return TextTable(title, [*labels, *(board.glossary[key].heading(kind) for key in keys)], cells, notes, len(labels))
 
 
 def explained(row: Row) -> str:
@@ -80,13 +77,14 @@ def explained(row: Row) -> str:
 
 
 def field_notes(board: Leaderboard, group: str) -> list[str]:
-    mean = board.mean_energy_j.get(group)
-    return [] if mean is None else [f"Totals use a mean energy of {format_metric('energy_j', mean)} J."]
+    means = [(board.glossary[key], mean) for key, mean in board.means.get(group, {}).items()]
+    figures = [f"{metric.label.lower()} of {metric.format(mean)} {metric.unit}".strip() for metric, mean in means]
+    return [f"Totals use a mean {figure}." for figure in figures]
 
 
 def flat_table(board: Leaderboard) -> TextTable:
     """Every figure under its key, in SI."""
-    keys = list(dict.fromkeys([*board.rules.metrics, *(key for row in board.rows for key in row.entry.metrics)]))
+    keys = list(dict.fromkeys([*board.rules.accuracy_keys, *(key for row in board.rows for key in row.entry.metrics)]))
     columns = ["group", "rank", "name", "status", *keys, "kind", "scope", "target", "late", "reason", "ran_on"]
     rows: list[list[Cell]] = []
     for row in board.rows:
@@ -94,9 +92,60 @@ def flat_table(board: Leaderboard) -> TextTable:
         rows.append(
             [
                 *(without_user(row.group), row.rank, entry.name, entry.status),
-                *(Figure(key, entry.metrics.get(key)) for key in keys),
+                *(Figure(board.glossary[key], entry.metrics.get(key)) for key in keys),
                 *((meter.kind, meter.scope) if meter else (None, None)),
                 *(without_user(entry.target or ""), entry.late, reason(row), entry.ran_on),
             ]
         )
     return TextTable(board.title, columns, rows)
+
+
+def figures_table(entry: Entry, glossary: Glossary) -> TextTable:
+    """A row a metric, with its spread where the run was repeated."""
+    kind = entry.meter.kind if entry.meter else None
+    statistics = _SPREAD if entry.spread else {}
+    rows: list[list[Cell]] = [
+        [
+            glossary[key].heading(kind),
+            Figure(glossary[key], value),
+            *(Figure(glossary[key], entry.spread.get(key, {}).get(statistic)) for statistic in statistics),
+        ]
+        for key, value in entry.metrics.items()
+    ]
+    notes = [source_note(entry.meter)] if entry.meter else []
+    return TextTable("", ["Metric", "Value", *statistics.values()], rows, notes + ran_on_notes([entry]))
+
+
+def breakdown_table(what: str, metrics: Mapping[str, Metrics], glossary: Glossary) -> TextTable:
+    """A row for each class or sequence."""
+    named = dict.fromkeys(key for figures in metrics.values() for key in figures)
+    keys = [key for key in named if any(figures.get(key) is not None for figures in metrics.values())]
+    rows: list[list[Cell]] = [
+        [name, *(Figure(glossary[key], figures.get(key)) for key in keys)] for name, figures in metrics.items()
+    ]
+    return TextTable("", [what, *(glossary[key].heading() for key in keys)], rows)
+
+
+@dataclass(frozen=True)
+class DeviceTable:
+    targets: list[str]
+    rows: list[tuple[str, list[Row | None]]]
+    """A submission's name, and its row on each target."""
+
+
+def device_table(board: Leaderboard) -> DeviceTable | None:
+    placed = [(row.entry.target, row) for row in board.rows if row.entry.target is not None]
+    targets = list(dict.fromkeys(target for target, _ in placed))
+    if len(targets) < 2:
+        return None
+    on_one_target = Counter((target, row.entry.name) for target, row in placed)
+    shared_names = {name for (_, name), count in on_one_target.items() if count > 1}
+    seen: Counter[object] = Counter()
+    lines: dict[tuple[str, str | None, int], dict[str, Row]] = {}
+    for target, row in placed:
+        name, run = row.entry.name, row.entry.run
+        # Teams of one name are told apart by their files, since their order may differ from target to target.
+        files = run.facts.submission.sha256 if run and name in shared_names else None
+        seen[target, name, files] += 1
+        lines.setdefault((name, files, seen[target, name, files]), {})[target] = row
+    return DeviceTable(targets, [(name, [line.get(t) for t in targets]) for (name, _, _), line in lines.items()])

@@ -7,19 +7,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wattmark.reports.metric_names import NO_FIGURE, TIMES, format_metric
+from wattmark.core.metrics import NO_FIGURE, Metric, format_number
 
 
 @dataclass(frozen=True)
 class Figure:
     """A metric's value: rounded and in its heading's unit for people, exact and in SI for CSV."""
 
-    key: str
+    metric: Metric
     value: float | None
 
 
 Cell = str | int | float | Figure | None
 
+TIMES = "\N{MULTIPLICATION SIGN}"
 LATEX_NEEDS = r"% Needs \usepackage{booktabs,longtable} and, for names in Chinese, XeLaTeX with \usepackage{ctex}."
 _LATEX_ROWS_A_PAGE = 35
 _LATEX_NAME_LENGTH = 22
@@ -76,12 +77,12 @@ def one_line(text: str) -> str:
 
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, Figure):
-        return format_metric(cell.key, cell.value)
+        return cell.metric.format(cell.value)
     if isinstance(cell, str):
         return one_line(cell)
     if isinstance(cell, bool):
         return "yes" if cell else "no"
-    return format_metric("", cell)
+    return NO_FIGURE if cell is None else f"{cell:,}" if isinstance(cell, int) else format_number(cell, 4, 0)
 
 
 def to_csv(table: TextTable) -> str:
@@ -142,7 +143,7 @@ def to_latex(table: TextTable) -> str:
     )
     parts = [column.partition(" (") for column in table.columns]
     labels, units = [label for label, _, _ in parts], [unit and f"({unit}" for _, _, unit in parts]
-    head = [r"  \toprule", line(labels), *[line(units)] * any(units), r"  \midrule"]
+    head = [r"  \toprule", line(labels), *([line(units)] if any(units) else []), r"  \midrule"]
     body = [*map(line, texts), r"  \bottomrule"]
     caption = [rf"\caption{{{latex_text(table.title)}}}"] if table.title else []
     notes = [rf"\par\noindent{{\footnotesize {latex_text(note)}}}" for note in table.notes]

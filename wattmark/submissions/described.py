@@ -12,7 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from wattmark.core.errors import InputError, Problems, did_you_mean, listed
-from wattmark.core.files import read_text
+from wattmark.files.text import read_text
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest
 from wattmark.submissions.reference import copy_scripts
 from wattmark.submissions.settings import read_settings

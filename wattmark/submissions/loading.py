@@ -1,26 +1,50 @@
-"""From a reference name, a folder or a zip to the files that go to the target."""
+"""From a reference's name, a folder or a zip to the files that go to the target."""
 
 import hashlib
 import os
+import pkgutil
 import shutil
 import stat
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 
-from wattmark.core.archives import MAX_UNPACKED_BYTES, unpacked
 from wattmark.core.errors import InputError, did_you_mean
-from wattmark.core.files import child, file_sha256, subfolders
 from wattmark.core.runs import Identity
-from wattmark.submissions.catalogue import REFERENCES, build_reference
-from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, read_manifest
+from wattmark.files.archives import MAX_UNPACKED_BYTES, unpacked
+from wattmark.files.folders import child, subfolders
+from wattmark.files.text import file_sha256
+from wattmark.submissions import references
+from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, read_manifest, write_manifest
+from wattmark.submissions.reference import Reference
+from wattmark.submissions.settings import read_settings
+
+REFERENCES: Mapping[str, Reference] = {
+    reference.name: reference
+    for module in pkgutil.iter_modules(references.__path__, f"{references.__name__}.")
+    for reference in import_module(module.name).REFERENCES
+}
 
 MAX_FILES = 200_000
 _LEFT_OUT = frozenset({".git", "__pycache__", "__MACOSX", ".DS_Store", ".ipynb_checkpoints", ".mypy_cache"})
 # Folders that a team's working folder often holds: virtual environments, and records of earlier runs.
 _MARKS_OF_OTHER_FOLDERS = (["pyvenv.cfg"], ["record.json", "calls.jsonl"], ["unfinished.json", "calls.jsonl"])
+
+
+def build_reference(name: str, options: Mapping[str, object], folder: Path) -> Manifest:
+    """Fill an empty folder with the reference, manifest included. Options may be strings from the command line."""
+    if name not in REFERENCES:
+        hint = did_you_mean(name, REFERENCES)
+        raise InputError(f"{name!r} is not a reference submission{hint}; `wattmark submissions` lists them")
+    reference = REFERENCES[name]
+    chosen = read_settings(options, reference.options, name)
+    folder.mkdir(parents=True, exist_ok=True)
+    manifest = reference.build(folder, chosen)
+    write_manifest(folder, manifest)
+    return manifest
 
 
 @dataclass(frozen=True)
@@ -33,7 +57,9 @@ class PackedFile:
 
 
 @dataclass(frozen=True)
-class Package:
+class Submission:
+    """An opened submission: the files that go to the target."""
+
     manifest: Manifest
     files: tuple[PackedFile, ...]
     is_reference: bool = False
@@ -44,15 +70,23 @@ class Package:
         return Identity(self.manifest.name, hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest())
 
 
-def named(source: str, folder: Path = Path()) -> str | Path:
+def name_or_path(source: str, folder: Path = Path()) -> str | Path:
     """A reference's name, or else a path from the folder. A submission's folder of the same name comes first."""
     return source if source in REFERENCES and child(folder / source, MANIFEST_NAME) is None else folder / source
+
+
+def place_of(source: str | Path) -> Path | None:
+    """A submission's files, however the path to them is spelt. A reference has none."""
+    if isinstance(source, str):
+        return None
+    path = Path(os.path.realpath(source))
+    return path.parent if path.name.lower() == MANIFEST_NAME else path
 
 
 @contextmanager
 def open_submission(
     source: str | Path, options: Mapping[str, object] | None = None, leave_out: Collection[Path] = ()
-) -> Iterator[Package]:
+) -> Iterator[Submission]:
     """Open a reference by its name, or a folder or zip by its path.
 
     `leave_out` names what must not travel with a submission even if it lies in its folder, such as the dataset.
@@ -61,7 +95,7 @@ def open_submission(
         built = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wattmark-submission-")))
         if isinstance(source, str):
             manifest = build_reference(source, options or {}, built)
-            yield Package(manifest, _pack(built, manifest, ()), is_reference=True)
+            yield Submission(manifest, _pack(built, manifest, ()), is_reference=True)
             return
         folder = _with_manifest(stack.enter_context(unpacked(_located(source))))
         if options:
@@ -77,7 +111,7 @@ def open_submission(
             except InputError as error:
                 raise InputError(*(problem.replace(str(built), str(folder)) for problem in error.problems)) from None
             files = _pack(built, manifest, ())
-        yield Package(manifest, files)
+        yield Submission(manifest, files)
 
 
 def _located(path: Path) -> Path:

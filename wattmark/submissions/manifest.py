@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from wattmark.core.errors import InputError
-from wattmark.core.files import child, read_toml
-from wattmark.core.workload import Task
+from wattmark.files.folders import child
+from wattmark.files.text import read_toml
 
 MANIFEST_NAME = "submission.toml"
 
@@ -17,7 +17,7 @@ Count = Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
 
 class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     name: Name
-    task: Task
+    task: Name
     entry: Annotated[str, msgspec.Meta(pattern=r"^[\w.]+:[\w.]+$")] | None = None
     """`module:Class`, built once with `arguments` as keywords; for an adapter, `module:function`."""
     arguments: dict[str, Any] = {}

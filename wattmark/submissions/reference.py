@@ -4,12 +4,14 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
-from wattmark.core.workload import Task
+from wattmark.models.skynet import ANCHORS_WH, Network
 from wattmark.submissions.manifest import Manifest
+
+MODEL_NAME = "model.onnx"
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -19,15 +21,25 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 @dataclass(frozen=True)
 class Reference:
     name: str
-    task: Task
+    task: str
     summary: str
-    source: str
-    licence: str
-    needs: tuple[str, ...]
-    """Python packages on the target, beyond numpy and Pillow."""
     build: Callable[[Path, Any], Manifest]
     """Fills an empty folder, given an instance of `options`, with the same bytes every time."""
     options: type[Options] = Options
+    needs: tuple[str, ...] = ()
+    """Python packages on the target, beyond numpy and Pillow."""
+    source: str = "Wattmark"
+    licence: str = "MIT"
+
+    @classmethod
+    def script(cls, name: str, task: str, summary: str, entry: str) -> Self:
+        """One of our own that needs only a script, which `entry` names as `module:Class`."""
+
+        def build(folder: Path, options: Options) -> Manifest:
+            copy_scripts(folder, entry.partition(":")[0])
+            return Manifest(name, task, f"scripts.{entry}", deterministic=task == "track")
+
+        return cls(name, task, summary, build)
 
 
 def copy_scripts(folder: Path, *modules: str) -> None:
@@ -35,3 +47,33 @@ def copy_scripts(folder: Path, *modules: str) -> None:
     (folder / "scripts").mkdir(exist_ok=True)
     for module in ("__init__", *modules):
         shutil.copyfile(Path(__file__).with_name("scripts") / f"{module}.py", folder / "scripts" / f"{module}.py")
+
+
+def with_counts(manifest: Manifest, *graphs: Path) -> Manifest:
+    """The manifest with the parameters and MACs of these ONNX files, each of which runs once a frame."""
+    import onnx
+
+    from wattmark.models.onnx_files import count_macs, count_parameters
+
+    models = [onnx.load(graph) for graph in graphs]
+    return msgspec.structs.replace(
+        manifest, parameters=sum(map(count_parameters, models)), macs=sum(map(count_macs, models))
+    )
+
+
+def fill_skynet_folder(
+    folder: Path, name: str, network: Network, model: bytes, *, pipelined: bool = False, label: str | None = None
+) -> Manifest:
+    """Write the ONNX model and its scripts. The manifest is left for the caller to write."""
+    (folder / MODEL_NAME).write_bytes(model)
+    copy_scripts(folder, "runtime", "skynet")
+    return Manifest(
+        name=name,
+        task="detect",
+        entry="scripts.skynet:PipelinedDetector" if pipelined else "scripts.skynet:Detector",
+        arguments={"model": MODEL_NAME, "anchors_wh": [list(anchor) for anchor in ANCHORS_WH]}
+        | ({"label": label} if label else {}),
+        input="path" if pipelined else "array",
+        parameters=network.parameters,
+        macs=network.macs,
+    )

@@ -9,7 +9,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from wattmark.core.errors import SetupError
-from wattmark.core.writing import write_atomically
+from wattmark.files.writing import write_atomically
 
 SILENCE_LIMIT_S = 30
 

@@ -6,8 +6,8 @@ import textwrap
 import pytest
 
 from tests.harness.agent.meters.fakes import FakeMachine
-from wattmark.datasets.scenes import write_drone_scenes
-from wattmark.harness import pacing
+from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.harness import metering
 
 RULES = "dac-sdc-2019-gpu"
 MODEL = """
@@ -43,7 +43,7 @@ def machine(tmp_path, monkeypatch):
 def brisk(monkeypatch):
     """The fake sensors answer at once, and so need less time than a real one is given."""
     for name in ("FIRST_REST_S", "REST_S", "FIRST_PASS_S", "FEWEST_LAPS_WITHIN_S"):
-        monkeypatch.setattr(pacing, name, 0.3)
+        monkeypatch.setattr(metering, name, 0.3)
 
 
 @pytest.fixture(scope="session")

@@ -112,7 +112,7 @@ def test_the_bundle_has_what_the_platform_requires_and_no_images(export, hidden)
 )
 def test_every_family_gets_its_conformance_figures(export, tmp_path, module, rules):
     (tmp_path / "cases").mkdir()
-    cases = import_module(f"wattmark.contests.verify.{module}").cases(tmp_path / "cases")
+    cases = import_module(f"wattmark.api.verify.{module}").cases(tmp_path / "cases")
     case = next(case for case in cases if case.rules == rules and case.metrics.get("miou", 1))
     platform = export(rules, case.truth)
     (shutil.copytree if case.results.is_dir() else shutil.copy)(case.results, platform.upload / case.results.name)

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wattmark.core.errors import InputError
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.dac_sdc import drone
-from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.images import workload
 
 RULES = "dac-sdc-2020-fpga"
 BOX = (10, 20, 19, 29)
@@ -78,7 +79,7 @@ def test_a_real_run_gets_the_official_mean_in_both_formats(cli, shared, results)
 
 
 def test_each_image_of_a_real_broken_run_gets_the_official_overlap(shared):
-    from wattmark.contests.scoring import score
+    from wattmark.api.scoring import score
 
     data = shared / "dac-sdc/data"
     entry = score(RULES, data / "sample1000/labels", data / "sample1000/results/converted/sdu_broken.xml")
@@ -101,7 +102,7 @@ def test_a_real_training_frame_comes_with_its_image(shared):
     truth = read_truth(shared / "dac-sdc/data/train_layout")
     assert (truth.images, truth.classes, truth.sequences) == (("boat1/000001",), ("boat",), ("boat1",))
     assert truth.boxes.xyxy.tolist() == [[196, 164, 273, 323]]
-    assert drone.workload(truth).files[0].is_file()
+    assert workload(truth).files[0].is_file()
 
 
 def test_the_flat_layout_is_sorted_numerically(tmp_path):
@@ -226,7 +227,7 @@ def test_a_bad_label_is_named(labels, content, message):
 
 def test_labels_without_images_cannot_be_run(labels):
     with pytest.raises(InputError, match="no image was found for 1 label of 2"):
-        drone.workload(read_truth(write(labels, {"0.jpg": b""})))
+        workload(read_truth(write(labels, {"0.jpg": b""})))
 
 
 def test_a_zip_of_the_starter_kits_result_folder(cli, labels, tmp_path):

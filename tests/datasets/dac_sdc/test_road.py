@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from wattmark.contests.scoring import score as score_files
-from wattmark.scorers.dac_sdc.road import polygon_overlaps
+from wattmark.api.scoring import score as score_files
+from wattmark.scorers.detection.dac_sdc import polygon_overlaps
 
 CAR = {"type": 1, "x": 0, "y": 0, "width": 9, "height": 9, "segmentation": []}
 LANE = {"type": 8, "x": -1, "y": -1, "width": -1, "height": -1, "segmentation": [[0, 0, 9, 0, 9, 9, 0, 9]]}

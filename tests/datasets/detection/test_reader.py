@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from tests import lab
 from tests.datasets.detection import layouts
 from tests.datasets.detection.layouts import CLASSES, IMAGES, MAP, RESULTS, TRUTHS
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.reader import read_results, read_truth
-from wattmark.datasets.family import ReadOptions
 
 each_truth = pytest.mark.parametrize("truth", TRUTHS)
 each_results = pytest.mark.parametrize("results", RESULTS)

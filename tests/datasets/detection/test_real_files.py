@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.datasets.detection import layouts
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.reader import read_truth
-from wattmark.datasets.family import ReadOptions
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import pytest
 from tests.datasets.detection import layouts
 from tests.datasets.detection.layouts import OBJECTS, write
 from wattmark.core.errors import InputError
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.reader import read_truth
-from wattmark.datasets.family import ReadOptions
 
 VAL = ReadOptions(split="val")
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wattmark.datasets.merging.division import divide, training_share
+from wattmark.datasets.merging.merge import divide, training_share
 from wattmark.datasets.merging.pool import Picture
 
 

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from wattmark.core.errors import InputError
-from wattmark.datasets.navigation.frames import prepare
+from wattmark.datasets.navigation.preprocessing import prepare
 
 
 def noise(*shape):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from tests.datasets.navigation.layouts import HEADER, write_frames, write_lines
 from wattmark.core.errors import InputError
-from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.navigation.labels import read_truth
+from wattmark.core.rules import ReadOptions
+from wattmark.datasets.navigation.dronet import read_truth
 
 
 def read(path, split=None):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.datasets.navigation.layouts import HEADER, write_frames, write_lines
-from wattmark.contests.scoring import score
+from wattmark.api.scoring import score
 
 ROWS = ["road,9.png,0.25,0.5", "road,10.png,-0.25,0.5", "wall,1.png,0,0.125", "wall,2.png,0,0.75"]
 # The steering errors are 1/4 and -1/4, where the angles are 1/2 and -1/2.
@@ -104,7 +104,7 @@ def test_raw_output_of_the_gap8(data, tmp_path, as_log):
         lines = [HEADER, *(f"{row.rsplit(',', 2)[0]},{pair[0]},{pair[1]}" for row, pair in zip(ROWS, raw, strict=True))]
     path = write_lines(tmp_path / "gap8.txt", *lines)
     entry = score("dronet", data, path, results_format=None if as_log else "q5.11")
-    road, wall = entry.score.explain().sequences
+    road, wall = entry.score.explain()
     assert road.steering.tolist() == [134 / 2048, -1]
     assert road.collision == pytest.approx([1 / (1 + math.exp(11.688)), 0.5], rel=1e-4)
     assert wall.collision[1] == pytest.approx(1 / (1 + math.exp(-1)))

@@ -1,8 +1,9 @@
 import pytest
 
 from tests.datasets.tracking.layouts import BOX, write_rows
-from wattmark.datasets.family import ReadOptions
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.tracking import otb
+from wattmark.datasets.tracking.clips import workload
 
 FAR = [200, 200, 5, 5]
 
@@ -26,7 +27,7 @@ def test_only_the_annotated_frames_are_run(tmp_path, name, images, first, last):
     (tmp_path / name / "img").mkdir()
     for number in range(1, images + 1):
         (tmp_path / name / f"img/{number:04d}.jpg").touch()
-    files = otb.workload(otb.read_truth(tmp_path, ReadOptions())).files
+    files = workload(otb.read_truth(tmp_path, ReadOptions())).files
     assert [int(file.stem) for file in files] == list(range(first, last + 1))
 
 

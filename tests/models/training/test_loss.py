@@ -11,7 +11,7 @@ CERTAIN = 30
 def loss():
     """The loss of a 20 x 40 output that is sure of nothing but the given (channel, row, column) values."""
     torch = pytest.importorskip("torch")
-    from wattmark.models.training.loss import yolo_loss
+    from wattmark.models.training.fitting import yolo_loss
 
     def compute(values, anchor, centre=(12.5, 7.5)):
         output = torch.zeros(2, 10, 20, 40)

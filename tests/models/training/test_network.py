@@ -18,7 +18,7 @@ from wattmark.submissions.scripts.runtime import open_session
 )
 def test_the_folded_graph_is_the_trained_network(network):
     torch = pytest.importorskip("torch")
-    from wattmark.models.training.network import SkyNet
+    from wattmark.models.training.fitting import SkyNet
 
     torch.manual_seed(0)
     module = SkyNet(network)

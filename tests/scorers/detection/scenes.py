@@ -3,12 +3,11 @@
 import numpy as np
 
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
-from wattmark.core.rules import ScoreOptions
-from wattmark.scorers.rules import find_rules
+from wattmark.tasks.registry import choose_rules
 
 
 def scored(rules, truth, detections, iou=None):
-    return find_rules(rules).scorer(truth, detections, ScoreOptions(iou))
+    return choose_rules(rules, iou=iou).scorer(truth, detections)
 
 
 def scene(objects, found, *, images=1, classes=("cat",), **columns):

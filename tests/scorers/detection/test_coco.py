@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.scorers.detection.scenes import random_scene, scene, scored
-from wattmark.core.scores import Outcome
+from wattmark.core.detection import Outcome
 
 BOX, ELSEWHERE = [0, 0, 10, 10], [50, 50, 60, 60]
 

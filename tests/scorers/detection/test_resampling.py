@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.scorers.detection.scenes import random_scene, scored
 from wattmark.core.detection import Boxes
-from wattmark.scorers.rules import find_rules
+from wattmark.tasks.registry import find_rules
 
 all_rules = pytest.mark.parametrize("rules", ["voc2007", "voc2010", "coco", "tdcb"])
 CLASSES = ("cyclist", "pedestrian")

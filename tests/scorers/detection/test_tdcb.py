@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.scorers.detection.scenes import random_scene, scene, scored
-from wattmark.core.scores import Outcome
+from wattmark.core.detection import Outcome
 
 TALL, ELSEWHERE = [0, 0, 40, 100], [500, 0, 540, 100]
 CLASSES = ("cyclist", "pedestrian", "unlabeled")

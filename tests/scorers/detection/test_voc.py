@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.scorers.detection.scenes import random_scene, scene, scored
-from wattmark.core.scores import Outcome
+from wattmark.core.detection import Outcome
 
 BOX, OTHER, ELSEWHERE = [1, 1, 10, 10], [21, 1, 30, 10], [51, 51, 60, 60]
 both_rules = pytest.mark.parametrize("rules", ["voc2007", "voc2010"])

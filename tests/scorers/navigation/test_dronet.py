@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.datasets.navigation.layouts import HEADER, in_our_keys, read_rows, write_lines, write_outputs
-from wattmark.contests.scoring import score
-from wattmark.scorers.navigation.metrics import collision_metrics, steering_metrics
+from wattmark.api.scoring import score
+from wattmark.scorers.navigation.dronet import collision_metrics, steering_metrics
 
 MODELS = ("dronet_keras", "v2_original", "v2_original_himax")
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.datasets.tracking.layouts import BOX, in_our_keys, only, toolkit_report, write_sequence, write_track
-from wattmark.contests.scoring import score
-from wattmark.scorers.tracking.got10k import VIDEOS_AT_ONCE
+from wattmark.api.scoring import score
+from wattmark.scorers.tracking import VIDEOS_AT_ONCE
 
 EDGE = [
     "Base",
@@ -89,7 +89,7 @@ def test_a_target_that_is_never_visible_stays_out_of_every_mean(scored_set):
 def test_each_frames_overlap_is_the_toolkits(shared):
     folder = shared / "tracking/data/got10k_edge"
     expected = json.loads((folder / "expected.json").read_text())["per_frame_Base"]
-    sequences = score("got10k", folder, folder / "results/GOT-10k/Base").score.explain().sequences
+    sequences = score("got10k", folder, folder / "results/GOT-10k/Base").score.explain()
     assert [sequence.name for sequence in sequences] == list(expected)
     for sequence in sequences:
         ious = [frame["iou_with_bound"] if frame["scored"] else np.nan for frame in expected[sequence.name]]

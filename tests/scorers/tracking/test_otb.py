@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.datasets.tracking.layouts import BOX, only, write_rows, write_sequence
-from wattmark.contests.scoring import score
+from wattmark.api.scoring import score
 
 FAR = [200, 200, 5, 5]
 

@@ -8,8 +8,8 @@ import pytest
 
 from tests.submissions.built import start_here
 from tests.submissions.references.conftest import EXAMPLES
-from wattmark.harness.record import open_record
-from wattmark.submissions.catalogue import build_reference
+from wattmark import open_record
+from wattmark.submissions.loading import build_reference
 from wattmark.submissions.references.detectors import COCO_CLASSES
 
 

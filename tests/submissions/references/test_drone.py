@@ -5,10 +5,11 @@ import pytest
 
 from tests.submissions.built import answer_alone, rows, start_here
 from wattmark.core.errors import InputError
-from wattmark.datasets.family import ReadOptions, reader_for
-from wattmark.datasets.scenes import write_drone_scenes
+from wattmark.core.rules import ReadOptions
+from wattmark.datasets.detection.reader import read_single_objects
+from wattmark.datasets.generated.drones import write_drone_scenes
 from wattmark.scorers.overlap import iou
-from wattmark.submissions.catalogue import build_reference
+from wattmark.submissions.loading import build_reference
 from wattmark.submissions.scripts.skynet import read_rgb
 
 
@@ -29,7 +30,7 @@ def frame(folder, number):
 
 
 def boxes_and_iou(detector, dataset):
-    truth = reader_for("drone").read_truth(dataset, ReadOptions())
+    truth = read_single_objects(dataset, ReadOptions())
     boxes = np.array([detector.detect(frame(dataset, image))[0]["xyxy"] for image in truth.images])
     return boxes, iou(boxes, truth.boxes.xyxy, inclusive=True).mean()
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from wattmark.harness.record import open_record
-from wattmark.submissions.catalogue import REFERENCES
+from wattmark import open_record
+from wattmark.submissions.loading import REFERENCES
 
 RULES = {"detect": "dac-sdc-2019-gpu", "track": "got10k", "navigate": "dronet"}
 MODULES = {"opencv-contrib-python-headless": "cv2"}

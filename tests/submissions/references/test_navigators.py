@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from tests.submissions.built import FailedError, answer_alone
-from wattmark.datasets.navigation.frames import prepare
-from wattmark.harness.record import open_record
-from wattmark.submissions.catalogue import build_reference
+from wattmark import open_record
+from wattmark.datasets.navigation.preprocessing import prepare
+from wattmark.submissions.loading import build_reference
 
 
 @pytest.fixture

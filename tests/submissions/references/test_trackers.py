@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 from tests.submissions.built import start_here
-from wattmark.submissions.catalogue import build_reference
+from wattmark.submissions.loading import build_reference
 from wattmark.submissions.references.trackers import NANOTRACK_BACKBONE, NANOTRACK_HEAD
 from wattmark.submissions.weights import fetch
 

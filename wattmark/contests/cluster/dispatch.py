@@ -7,12 +7,13 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from wattmark.contests.schedule import ChangedSubmissionError, Slot, set_aside
+from wattmark.contests.schedule import ChangedSubmissionError, Slot
 from wattmark.core.errors import SetupError, listed, missing_extra
 from wattmark.core.progress import Progress
-from wattmark.core.writing import new_folder, write_atomically
-from wattmark.harness.run import RunInterruptedError
+from wattmark.files.writing import new_folder, write_atomically
+from wattmark.harness.session import RunInterruptedError
 from wattmark.harness.targets import Target
+from wattmark.records.store import set_aside
 
 ATTEMPTS = 3
 WORKER_PATIENCE_S = 30
@@ -107,7 +108,7 @@ class _Dispatcher:
         self._waiting.remove(run)
 
     def _attempt(self, slot: Slot, board: _Board) -> None:
-        from wattmark.contests.cluster.remote import run_on_worker
+        from wattmark.contests.cluster.worker import run_on_worker
 
         assert slot.record
         with slot.planned_job() as job:

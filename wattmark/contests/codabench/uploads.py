@@ -6,16 +6,16 @@ from pathlib import Path
 
 import msgspec
 
-from wattmark.contests.benchmark import Benchmark, open_benchmark
-from wattmark.contests.entries import entry_for
-from wattmark.core.archives import unpacked
-from wattmark.core.errors import InputError, SetupError
-from wattmark.core.files import read_json, scan
+from wattmark.core.errors import InputError, SetupError, listed
 from wattmark.core.leaderboard import Entry
-from wattmark.core.rules import Rules
-from wattmark.datasets.family import ReadOptions
-from wattmark.harness.record import is_record
-from wattmark.scorers.rules import find_rules
+from wattmark.core.rules import ReadOptions, Rules
+from wattmark.files.archives import unpacked
+from wattmark.files.folders import scan
+from wattmark.files.text import read_json
+from wattmark.harness.judge import open_judge
+from wattmark.ranking.formulas import Field, formula_keys, glossary_of, work_out
+from wattmark.records.record import is_record
+from wattmark.tasks.registry import choose_rules
 
 SETTINGS_FILE = "settings.json"
 # The platform stores ten digits on either side of the point.
@@ -42,25 +42,25 @@ class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def column_keys(rules: Rules, rank_self_reported: bool) -> list[str]:
     """The leaderboard's columns, in the order in which they rank."""
-    keys = [rules.accuracy, *filter(None, [rules.fallback_accuracy]), *rules.metrics]
+    keys = [rules.accuracy, *filter(None, [rules.fallback_accuracy]), *rules.accuracy_keys]
     if rank_self_reported and rules.formula:
-        keys = ["total", *keys, "fps", *(["energy_j"] if rules.formula.uses_energy else [])]
+        keys = ["total", *keys, "fps", *(["energy_j"] if "energy_j" in formula_keys(rules) else [])]
     return list(dict.fromkeys(keys))
 
 
 def score_upload(program: Path, inputs: Path, output: Path) -> None:
     """From `ref` and `res` in `inputs` to `scores.json`. Warnings are dropped: some say which images hold objects."""
     settings = read_json(program / SETTINGS_FILE, Settings)
-    rules, reference = find_rules(settings.rules), inputs / "ref"
+    rules, reference = choose_rules(settings.rules, iou=settings.iou), inputs / "ref"
     with ExitStack() as stack:
         try:
-            opened = open_benchmark(rules, reference / settings.truth, settings.read_options(reference), settings.iou)
-            benchmark = stack.enter_context(opened)
+            opened = open_judge(rules, reference / settings.truth, settings.read_options(reference))
+            judge = stack.enter_context(opened)
         except InputError:
             raise SetupError("the reference data cannot be read; the organiser must export the bundle again") from None
         content = stack.enter_context(unpacked(_unwrapped(inputs / "res")))
-        _check_upload(benchmark, content)
-        entry = entry_for(benchmark, content)
+        _check_upload(rules, content)
+        entry = judge.entry(content)
     output.mkdir(parents=True, exist_ok=True)
     (output / "scores.json").write_bytes(msgspec.json.encode(_scores(rules, settings, entry)))
 
@@ -75,22 +75,23 @@ def _unwrapped(folder: Path) -> Path:
     return folder
 
 
-def _check_upload(benchmark: Benchmark, content: Path) -> None:
+def _check_upload(rules: Rules, content: Path) -> None:
     if is_record(content):
         raise InputError("the upload is a record, whose time and energy nobody can vouch for; upload result files")
     names = [entry.name for entry in scan(content)] if content.is_dir() else [content.name]
     if not set(names) - {"metadata"}:
         raise InputError("the upload is empty; zip the result files")
-    # DroNet's JSON files carry labels that are checked against the truth, and so would test guesses at it.
-    if benchmark.rules.family == "dronet" and any(name.lower().endswith(".json") for name in names):
-        raise InputError("upload a CSV file with the columns sequence, file, steering and collision, and no JSON")
+    upload = rules.formats.upload
+    if upload and any(name.lower().endswith(upload.refused_suffixes) for name in names):
+        raise InputError(f"the upload may hold no {listed(upload.refused_suffixes)} file; zip {upload.content}")
 
 
 def _scores(rules: Rules, settings: Settings, entry: Entry) -> dict[str, float]:
     """The platform takes numbers only, so an undefined figure is left out, and an entry that cannot rank fails."""
     metrics = dict(entry.metrics)
     if settings.rank_self_reported and rules.formula:
-        total = rules.formula.total(metrics, settings.mean_energy_j)
+        means = {"energy_j": settings.mean_energy_j} if settings.mean_energy_j else {}
+        total = work_out(rules.formula, metrics, Field(means), glossary_of(rules))
         if total.reason:
             raise InputError(f"the upload cannot be ranked: {total.reason}")
         metrics["total"] = total.value

@@ -1,7 +1,331 @@
-"""DAC-SDC's single-target frames of 2018 to 2022, in the contest's own layouts."""
+"""DAC-SDC's drone data, 2018 to 2022: one XML label a frame, and results as one XML file or one an image."""
 
-from wattmark.datasets.dac_sdc.drone_labels import read_truth, recognises
-from wattmark.datasets.dac_sdc.drone_results import from_answers, read_results
-from wattmark.datasets.images import workload
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from math import isfinite
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
-__all__ = ["from_answers", "read_results", "read_truth", "recognises", "workload"]
+import numpy as np
+
+from wattmark.core.columns import Box
+from wattmark.core.detection import XML_CORNERS, Boxes, Detections, DetectionTruth, DetectorAnswer
+from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.rules import ReadOptions
+from wattmark.core.tasks import Answers
+from wattmark.datasets.dac_sdc.conventions import (
+    AnsweredImages,
+    image_folder,
+    logged_fps,
+    named_folder,
+    reported_figure,
+    stem,
+)
+from wattmark.datasets.images import images_in, stated_size
+from wattmark.files.folders import file_names, scan, subfolders
+from wattmark.files.text import collector_paused, read_xml, read_xml_bytes
+
+FORMAT = "dac-sdc-drone"
+
+_LABEL_FOLDERS = ("labels", "label", "annotations")
+_VIDEO_NAME = re.compile(r".*[^0-9][0-9]{1,9}")
+_LABELS_SAMPLED = 5
+
+_EXPECTED = "expected results.xml, or one XML file an image"
+
+_BYTES_A_PART = 1 << 14
+
+
+class _Label(NamedTuple):
+    name: str
+    xyxy: Box
+    wh: tuple[float, float]
+    objects: int
+
+
+def recognises(path: Path) -> bool:
+    """Whether these are drone labels and not VOC's, which give a depth and a file name with its extension."""
+    try:
+        folder, names = _find_labels(path)
+        roots = [read_xml(folder / name) for name in names[:: len(names) // _LABELS_SAMPLED + 1]]
+    except InputError:
+        return False
+    return all(
+        {part.tag for part in root} == {"filename", "size", "object"}
+        and "." not in root.findtext("filename", "")
+        and root.find("size/depth") is None
+        and [{part.tag for part in found} for found in root.findall("object")] == [{"name", "bndbox"}]
+        for root in roots
+    )
+
+
+@collector_paused()
+def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
+    if options.split:
+        raise InputError("the DAC-SDC drone data has no splits; name the folder to use and leave out --split")
+    folder, names = _find_labels(path)
+    images = tuple(map(stem, names))
+    labels = _read_labels(folder, names, images)
+    sequences = _sequences(images, labels)
+    categories = [
+        _category(label.name or image.rpartition("/")[0]) for image, label in zip(images, labels, strict=True)
+    ]
+    classes = {name: index for index, name in enumerate(sorted(set(categories)))}
+    root = image_folder(folder, _LABEL_FOLDERS, options.images)
+    files = _image_files(root, images)
+    return DetectionTruth(
+        format=FORMAT,
+        images=images,
+        classes=tuple(classes),
+        boxes=Boxes(
+            image=np.arange(len(images)),
+            label=np.array([classes[category] for category in categories], dtype=np.intp),
+            xyxy=np.array([label.xyxy for label in labels]),
+        ),
+        image_wh=np.array([label.wh for label in labels]),
+        image_files=tuple(map(files.get, images)),
+        root=root,
+        sequences=sequences,
+        warnings=_warnings(folder, images, labels, unlabelled=sorted(files.keys() - set(images))),
+    )
+
+
+def _find_labels(path: Path) -> tuple[Path, list[str]]:
+    """The folder of labels, and each label's path within it."""
+    if not path.is_dir():
+        raise InputError(f"{path}: the drone data is a folder of XML labels; name that folder first, then the results")
+    if names := file_names(path, ".xml"):
+        return path, names
+    if labels := named_folder(path, _LABEL_FOLDERS):
+        return _find_labels(labels)
+    videos = subfolders(path)
+    if names := [f"{video.name}/{name}" for video in videos for name in file_names(video, ".xml")]:
+        return path, names
+    if len(videos) == 1 and not videos[0].is_symlink():
+        return _find_labels(videos[0])
+    raise InputError(f"{path}: holds no XML labels; the drone data has 0.xml, 1.xml, ... or boat1/000001.xml, ...")
+
+
+def _read_labels(folder: Path, names: list[str], images: tuple[str, ...]) -> list[_Label]:
+    labels = []
+    with Problems() as problems:
+        for name in names:
+            try:
+                labels.append(_read_label(f"{folder}/{name}"))
+            except InputError as error:
+                problems.add(*error.problems)
+        if twice := [image for image, count in Counter(images).items() if count > 1]:
+            problems.add(f"{folder}: more than one label for {listed(twice)}; keep one of each")
+    return labels
+
+
+def _read_label(file: str) -> _Label:
+    root = read_xml(file)
+    objects = root.findall("object")
+    if root.tag == "results":
+        raise InputError(f"{file}: holds results, not a label; keep it out of the dataset's folder")
+    if not objects:
+        raise InputError(f"{file}: has no object; every frame of the drone data shows one target")
+    try:
+        xyxy = object_xyxy(objects[0])
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+    size = root.find("size")
+    wh = stated_size(None, None) if size is None else stated_size(size.findtext("width"), size.findtext("height"))
+    return _Label(objects[0].findtext("name", "").strip(), xyxy, wh, len(objects))
+
+
+def _category(name: str) -> str:
+    """A target is named after its video: `boat1` is a boat."""
+    return name.rstrip("0123456789") or name or "target"
+
+
+def _sequences(images: tuple[str, ...], labels: list[_Label]) -> tuple[str, ...] | None:
+    if "/" in images[0]:
+        return tuple(image.partition("/")[0] for image in images)
+    names = tuple(label.name for label in labels)
+    return names if all(_VIDEO_NAME.fullmatch(name) for name in set(names)) else None
+
+
+def _image_files(root: Path, images: tuple[str, ...]) -> dict[str, str]:
+    prefixes = {"".join(image.rpartition("/")[:2]) for image in images}
+    return {prefix + name: prefix + file for prefix in prefixes for name, file in images_in(root / prefix).items()}
+
+
+def _warnings(folder: Path, images: tuple[str, ...], labels: list[_Label], unlabelled: list[str]) -> tuple[str, ...]:
+    named = list(zip(images, labels, strict=True))
+    inverted = [image for image, label in named if label.xyxy[0] > label.xyxy[2] or label.xyxy[1] > label.xyxy[3]]
+    crowded = [image for image, label in named if label.objects > 1]
+    passed_over = [] if "/" in images[0] else [sub.name for sub in subfolders(folder) if file_names(sub, ".xml")]
+    findings = (
+        (inverted, "label", "with a minimum above the maximum, which no answer can overlap"),
+        (crowded, "label", "with several objects, of which the contest reads the first"),
+        (unlabelled, "image", "without a label, left out of the dataset"),
+        (passed_over, "folder", "of XML files beside the labels, left out of the dataset"),
+    )
+    return tuple(f"{counted(len(found), noun)} {what}: {listed(found)}" for found, noun, what in findings if found)
+
+
+class _OneBoxEach:
+    """At most one box an image."""
+
+    def __init__(self, truth: DetectionTruth) -> None:
+        self._truth = truth
+        self._answered = AnsweredImages(truth)
+        self._images: list[int] = []
+        self._xyxy: list[Box] = []
+
+    def add(self, name: str, xyxy: Box | None) -> None:
+        image = self._answered.tick(name)
+        if xyxy is not None:
+            self._images.append(image)
+            self._xyxy.append(xyxy)
+
+    def detections(self, warnings: Sequence[str] = ()) -> Detections:
+        image, answered = np.array(self._images, dtype=np.intp), self._answered.answered
+        found = [*self._answered.left_out(), *warnings]
+        if empty := int(answered.sum()) - len(image):
+            found.append(f"no box is given for {counted(empty, 'image')}, each a miss")
+        # The contest ignores class names, so a box is taken to name the image's one target.
+        boxes = Boxes(image, self._truth.boxes.label[image], np.array(self._xyxy, dtype=np.float64).reshape(-1, 4))
+        return Detections(self._truth.classes, boxes, np.ones(len(image)), answered, warnings=tuple(found))
+
+
+@collector_paused()
+def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
+    if not path.is_dir():
+        return _read_single_file(path, truth)
+    folder, names = _find_results(path, truth)
+    if len(names) == 1 and next(root_in_parts(folder / names[0])).tag == "results":
+        return _read_single_file(folder / names[0], truth)
+    return _read_per_image(folder, names, truth)
+
+
+def from_answers(truth: DetectionTruth, repetitions: Sequence[Answers[DetectorAnswer]]) -> Detections:
+    """Each image's top-scoring box; the first, among equals."""
+    boxes = _OneBoxEach(truth)
+    for name, answer in repetitions[0].values.items():
+        boxed = (found for found in answer if found.xyxy is not None)
+        best = max(boxed, key=lambda found: -np.inf if found.score is None else found.score, default=None)
+        boxes.add(name, best.xyxy if best else None)
+    found = boxes.detections()
+    return replace(found, boxes=replace(found.boxes, xyxy=found.boxes.xyxy + truth.origin))
+
+
+def _find_results(folder: Path, truth: DetectionTruth) -> tuple[Path, list[str]]:
+    """The folder that holds one team's files, reached through `result/xml/TEAM`, and their paths within it."""
+    names, inside = file_names(folder, ".xml"), subfolders(folder)
+    if "/" in truth.images[0] and set(truth.sequences or ()) & {video.name for video in inside}:
+        names += [f"{video.name}/{name}" for video in inside for name in file_names(video, ".xml")]
+    if names or not (entries := scan(folder)):
+        return folder, names
+    onward = named_folder(folder, ("result", "results", "xml")) or (inside[0] if len(inside) == 1 else None)
+    if onward and not onward.is_symlink():
+        return _find_results(onward, truth)
+    if len(inside) > 1:
+        raise InputError(f"{folder}: holds several folders ({listed(sub.name for sub in inside)}); name one team's")
+    raise InputError(f"{folder}: {_EXPECTED}, and found {listed(sorted(entry.name for entry in entries))}")
+
+
+def _read_single_file(path: Path, truth: DetectionTruth) -> Detections:
+    boxes, number = _OneBoxEach(truth), 0
+    runtime = energy = None
+    warnings: list[str] = []
+    with Problems() as problems:
+        for part in root_in_parts(path):
+            if part.tag != "results":
+                remedy = "for one file an image, name their folder" if part.tag == "annotation" else _EXPECTED
+                raise InputError(f"{path}: its root element is <{part.tag}>, not <results>; {remedy}")
+            runtime, energy = runtime or part.findtext("runtime"), energy or part.findtext("energy")
+            for image in part.iter("image"):
+                number, name = number + 1, image.findtext("filename", "")
+                try:
+                    if not name:
+                        raise InputError("it has no filename")
+                    boxes.add(name, _only_box(image))
+                except InputError as error:
+                    problems.add(f"{path}, image {number}{f' ({name.strip()})' if name else ''}: {error}")
+        seconds = reported_figure(runtime, "runtime", path, warnings)
+        energy_j = reported_figure(energy, "energy", path, warnings)
+    return replace(boxes.detections(warnings), seconds=seconds, energy_j=energy_j)
+
+
+def _read_per_image(folder: Path, names: list[str], truth: DetectionTruth) -> Detections:
+    """A file answers the image that it is named after: the `filename` inside is wrong in the official example."""
+    boxes = _OneBoxEach(truth)
+    warnings: list[str] = []
+    with Problems() as problems:
+        for name in names:
+            file, root = f"{folder}/{name}", None
+            try:
+                root = read_xml(file)
+                if root.tag == "results":
+                    raise InputError("holds a whole run, among other XML files; name the one to score")
+                boxes.add(name, _only_box(root))
+            except InputError as error:
+                problems.add(str(error) if root is None else f"{file}: {error}")
+        fps = logged_fps(folder, len(names), warnings)
+    return replace(boxes.detections(warnings), fps=fps)
+
+
+def _only_box(image: Element) -> Box | None:
+    """The first object's, which is all that the contest reads."""
+    found = image.find("object")
+    return None if found is None else object_xyxy(found)
+
+
+def root_in_parts(path: Path) -> Iterator[Element]:
+    """The root element again and again, each time with the next of its children.
+
+    The tree of a whole run takes ten times the file's size, and is slower to build than parts that stay in the cache.
+    """
+    data = read_xml_bytes(path)
+    builder = TreeBuilder()
+    holder, parser = builder.start("holder", {}), XMLParser(target=builder)
+    start, size = 0, _BYTES_A_PART
+    try:
+        while start < len(data):
+            parser.feed(data[start : start + size])
+            # The parser reads an unfinished tag or comment anew each time, so steps grow until a child is complete.
+            start, size = start + size, size * 2
+            if len(holder) and len(root := holder[0]) > 1:
+                part, size = Element(root.tag), _BYTES_A_PART
+                part.extend(root[:-1])
+                del root[:-1]
+                yield part
+        parser.close()
+    except (ParseError, LookupError, ValueError):
+        read_xml(path)  # Words the error.
+        raise
+    yield holder[0]
+
+
+def object_xyxy(found: Element) -> Box:
+    """The corners of an `object` element. The caller adds the place to an error."""
+    box = found.find("bndbox")
+    if box is None:
+        raise InputError("the object has no bndbox")
+    text = box.findtext
+    try:
+        xyxy = float(text("xmin", "")), float(text("ymin", "")), float(text("xmax", "")), float(text("ymax", ""))
+        if isfinite(sum(xyxy)):
+            return xyxy
+    except ValueError:
+        pass
+    # A contest reads a million boxes, so they are taken a corner at a time only to say what is wrong.
+    return _number(box, "xmin"), _number(box, "ymin"), _number(box, "xmax"), _number(box, "ymax")
+
+
+def _number(box: Element, tag: str) -> float:
+    text = box.findtext(tag, "")
+    try:
+        value = float(text)
+    except ValueError:
+        cause = f"{tag} {text[:40]!r} is not a number" if text.strip() else f"the box has no {tag}"
+        raise InputError(f"{cause}; a box needs {', '.join(XML_CORNERS)} in pixels") from None
+    if not isfinite(value):
+        raise InputError(f"{tag} is {text.strip()[:40]}; a box needs finite corners")
+    return value

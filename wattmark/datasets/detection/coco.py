@@ -16,21 +16,16 @@ import numpy as np
 from wattmark.core.columns import Floats, Indices
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
-from wattmark.core.files import child, file_names
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, sequences_or_none
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.numbering import classes_beneath, result_classes, with_numbering_checked
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images, listed_images
-from wattmark.datasets.detection.records import (
-    JSON_FAULTS,
-    decode_document,
-    decode_each,
-    decode_list,
-    opening_text,
-    read_utf8,
-)
-from wattmark.datasets.detection.rows import Coder, as_columns, as_floats, check_boxes, from_xywh, refuse
-from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.detection.rows import as_columns, check_boxes, from_xywh, refuse
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none
 from wattmark.datasets.images import find_images, stated_size, without_suffix
+from wattmark.files.folders import child, file_names
+from wattmark.files.json_lists import JSON_FAULTS, decode_document, decode_each, decode_list
+from wattmark.files.tables import NameIndex, as_floats
+from wattmark.files.text import opening_text, read_utf8
 
 MOST_SPLITS = 30
 """A folder with more JSON files than this has one an image, and is in another format."""
@@ -151,7 +146,7 @@ class _Columns:
 
 
 def _columns(pieces: Iterable[Sequence[_Box]], *, scored: bool) -> _Columns:
-    images, categories = Coder[int | str](), Coder[int]()
+    images, categories = NameIndex[int | str](), NameIndex[int]()
     image, category, xywh, score = [], [], [], []
     for records in chain([()], pieces):
         image.append(images([record.image_id for record in records]))
@@ -169,7 +164,7 @@ def _columns(pieces: Iterable[Sequence[_Box]], *, scored: bool) -> _Columns:
 
 
 def _joined(parts: Sequence[_Columns]) -> _Columns:
-    images, categories = Coder[int | str](), Coder[int]()
+    images, categories = NameIndex[int | str](), NameIndex[int]()
     rows = [(images(p.image_ids)[p.image], categories(p.category_ids)[p.category], p.xywh, p.score) for p in parts]
     image, category, xywh, score = map(np.concatenate, zip(*rows, strict=True))
     return _Columns(images.names, image, categories.names, category, xywh, score)

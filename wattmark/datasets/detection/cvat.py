@@ -7,11 +7,12 @@ import numpy as np
 
 from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted
-from wattmark.core.files import child, read_xml
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.rows import as_columns, check_boxes, named_classes
-from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits
 from wattmark.datasets.images import find_images, stated_size, without_suffix
+from wattmark.files.folders import child
+from wattmark.files.text import read_xml
 
 CORNERS = ("xtl", "ytl", "xbr", "ybr")
 

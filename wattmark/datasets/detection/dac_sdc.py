@@ -8,13 +8,13 @@ import numpy as np
 
 from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import InputError
-from wattmark.core.files import child, file_names
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.dac_sdc import drone, road
-from wattmark.datasets.detection.dataset import WHOLE, Splits
 from wattmark.datasets.detection.pairing import ResultRows, as_detections
-from wattmark.datasets.detection.records import opening_text
 from wattmark.datasets.detection.rows import Geometry
-from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.detection.splits import WHOLE, Splits
+from wattmark.files.folders import child, file_names
+from wattmark.files.text import opening_text
 
 
 def drone_splits(path: Path) -> Splits:

@@ -9,12 +9,13 @@ import numpy as np
 
 from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted
-from wattmark.core.files import child, read_bytes, read_text
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.per_image import text_files
 from wattmark.datasets.detection.rows import as_columns, check_boxes, named_classes
-from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits
 from wattmark.datasets.images import find_images, images_in, stated_size, without_suffix
+from wattmark.files.folders import child
+from wattmark.files.text import read_text
 
 _NUMBER = r"\s*(-?[0-9]{1,12}(?:\.[0-9]*)?)\s*"
 _POINT = rf"\({_NUMBER},{_NUMBER}\)"
@@ -33,15 +34,10 @@ class _Label:
     objects: list[tuple[str, list[float]]]
 
 
-def _text(path: Path) -> str:
-    """The originals are Latin-1. Only ASCII matters, which survives any encoding once UTF-16's zeros are gone."""
-    return read_bytes(path).replace(b"\0", b"").decode("latin-1")
-
-
 def _label_files(part: Path) -> dict[str, Path]:
     folder = child(part, "annotations") or child(part, "Annotation") or part
     files = text_files(folder) if folder.is_dir() else {}
-    first = _text(next(iter(files.values()))) if files else ""
+    first = read_text(next(iter(files.values())), ascii_only=True) if files else ""
     return files if "PASCAL Annotation Version" in first or "Bounding box for object" in first else {}
 
 
@@ -56,7 +52,7 @@ def splits(path: Path) -> Splits:
 
 
 def _read_label(path: Path) -> _Label:
-    text = _text(path)
+    text = read_text(path, ascii_only=True)  # The originals are Latin-1.
     objects = []
     with Problems() as problems:
         for number, line in enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), start=1):

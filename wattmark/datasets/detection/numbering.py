@@ -11,9 +11,10 @@ import numpy as np
 from wattmark.core.columns import Floats, Indices
 from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import InputError, listed
-from wattmark.core.files import file_names, read_bytes, read_text
-from wattmark.datasets.detection.dataset import Dataset
-from wattmark.datasets.family import ReadOptions
+from wattmark.core.rules import ReadOptions
+from wattmark.datasets.detection.splits import Dataset
+from wattmark.files.folders import file_names
+from wattmark.files.text import read_bytes, read_text
 
 VOC_CLASSES = (
     "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable", "dog",

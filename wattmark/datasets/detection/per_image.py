@@ -10,13 +10,16 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError
-from wattmark.core.files import read_text, scan
-from wattmark.datasets.detection.lines import Line, split_lines
 from wattmark.datasets.detection.numbering import NAME_FILES
 from wattmark.datasets.detection.rows import ask_for_format
+from wattmark.files.folders import scan
+from wattmark.files.tables import Cells, split_lines
+from wattmark.files.text import read_text
 
 YOLO, YOLO_SCORE_SECOND, XYXY, XYWH = "yolo", "yolo-score-second", "text-xyxy", "text-xywh"
 
+DIFFICULT = "difficult"
+"""The word that may end a line."""
 LINES_SAMPLED = 20
 LARGEST_FRACTION = 2.0
 """A YOLO box may cross the border, but is never this many frames wide."""
@@ -32,20 +35,20 @@ def text_files(folder: Path) -> dict[str, Path]:
     return {name[:-4]: folder / name for name in sorted(kept)}
 
 
-def sample(files: Sequence[Path]) -> list[Line]:
+def sample(files: Sequence[Path]) -> list[Cells]:
     """The first few lines of the first few files that have any."""
 
-    def lines() -> Iterator[Line]:
+    def lines() -> Iterator[Cells]:
         for file in files:
             try:
-                yield from islice(split_lines(read_text(file)), 5)
+                yield from islice(split_lines(read_text(file), named=True, mark=DIFFICULT), 5)
             except InputError:
                 continue  # Reported when the files are read in full.
 
     return list(islice(lines(), LINES_SAMPLED))
 
 
-def numbers_a_line(lines: Sequence[Line]) -> int | None:
+def numbers_a_line(lines: Sequence[Cells]) -> int | None:
     counts = Counter(line.trailing_numbers for line in lines)
     return max(counts, key=lambda numbers: (counts[numbers], numbers), default=None)
 

@@ -1,31 +1,64 @@
-"""The `detection` family: any of its formats of results, against any of its formats of truth."""
+"""The table of detection formats, and reading any format of results against any format of truth."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
-from wattmark.core.collector import collector_paused
+import numpy as np
+
 from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import InputError, counted, did_you_mean, listed
-from wattmark.core.files import file_names, scan, subfolders
-from wattmark.datasets.detection.answers import from_answers
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, split_of
-from wattmark.datasets.detection.formats import RESULTS_FORMATS, TRUTH_FORMATS, ResultsFormat
+from wattmark.core.rules import ReadOptions
+from wattmark.datasets.dac_sdc import drone
+from wattmark.datasets.detection import coco, cvat, dac_sdc, inria, tdcb, text, voc, yolo
 from wattmark.datasets.detection.numbering import names_for_results
-from wattmark.datasets.detection.per_image import XYXY
-from wattmark.datasets.detection.splits import choose_split, find_splits
-from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.images import upright_workload as workload
+from wattmark.datasets.detection.per_image import XYWH, XYXY, YOLO, YOLO_SCORE_SECOND
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, choose_split, find_splits, split_of
+from wattmark.files.folders import child, file_names, scan, subfolders
+from wattmark.files.text import collector_paused
 
-__all__ = ["from_answers", "read_results", "read_splits", "read_truth", "workload"]
+TRUTH_FORMATS: Mapping[str, Callable[[Path], Splits]] = {
+    "dac-sdc-drone": dac_sdc.drone_splits,
+    "voc": voc.splits,
+    "cvat": cvat.splits,
+    "tdcb": tdcb.splits,
+    "coco": coco.splits,
+    "dac-sdc-road": dac_sdc.road_splits,
+    "inria": inria.splits,
+    YOLO: yolo.splits,
+    XYXY: text.splits,
+    XYWH: text.splits,
+}
 
 T = TypeVar("T")
 
 _TOWARDS_RESULTS = ("results", "result", "detections", "detection-results", "main", "labels")
 _LEVELS_TO_RESULTS = 6
+
+
+@dataclass(frozen=True)
+class ResultsFormat:
+    suffix: str
+    holds: Callable[[Path, DetectionTruth], bool]
+    read: Callable[[Path, DetectionTruth, ReadOptions], Detections]
+
+
+_TEXT = ResultsFormat(".txt", text.holds_results, text.read_results)
+
+RESULTS_FORMATS: Mapping[str, ResultsFormat] = {
+    "voc": ResultsFormat(".txt", voc.holds_results, voc.read_results),
+    "tdcb": ResultsFormat(".json", tdcb.holds_results, tdcb.read_results),
+    "dac-sdc-road": ResultsFormat(".json", dac_sdc.holds_road_results, dac_sdc.read_road_results),
+    "coco": ResultsFormat(".json", coco.holds_results, coco.read_results),
+    YOLO: _TEXT,
+    YOLO_SCORE_SECOND: _TEXT,
+    XYXY: _TEXT,
+    XYWH: _TEXT,
+    "dac-sdc-drone": ResultsFormat(".xml", dac_sdc.holds_drone_results, dac_sdc.read_drone_results),
+}
 
 
 def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
@@ -36,6 +69,18 @@ def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
     if options.split is None and others:
         note = f"{path}: took the split {split!r}, of {counted(len(truth.images), 'image')}; --split chooses another"
         return replace(truth, warnings=(f"{note} ({listed(others)})", *truth.warnings))
+    return truth
+
+
+def read_single_objects(path: Path, options: ReadOptions) -> DetectionTruth:
+    """DAC-SDC's drone layouts, or a VOC tree such as `dataset merge` writes, with one object an image."""
+    tree = path.resolve().parent if path.resolve().name.lower() == "annotations" else path
+    if not child(tree, "ImageSets"):
+        return drone.read_truth(path, options)
+    truth = read_truth(path, options)
+    if len(odd := np.flatnonzero(np.bincount(truth.boxes.image, minlength=len(truth.images)) != 1)):
+        names = listed(truth.images[image] for image in odd)
+        raise InputError(f"{path}: these rules need exactly one object an image, unlike {names}; use voc2007 or coco")
     return truth
 
 

@@ -1,37 +1,14 @@
 """Boxes as a file spells them, before their images and classes are looked up, and the checks that all formats share."""
 
-import struct
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.detection import MAX_COORDINATE
-from wattmark.core.errors import InputError, counted, listed
-
-Key = TypeVar("Key", bound=Hashable)
-Place = Callable[[int], str]
-"""Words for where a row stands: the file, and the line or record."""
-
-ROWS_SHOWN = 100
-
-
-class Coder(Generic[Key]):
-    """Numbers names in the order in which they first appear, so that each is looked up once and not once a row."""
-
-    def __init__(self) -> None:
-        self._codes: defaultdict[Key, int] = defaultdict(count().__next__)
-
-    def __call__(self, names: Iterable[Key]) -> Indices:
-        return np.fromiter(map(self._codes.__getitem__, names), np.intp)
-
-    @property
-    def names(self) -> list[Key]:
-        return list(self._codes)
+from wattmark.core.errors import ROWS_SHOWN, InputError, counted, listed
+from wattmark.files.tables import Place
 
 
 @dataclass(frozen=True)
@@ -57,11 +34,6 @@ def from_fractions(centre_and_size: Floats, image_wh: Floats) -> Geometry:
 
 def as_columns(rows: Sequence[Sequence[float]], width: int) -> Floats:
     return np.array(rows, np.float64).reshape(-1, width)
-
-
-def as_floats(values: Sequence[object]) -> Floats:
-    """A read-only array. `struct` copies Python's floats in two thirds of numpy's time."""
-    return np.frombuffer(struct.pack(f"{len(values)}d", *values))
 
 
 def named_classes(names: Sequence[str], declared: Iterable[str] = ()) -> tuple[tuple[str, ...], Indices]:

@@ -1,17 +1,47 @@
-"""Finding a dataset within the folder that the user names, and choosing among its splits."""
+"""A dataset's splits: what each format's module hands to the reader, and how one of them is found and chosen."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, listed
-from wattmark.core.files import subfolders
-from wattmark.datasets.detection.dataset import WHOLE, Splits
+from wattmark.core.rules import ReadOptions
+from wattmark.files.folders import subfolders
+
+Splits = Mapping[str, Callable[[ReadOptions], DetectionTruth]]
+"""How to read each split, by name. Empty where a path is not in the format."""
+
+WHOLE = "all"
+"""The split that holds every image, and the only one of a dataset that is not divided."""
 
 LEVELS_SEARCHED = 2
 MOST_FOLDERS_SEARCHED = 30
 
 _SPLIT_WORD = re.compile(r"(?:.*[\W_])?(trainval|train|val|test)(?:ing|id|idation)?[0-9]*(?:[\W_].*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dataset(DetectionTruth):
+    """Truth, with what it takes to pair results with it."""
+
+    image_ids: tuple[int | str, ...] | None = None
+    """COCO's ids. `images` then holds the files' names, which is how every other format knows an image."""
+    split: str | None = None
+    names_file: Path | None = None
+    """The user's list of what the numbers in a detector's answers stand for."""
+    all_classes: Callable[[], tuple[str, ...]] | None = None
+    """Those of every split. Where labels name their classes, one split may lack some."""
+
+
+def sequences_or_none(videos: Sequence[str], images: Sequence[str]) -> tuple[str, ...] | None:
+    """Where some images name their video, each of the others stands alone."""
+    return tuple(video or image for video, image in zip(videos, images, strict=True)) if any(videos) else None
+
+
+def split_of(truth: DetectionTruth) -> str | None:
+    return truth.split if isinstance(truth, Dataset) else None
 
 
 def kind_of_split(name: str) -> str | None:

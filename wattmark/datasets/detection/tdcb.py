@@ -12,13 +12,14 @@ import numpy as np
 from wattmark.core.columns import Floats, Indices
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems
-from wattmark.core.files import child, scan, subfolders
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, listed_images
-from wattmark.datasets.detection.records import decode_document, opening_text, read_utf8
 from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, named_classes
-from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits
 from wattmark.datasets.images import find_images
+from wattmark.files.folders import child, scan, subfolders
+from wattmark.files.json_lists import decode_document
+from wattmark.files.text import opening_text, read_utf8
 
 FRAME_WH = (2048, 1024)
 LABELS, IMAGES, FRAMES = "labelData", "leftImg8bit", "tsinghuaDaimlerDataset"

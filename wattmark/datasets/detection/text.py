@@ -8,16 +8,24 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection import per_image
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
-from wattmark.datasets.detection.lines import read_lines
 from wattmark.datasets.detection.numbering import class_number, result_classes, with_numbering_checked
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, listed_images
-from wattmark.datasets.detection.per_image import XYWH, XYXY, YOLO, YOLO_SCORE_SECOND, are_fractions, text_files
+from wattmark.datasets.detection.per_image import (
+    DIFFICULT,
+    XYWH,
+    XYXY,
+    YOLO,
+    YOLO_SCORE_SECOND,
+    are_fractions,
+    text_files,
+)
 from wattmark.datasets.detection.rows import Geometry, check_boxes, from_fractions, from_xywh
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits
 from wattmark.datasets.detection.yolo import check_fractions, labelled_classes
-from wattmark.datasets.family import ReadOptions
 from wattmark.datasets.images import find_images, sizes_for_fractions
+from wattmark.files.tables import read_named_rows
 
 
 def splits(path: Path) -> Splits:
@@ -28,7 +36,7 @@ def splits(path: Path) -> Splits:
 
 
 def _read(folder: Path, files: dict[str, Path], options: ReadOptions) -> DetectionTruth:
-    lines = read_lines(list(files.values()), 4, "class and four numbers")
+    lines = read_named_rows(list(files.values()), 4, "class and four numbers", mark=DIFFICULT)
     layout, notes = options.truth_format, []
     if layout is None:
         layout, reason = per_image.corners_or_size(lines.numbers, folder, "--truth-format")
@@ -43,7 +51,7 @@ def _read(folder: Path, files: dict[str, Path], options: ReadOptions) -> Detecti
         tuple(files),
         classes,
         Boxes(lines.file, label, geometry.xyxy, geometry.wh),
-        difficult=lines.difficult,
+        difficult=lines.marked,
         image_files=image_files,
         root=root,
         class_ids=class_ids,
@@ -70,7 +78,8 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     files = list(by_image.values())
     answered = listed_images(list(by_image), truth, lambda at: str(files[at]))
     scored = per_image.numbers_a_line(per_image.sample(files)) != 4
-    lines = read_lines(files, 4 + scored, "class, score and four numbers" if scored else "class and four numbers")
+    shape = "class, score and four numbers" if scored else "class and four numbers"
+    lines = read_named_rows(files, 4 + scored, shape, mark=DIFFICULT)
     image = answered[lines.file]
 
     layout, notes = options.results_format, []

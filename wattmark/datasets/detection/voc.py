@@ -11,13 +11,14 @@ import numpy as np
 from wattmark.core.columns import Flags
 from wattmark.core.detection import XML_CORNERS, Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, listed
-from wattmark.core.files import child, read_text, read_xml, scan
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits, sequences_or_none, split_of
-from wattmark.datasets.detection.lines import read_lines
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images
 from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, named_classes
-from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, split_of
 from wattmark.datasets.images import find_images, stated_size, without_suffix
+from wattmark.files.folders import child, scan
+from wattmark.files.tables import read_named_rows
+from wattmark.files.text import read_text, read_xml
 
 RESULT_LINE = "image score xmin ymin xmax ymax"
 
@@ -193,7 +194,7 @@ def _files_by_class(path: Path, truth: DetectionTruth) -> dict[str, Path]:
 
 def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
     files = _files_by_class(path, truth)
-    lines = read_lines(list(files.values()), 5, RESULT_LINE, names_end_in_numbers=True)
+    lines = read_named_rows(list(files.values()), 5, RESULT_LINE, names_end_in_numbers=True)
     image = coded_images(lines.names, lines.name, truth, lines.place)
     geometry = Geometry(lines.numbers[:, 1:].copy())
     return as_detections(

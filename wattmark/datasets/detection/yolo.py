@@ -13,10 +13,8 @@ import numpy as np
 from wattmark.core.columns import Floats, Indices
 from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError
-from wattmark.core.files import child, file_names, read_text, subfolders
+from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection import per_image
-from wattmark.datasets.detection.dataset import WHOLE, Dataset, Splits
-from wattmark.datasets.detection.lines import Lines, read_lines
 from wattmark.datasets.detection.numbering import (
     YAML_SUFFIXES,
     class_number,
@@ -26,9 +24,11 @@ from wattmark.datasets.detection.numbering import (
     read_yaml,
 )
 from wattmark.datasets.detection.rows import as_columns, check_boxes, from_fractions, named_classes, refuse
-from wattmark.datasets.detection.splits import kind_of_split
-from wattmark.datasets.family import ReadOptions
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, kind_of_split
 from wattmark.datasets.images import images_in, sizes_for_fractions, without_suffix
+from wattmark.files.folders import child, file_names, subfolders
+from wattmark.files.tables import NamedRows, read_named_rows
+from wattmark.files.text import read_text
 
 MOST_UNNAMED_CLASSES = 100_000
 LEVELS_TO_NAMES = 3
@@ -160,7 +160,7 @@ def _read(sources: Sequence[Path], names_file: Path | None, options: ReadOptions
     labelled = [(index, frame.label) for index, frame in enumerate(frames) if frame.label]
     if not labelled:
         raise InputError(f"{sources[0]}: has no label files; choose a split that has labels with --split")
-    lines = read_lines([file for _, file in labelled], 4, "class cx cy w h")
+    lines = read_named_rows([file for _, file in labelled], 4, "class cx cy w h")
     check_fractions(lines.numbers, lines)
     image = np.array([index for index, _ in labelled], np.intp)[lines.file]
     options = replace(options, class_names=options.class_names or names_file)
@@ -194,13 +194,13 @@ def _with_folder(frame: _Frame) -> _Frame:
     return replace(frame, name="/".join([*folders, frame.name]))
 
 
-def check_fractions(boxes: Floats, lines: Lines) -> None:
+def check_fractions(boxes: Floats, lines: NamedRows) -> None:
     cause = "YOLO's cx cy w h are finite fractions of the image's size, from 0 to 1; these are not"
     refuse(~(np.abs(boxes) <= per_image.LARGEST_FRACTION).all(axis=1), lines.place, lambda _: cause)
 
 
 def labelled_classes(
-    lines: Lines, folder: Path, options: ReadOptions
+    lines: NamedRows, folder: Path, options: ReadOptions
 ) -> tuple[tuple[str, ...], tuple[int, ...] | None, Indices]:
     """The classes, their numbers if the labels use numbers, and each row's class. Unnamed, a class is its number."""
     numbers = [number for number in map(class_number, lines.names) if number is not None]

@@ -1,22 +1,27 @@
-"""From datasets that have been read to one new tree."""
+"""From datasets that have been read to one new tree, divided so that no video is on both sides."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import accumulate
 from pathlib import Path
+from random import Random
 from typing import Literal
 
-from wattmark.core.errors import Problems, counted, listed
+from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.progress import Progress, silent
-from wattmark.core.writing import new_folder
-from wattmark.datasets.detection.dataset import WHOLE
+from wattmark.datasets.detection.splits import WHOLE
 from wattmark.datasets.images import read_size
-from wattmark.datasets.merging import coco_tree, voc_tree
-from wattmark.datasets.merging.classes import new_names
-from wattmark.datasets.merging.division import TEST, TRAIN, divide
-from wattmark.datasets.merging.jpeg import copy_images
-from wattmark.datasets.merging.pool import Picture, Source, give_unique_names, pictures_of, safe_name
+from wattmark.datasets.merging.pool import Picture, Source, give_unique_names, new_names, pictures_of, safe_name
+from wattmark.datasets.merging.trees import COCO_IMAGES, VOC_IMAGES, copy_images, write_coco_labels, write_voc_labels
+from wattmark.files.writing import new_folder
+
+TRAIN, TEST = "train", "test"
+SHUFFLES_TRIED = 200
+
+Group = list[Picture]
 
 
 @dataclass(frozen=True)
@@ -66,15 +71,13 @@ def merge(sources: Sequence[Source], out: Path, plan: Plan, progress: Progress =
 
     with new_folder(out) as folder:
         if with_images:
-            warnings += copy_images(
-                pictures, folder / (voc_tree if plan.format == "voc" else coco_tree).IMAGES, progress
-            )
+            warnings += copy_images(pictures, folder / (VOC_IMAGES if plan.format == "voc" else COCO_IMAGES), progress)
         for picture in pictures:
             picture.wh = picture.wh or (read_size(picture.file) if picture.file else None)
         if plan.format == "voc":
-            voc_tree.write_labels(folder, pictures, splits, sources)
+            write_voc_labels(folder, pictures, splits, sources)
         else:
-            coco_tree.write_labels(folder, pictures, splits, class_ids)
+            write_coco_labels(folder, pictures, splits, class_ids)
     counts = {split: _counts(members, class_ids) for split, members in splits.items()}
     return Merged(plan.format, len(pictures), list(class_ids), counts, warnings + _lopsided(counts, pictures, plan))
 
@@ -156,3 +159,67 @@ def _lopsided(counts: Mapping[str, SplitCounts], pictures: Sequence[Picture], pl
         for split in (TRAIN, TEST)
         if (absent := [name for name in present if split not in counts or not counts[split].objects[name]])
     ]
+
+
+def training_share(ratio: str) -> Fraction:
+    """From `8:2`, `80%` or `0.8`. A fraction, because 0.7 x 10 must not round up to 8."""
+    train, colon, test = ratio.replace(",", ".").partition(":")
+    try:
+        part = Fraction(str(float(train.removesuffix("%"))))
+        share = part / (part + Fraction(str(float(test))) if colon else 100 if train.endswith("%") else 1)
+    except (ValueError, ZeroDivisionError):
+        part = share = Fraction(-1)
+    if part < 0 or not 0 <= share <= 1:
+        raise InputError(f"--ratio is training to test images, such as 8:2, or the training share, 0.8; not {ratio!r}")
+    return share
+
+
+def divide(pictures: Sequence[Picture], share: Fraction, seed: int, *, by_sequence: bool = True) -> None:
+    """Put each picture in `train` or `test`. Each source is divided by itself, so that both sides get its classes.
+
+    Videos go first. Sources of single images then make up the training total, which rounds up, as far as they can
+    while leaving either side half of what it is due.
+    """
+    random = Random(seed)
+    strata = sorted(_groups_by_source(pictures, by_sequence), key=lambda groups: -max(map(len, groups)))
+    seen = in_training = 0
+    for groups in strata:
+        size = sum(map(len, groups))
+        seen += size
+        least, most = math.floor(share * size / 2), size - math.floor((1 - share) * size / 2)
+        wanted = min(max(math.ceil(share * seen) - in_training, least), most)
+        for_training, for_testing = _nearest_cut(groups, wanted, random, fill_both=0 < share < 1 and len(groups) < size)
+        in_training += sum(map(len, for_training))
+        for split, side in ((TRAIN, for_training), (TEST, for_testing)):
+            for group in side:
+                for picture in group:
+                    picture.splits = [split]
+
+
+def _groups_by_source(pictures: Sequence[Picture], by_sequence: bool) -> list[list[Group]]:
+    """What must stay together, even across sources: a video's frames, and one file under two sets of labels."""
+    groups: dict[object, Group] = {}
+    for picture in pictures:
+        alone = picture.file.resolve() if picture.file else id(picture)
+        groups.setdefault((by_sequence and picture.sequence) or alone, []).append(picture)
+    strata: dict[int, list[Group]] = {}
+    for group in groups.values():
+        strata.setdefault(group[0].source, []).append(group)
+    return list(strata.values())
+
+
+def _nearest_cut(groups: list[Group], wanted: int, random: Random, *, fill_both: bool) -> tuple[list[Group], ...]:
+    """Of a number of shuffles, the one that can be cut nearest to `wanted` images."""
+    margin = int(fill_both and len(groups) > 1)
+    best: tuple[float, int, list[Group]] = (math.inf, 0, groups)
+    for _ in range(SHUFFLES_TRIED):
+        # Of Random's methods, only random() is promised to give the same numbers in every version of Python.
+        order = sorted(groups, key=lambda _: random.random())
+        sums = [0, *accumulate(map(len, order))]
+        miss, cut = min((abs(sums[cut] - wanted), -cut) for cut in range(margin, len(sums) - margin))
+        if miss < best[0]:
+            best = (miss, -cut, order)
+        if miss == 0:
+            break
+    _, cut, order = best
+    return order[:cut], order[cut:]

@@ -1,19 +1,23 @@
-"""A navigator's result files: a CSV, the JSON of DroNet's evaluation script, or the GAP8's raw output."""
+"""A navigator's answers: a CSV, the JSON of DroNet's evaluation script, the GAP8's raw output, or a record."""
 
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats
-from wattmark.core.errors import InputError, Problems, counted
-from wattmark.core.files import file_names, read_bytes, read_json
-from wattmark.core.navigation import Navigations, NavigationTruth
-from wattmark.core.tables import Table, TableRow, read_table
-from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.navigation.named import NamedAnswer, join
+from wattmark.core.errors import InputError, Problems, counted, listed
+from wattmark.core.navigation import Drive, Navigations, NavigationTruth, NavigatorAnswer
+from wattmark.core.rules import ReadOptions
+from wattmark.core.tasks import Answers
+from wattmark.datasets.navigation.dronet import frame_key, frame_order
+from wattmark.files.folders import file_names
+from wattmark.files.tables import Table, TableRow, read_table
+from wattmark.files.text import read_json, read_text
 
 FORMATS = ("csv", "json", "q5.11")
 Q5_11_ONE = 2048
@@ -31,6 +35,63 @@ _LOG_MARK = "Result[steer][coll]:"
 _LOG_VALUES = re.compile(r"\s*(-?[0-9]{1,9})\s+(-?[0-9]{1,9})(?![\w.])")
 
 
+class NamedAnswer(NamedTuple):
+    place: str
+    """Where it was read, for messages."""
+    sequence: str
+    file: str
+    steering: float | None
+    collision: float | None
+
+
+def join(truth: NavigationTruth, answers: Iterable[NamedAnswer], source: str) -> Navigations:
+    """A frame without an answer stays NaN. An answer without a frame is ignored, with a warning."""
+    by_sequence = defaultdict(list)
+    for answer in answers:
+        by_sequence[answer.sequence.replace("\\", "/").rstrip("/").rpartition("/")[2].casefold()].append(answer)
+    outputs = np.full((len(truth.steering), 2), np.nan)
+    placed: dict[int, NamedAnswer] = {}
+    foreign, names = [], {drive.name for drive in truth.drives}
+    with Problems() as problems:
+        for drive in truth.drives:
+            own = by_sequence.pop(drive.name.casefold(), [])
+            # A spreadsheet saves the sequence 07 as 7.
+            if drive.name.isdecimal() and (short := drive.name.lstrip("0") or "0") not in names:
+                own += by_sequence.pop(short, [])
+            with problems.noting():
+                rows = _rows_by_key(drive, own, source)
+                for answer in own:
+                    row = rows.get(frame_key(answer.file))
+                    if row is None:
+                        foreign.append(answer)
+                    elif (first := placed.setdefault(row, answer)) is answer:
+                        outputs[row] = answer.steering, answer.collision
+                    else:
+                        problems.add(f"{answer.place}: answers {answer.file} again, after {first.place}; keep one")
+    foreign += [answer for others in by_sequence.values() for answer in others]
+    examples = listed((f"{answer.sequence}/{answer.file}" for answer in foreign), 3)
+    if not placed:
+        raise InputError(
+            f"{source}: answers no frame of the dataset's sequences ({listed(drive.name for drive in truth.drives)})"
+            + (f", but {examples}; name the dataset that was run" if foreign else "")
+        )
+    warnings = [f"ignored {counted(len(foreign), 'answer')} for frames outside the dataset: {examples}"]
+    return Navigations(outputs[:, 0], outputs[:, 1], tuple(warnings if foreign else ()))
+
+
+def _rows_by_key(drive: Drive, answers: Sequence[NamedAnswer], source: str) -> dict[str, int]:
+    keys = [frame_key(name) for name in drive.frame_names]
+    if answers and not keys:
+        # Labels without their images: the answers' own names give the order, but cannot show which frame is missing.
+        keys = sorted({frame_key(answer.file) for answer in answers}, key=frame_order)
+        if len(keys) != drive.stop - drive.start:
+            raise InputError(
+                f"{source}: answers {counted(len(keys), 'frame')} of {drive.name}, which has "
+                f"{counted(drive.stop - drive.start, 'label')}; without its images they pair only in equal numbers"
+            )
+    return {key: row for row, key in enumerate(keys, start=drive.start)}
+
+
 def read_results(path: Path, truth: NavigationTruth, options: ReadOptions) -> Navigations:
     wanted = options.results_format and options.results_format.casefold()
     if wanted not in (None, *FORMATS):
@@ -38,7 +99,7 @@ def read_results(path: Path, truth: NavigationTruth, options: ReadOptions) -> Na
     files = _result_files(path) if path.is_dir() else [path]
     if wanted == "json" or (wanted is None and files[0].suffix.lower() == ".json"):
         predictions = _read_upstream(files, truth)
-    elif _LOG_MARK in (log := _ascii(files[0])):
+    elif _LOG_MARK in (log := read_text(files[0], ascii_only=True)):
         predictions, wanted = _read_log(files[0], log, truth), "q5.11"
     else:
         predictions = _read_csv(files[0], truth)
@@ -127,11 +188,6 @@ def _compare_labels(place: str, stated: Floats, labels: Floats) -> None:
         )
 
 
-def _ascii(path: Path) -> str:
-    """A serial port's capture holds noise that is no text. Without its zero bytes, UTF-16 reads the same."""
-    return read_bytes(path).replace(b"\0", b"").decode("ascii", errors="ignore")
-
-
 def _read_log(path: Path, log: str, truth: NavigationTruth) -> Navigations:
     pairs = []
     with Problems() as problems:
@@ -165,3 +221,12 @@ def _require(
         )
         others = f" (and {len(wrong) - 1:,} more)" if len(wrong) > 1 else ""
         raise InputError(f"{path}: {output} {values[wrong[0]]:g} for {frame} of {drive.name}{others} {fault}")
+
+
+def from_answers(truth: NavigationTruth, repetitions: Sequence[Answers[NavigatorAnswer]]) -> Navigations:
+    (answers,) = repetitions
+    named = (
+        NamedAnswer(f"the record's {frame}", frame.partition("/")[0], frame.partition("/")[2], *answer)
+        for frame, answer in answers.values.items()
+    )
+    return join(truth, named, "the record")

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from wattmark.core.errors import Problems, counted
-from wattmark.core.files import IMAGE_SUFFIXES, file_names
-from wattmark.core.tracking import Track, TrackingTruth, Tracks, Video
-from wattmark.core.workload import Answers, Clip, TrackerAnswer, Workload
+from wattmark.core.tasks import Answers, Clip, Workload
+from wattmark.core.tracking import Track, TrackerAnswer, TrackingTruth, Tracks, Video
+from wattmark.files.folders import IMAGE_SUFFIXES, file_names
 
 _NO_BOX = (None, None, None, None)
 
@@ -38,7 +38,7 @@ def workload(truth: TrackingTruth) -> Workload:
             clips.append(Clip(video.name, len(files), len(files) + len(images), (x, y, width, height)))
             ids += _frame_ids(video, len(images))
             files += images
-    return Workload("track", tuple(ids), tuple(files), tuple(clips))
+    return Workload(tuple(ids), tuple(files), tuple(clips))
 
 
 def from_answers(truth: TrackingTruth, repetitions: Sequence[Answers[TrackerAnswer]]) -> Tracks:

@@ -1,8 +1,11 @@
-"""GOT-10k's layout: a folder a split, with `list.txt` and a folder a sequence."""
+"""GOT-10k's layout, a folder a split with `list.txt` and a folder a sequence, and the zip that its server takes."""
 
+import io
 import os
 import re
+import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,21 +13,23 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, Problems, counted, listed
-from wattmark.core.files import child, read_text, scan, subfolders
-from wattmark.core.tracking import TrackingTruth, Video
-from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.number_rows import read_number_rows
-from wattmark.datasets.splits import choose_split, refuse_relocation
-from wattmark.datasets.tracking.clips import from_answers, image_files, image_names, workload
-from wattmark.datasets.tracking.results import read_results
-
-__all__ = ["from_answers", "read_results", "read_truth", "workload"]
+from wattmark.core.rules import ReadOptions
+from wattmark.core.tracking import TrackingTruth, Tracks, Video
+from wattmark.datasets.images import choose_split, refuse_relocation
+from wattmark.datasets.tracking.clips import image_files, image_names
+from wattmark.files.folders import child, scan, subfolders
+from wattmark.files.tables import read_numbers
+from wattmark.files.text import read_text
 
 SPLITS = ("val", "test", "train")
 LIST, BOXES, COVER, META = "list.txt", "groundtruth.txt", "cover.label", "meta_info.ini"
 
 _FRAME_NAME = re.compile(r"[0-9]{8}\.jpg", re.IGNORECASE)
 _RESOLUTION = re.compile(r"\(?\s*([1-9][0-9]{0,8})\s*[,x]\s*([1-9][0-9]{0,8})\s*\)?")
+
+# Trackers that count from 1, or that round, restate the first box a little differently.
+FIRST_BOX_WITHIN_PX = 2.0
+_FILE_MODE, _FOLDER_MODE = 0o100644, 0o40755
 
 
 def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
@@ -74,7 +79,7 @@ def _sequence_folders(split: Path, problems: Problems) -> list[Path]:
 
 def _read_video(folder: Path) -> Video:
     boxes_file = _required(folder, BOXES)
-    xywh = read_number_rows(boxes_file, 4)
+    xywh = read_numbers(boxes_file, 4)
     if not len(xywh):
         raise InputError(f"{boxes_file}: holds no box; download {folder.name} again")
     files = partial(image_files, folder)
@@ -106,7 +111,7 @@ def _required(folder: Path, name: str) -> str:
 
 
 def _read_cover(path: str, frames: int) -> Floats:
-    cover = read_number_rows(path, 1)[:, 0]
+    cover = read_numbers(path, 1)[:, 0]
     if len(cover) != frames:
         raise InputError(f"{path}: {counted(len(cover), 'row')}, but {BOXES} has {frames:,}; each needs one a frame")
     return cover
@@ -119,3 +124,41 @@ def _read_meta(path: str) -> tuple[tuple[float, float], str | None]:
     if size is None:
         raise InputError(f"{path}: needs a line such as `resolution: (1920, 1080)`, by which boxes are bounded")
     return (float(size[1]), float(size[2])), meta.get("object_class") or None
+
+
+def server_zip(truth: TrackingTruth, predictions: Tracks) -> bytes:
+    """The toolkit's layout with commas, a folder a sequence at the root. The same tracks give the same bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for video, track in zip(truth.videos, predictions.tracks, strict=True):
+            _add(archive, f"{video.name}/", "", _FOLDER_MODE)
+            # One NaN box would make the toolkit's AO NaN. An empty box is the miss that it stands for.
+            boxes = np.where(np.isnan(track.xywh).any(axis=-1, keepdims=True), 0.0, track.xywh)
+            # The toolkit fails without a time file, and ignores times of 0.
+            seconds = np.zeros(boxes.shape[:2]).T if track.frame_seconds is None else track.frame_seconds
+            files = {f"{number:03d}": xywh for number, xywh in enumerate(boxes, start=1)} | {"time": seconds}
+            for suffix, rows in files.items():
+                _add(archive, f"{video.name}/{video.name}_{suffix}.txt", _lines(rows), _FILE_MODE)
+    return buffer.getvalue()
+
+
+def _lines(rows: Floats) -> str:
+    """With every digit, where the toolkit rounds to three places, so that packing changes no score."""
+    return "".join(",".join(map(repr, row)) + "\n" for row in rows.tolist())
+
+
+def _add(archive: zipfile.ZipFile, name: str, text: str, mode: int) -> None:
+    member = zipfile.ZipInfo(name)
+    member.external_attr = mode << 16
+    archive.writestr(member, text, zipfile.ZIP_DEFLATED if text else zipfile.ZIP_STORED)
+
+
+def upload_warnings(truth: TrackingTruth, predictions: Tracks) -> Iterator[str]:
+    pairs = list(zip(truth.videos, predictions.tracks, strict=True))
+    if lost := sum(int(np.isnan(track.xywh).any(axis=-1).sum()) for _, track in pairs):
+        yield f"{counted(lost, 'NaN box', 'NaN boxes')} written as 0,0,0,0, which the server can score as a miss"
+    if untimed := [video.name for video, track in pairs if track.frame_seconds is None]:
+        yield f"times written as 0, since there is no time file, for {listed(untimed)}"
+    # Without truth, the first row is the only sign of corners in place of sizes, or of another dataset's results.
+    if moved := [v.name for v, track in pairs if (abs(track.xywh[:, 0] - v.xywh[0]) > FIRST_BOX_WITHIN_PX).any()]:
+        yield f"the first row is not the given box in {listed(moved)}; check that rows are x,y,width,height"

@@ -9,15 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from wattmark.core.errors import InputError, Problems, listed
-from wattmark.core.files import child, file_names, subfolders
+from wattmark.core.rules import ReadOptions
 from wattmark.core.tracking import TrackingTruth, Video
-from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.number_rows import read_number_rows
-from wattmark.datasets.splits import refuse_relocation
-from wattmark.datasets.tracking.clips import from_answers, image_files, workload
-from wattmark.datasets.tracking.results import read_results
-
-__all__ = ["from_answers", "read_results", "read_truth", "workload"]
+from wattmark.datasets.images import refuse_relocation
+from wattmark.datasets.tracking.clips import image_files
+from wattmark.files.folders import child, file_names, subfolders
+from wattmark.files.tables import read_numbers
 
 IMAGES = "img"
 SEARCH_DEPTH = 2
@@ -66,7 +63,7 @@ def _box_files(folder: Path) -> list[re.Match[str]]:
 
 def _read_targets(folder: Path) -> Iterator[Video]:
     """Two targets in `Jogging` are `Jogging.1` and `Jogging.2`. An empty file, as `Human4` has, is no target."""
-    files = [(file, read_number_rows(folder / file[0], 4)) for file in _box_files(folder)]
+    files = [(file, read_numbers(folder / file[0], 4)) for file in _box_files(folder)]
     targets = [(file, xywh) for file, xywh in files if len(xywh)]
     images = child(folder, IMAGES)
     if not targets and (files or images):

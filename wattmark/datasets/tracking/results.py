@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from wattmark.core.errors import InputError, Problems, counted, listed
-from wattmark.core.files import scan, subfolders
+from wattmark.core.rules import ReadOptions
 from wattmark.core.tracking import Track, TrackingTruth, Tracks, Video
-from wattmark.datasets.family import ReadOptions
-from wattmark.datasets.number_rows import read_number_rows
+from wattmark.files.folders import scan, subfolders
+from wattmark.files.tables import read_numbers
 
 TIMES_FOLDER = "times"
 
@@ -107,7 +107,7 @@ def _read_track(folder: Path, video: Video, files: _Files) -> Track:
     with Problems() as problems:
         for path in paths:
             with problems.noting():
-                repetitions.append(read_number_rows(path, 4))
+                repetitions.append(read_numbers(path, 4))
                 rows = len(repetitions[-1])
                 frames_due = frames_due or rows
                 if rows != frames_due or not rows:
@@ -116,7 +116,7 @@ def _read_track(folder: Path, video: Video, files: _Files) -> Track:
                         + _remedy(video.name, frames_due - rows)
                     )
         if files.times:
-            seconds = read_number_rows(files.times[0])
+            seconds = read_numbers(files.times[0])
     return Track(np.array(repetitions), seconds)
 
 

@@ -5,7 +5,7 @@ import os
 import tempfile
 from typing import Iterable, List, Tuple
 
-from .faults import TargetError
+from .channel import TargetError
 
 
 def cache_folder() -> str:

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from typing import Any, Dict, List, NamedTuple
 
-from .faults import SubmissionError
+from .channel import SubmissionError
 from .stage import Batch, Stage, json_line
 from .submission import Submission
 
@@ -36,10 +36,10 @@ class Caller:
         self._end_s, self._cpu_s = time.monotonic(), self._usage.cpu_seconds()
 
     def reserve(self, call_bytes: int) -> bytes:
-        return self._submission.ask(json_line(dict(self._submission.slots.reserve(call_bytes), op="reserve")))
+        return self._submission.ask(json_line(dict(self._submission.slots.reserve(call_bytes), op="_reserve")))
 
     def libraries(self) -> bytes:
-        return self._submission.ask(json_line({"op": "describe"}))
+        return self._submission.ask(json_line({"op": "_describe"}))
 
     def end_loading(self) -> None:
         """Let its threads come to rest first: numpy's, for one, spin for a while after its import."""

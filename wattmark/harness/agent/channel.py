@@ -1,12 +1,32 @@
-"""The agent's end of its link to the host: JSON lines on standard input and output."""
+"""The agent's end of its link to the host, JSON lines on standard input and output, and the faults that it reports."""
 
 import json
 import os
 import signal
 import sys
-from typing import Any, Dict, Iterator
+from typing import Any, Dict, Iterator, Optional
 
 CHUNK_BYTES = 1 << 18
+
+
+class TargetError(Exception):
+    """The target cannot do what was asked, through no fault of the submission. The message says what to do."""
+
+
+class SubmissionError(Exception):
+    """The submission failed. `reason` is in the harness's words; `detail` may be in the submission's."""
+
+    def __init__(self, status: str, reason: str, detail: Optional[str] = None, too_large: bool = False) -> None:
+        super().__init__(reason)
+        self.status, self.reason, self.detail, self.too_large = status, reason, detail, too_large
+
+
+class MeterUnavailableError(Exception):
+    """Says why a meter cannot be used here, and what would make it work."""
+
+
+class SensorAbsentError(MeterUnavailableError):
+    """The machine has no such sensor, as opposed to having one that cannot be used."""
 
 
 class HostGone(BaseException):

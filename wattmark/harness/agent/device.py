@@ -22,7 +22,7 @@ class Device:
         with suppress(FileExistsError):
             os.close(os.open(path, os.O_CREAT | os.O_EXCL))
             os.chmod(path, 0o444)
-        self._lock = os.open(path, os.O_RDONLY)
+        self._lock = open(path, "rb")  # noqa: SIM115
         self._prefix = f"wattmark-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}-"
         self.work = self.exchange = ""
 
@@ -41,7 +41,8 @@ class Device:
     def release(self) -> None:
         if self.work:
             self._sweep()
-        os.close(self._lock)
+            self.work = ""
+        self._lock.close()
 
     def _sweep(self) -> None:
         """Remove every run's folders. Only the lock's holder does, so any but its own were left by a killed run."""

@@ -1,7 +1,7 @@
 """The agent: it does what the host asks, one order at a time, and leaves nothing behind however it ends.
 
-An order is a JSON object whose `do` names a method of `Agent`. The host does its own work between orders, never
-during a timed call.
+An order is a JSON object whose `do` names a method of `Agent`, or is `release`, which ends a run and makes ready for
+the next. The host does its own work between orders, never during a timed call.
 """
 
 import math
@@ -12,14 +12,12 @@ from typing import Any, Deque, Dict, List, Optional
 
 from . import cache
 from .calling import Caller
-from .channel import Channel, HostGone
-from .conditions import read_conditions
+from .channel import Channel, HostGone, MeterUnavailableError, SubmissionError, TargetError
 from .device import Device
 from .environment import shareable, with_host_variables
-from .faults import SubmissionError, TargetError
-from .machine import machine_facts, survey_runtimes
+from .machine import machine_facts, read_conditions, survey_runtimes
 from .meters.choice import choose_meter, survey_meters
-from .meters.meter import Meter, MeterUnavailableError
+from .meters.meter import Meter
 from .processes import adopt_orphans, end_descendants
 from .sandbox import Unconfined, best_sandbox
 from .stage import Batch, Stage
@@ -179,6 +177,7 @@ class Agent:
     def close(self) -> None:
         end_descendants()
         self._device.release()
+        self._channel.patience_s = 0
 
     def _wait(self, seconds: float) -> None:
         if select.select([self._channel], [], [], seconds)[0]:
@@ -202,6 +201,11 @@ def main() -> None:
         while True:
             order = channel.receive()
             try:
+                if order["do"] == "release":
+                    agent.close()
+                    agent = Agent(channel)
+                    channel.send({})
+                    continue
                 reply = agent.obey(order)
             except (TargetError, MeterUnavailableError, OSError) as error:
                 channel.send({"error": str(error)})

@@ -9,6 +9,7 @@ import fcntl
 import mmap
 import os
 import re
+import weakref
 from typing import Dict, Tuple
 
 MOST_SLOTS = 32
@@ -40,6 +41,7 @@ class Store:
     def __init__(self) -> None:
         self.descriptor = _memory_file()
         self._view = memoryview(b"")
+        weakref.finalize(self, os.close, self.descriptor)
 
     def read(self, span: Tuple[int, int]) -> memoryview:
         if span[1] > len(self._view):

@@ -1,4 +1,4 @@
-"""Finding and ending a tree of processes, through /proc."""
+"""Starting one of this package's modules in a process, and finding and ending a tree of processes."""
 
 import ctypes
 import os
@@ -7,9 +7,18 @@ import time
 from contextlib import suppress
 from typing import Dict, List, Optional, Set
 
+PACKAGE = __name__.rpartition(".")[0]
+ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _KILL_PATIENCE_S = 10
+
+
+def module_command(python: List[str], root: str, module: str) -> List[str]:
+    """The command that calls a module's `main`, with `root` in place of the working directory on sys.path."""
+    script = f"import sys; sys.path[0] = sys.argv.pop(1); from {PACKAGE}.{module} import main; main()"
+    return [*python, "-B", "-c", script, root]
 
 
 def adopt_orphans() -> None:

@@ -9,9 +9,9 @@ import sys
 import time
 from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
-from .faults import TargetError
-from .launching import ROOT, module_command
+from .channel import TargetError
 from .pixels import Store
+from .processes import ROOT, module_command
 
 ROUND_TRIPS = 5
 COOLING_S = 0.005

@@ -11,16 +11,14 @@ import time
 from contextlib import suppress
 from typing import Any, Dict, FrozenSet, List, Optional, Tuple
 
-from .answers import Answers, StampedAnswers
-from .channel import HostGone
+from .channel import HostGone, SubmissionError
 from .device import remove_tree
-from .faults import SubmissionError
-from .launching import ROOT, module_command
-from .log import Log
 from .machine import kernel_memory_kills
 from .pixels import Slots
+from .processes import ROOT, module_command
 from .sandbox import Places, Unconfined
 from .stage import Batch
+from .streams import Answers, Log, StampedAnswers
 from .usage import Usage
 
 POLL_MS = 100

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from wattmark.core.columns import Floats, Pixels
-from wattmark.core.pictures import opened_image
+from wattmark.files.images import opened_image
 from wattmark.models.skynet import INPUT_HEIGHT, INPUT_WIDTH, Network
 
 ZOOM_RANGE = (0.85, 1.2)

@@ -1,1 +1,1 @@
-"""Average precision under the VOC, COCO and Tsinghua-Daimler rules."""
+"""Boxes under the rules of VOC, COCO, Tsinghua-Daimler and DAC-SDC."""

@@ -6,20 +6,43 @@ from dataclasses import dataclass
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
-from wattmark.core.detection import Boxes, Detections, DetectionTruth
-from wattmark.core.rules import ScoreOptions
-from wattmark.core.scores import Outcome, Resampler, Score
+from wattmark.core.detection import Boxes, Detections, DetectionTruth, Outcome
+from wattmark.core.metrics import Metric
+from wattmark.core.scores import Resampler, Score
 from wattmark.scorers.detection.greedy import Matches, Pairs, holds, match_greedily
-from wattmark.scorers.detection.judged import Judged, flags_or_false, tally
-from wattmark.scorers.detection.order import image_and_class, places_in_runs, ranked_rows, slices_by_value, stable_order
-from wattmark.scorers.detection.precision import COCO_LEVELS, average_precision
-from wattmark.scorers.detection.resampling import mean_ap_resampler
+from wattmark.scorers.detection.precision import (
+    COCO_LEVELS,
+    Judged,
+    average_precision,
+    flags_or_false,
+    image_and_class,
+    mean_ap_resampler,
+    places_in_runs,
+    ranked_rows,
+    slices_by_value,
+    stable_order,
+    tally,
+)
 from wattmark.scorers.overlap import intersection, same_group_pairs, share
 
+_SIZES = {"small": "up to 32²", "medium": "from 32² to 96²", "large": "from 96²"}
 METRICS = (
-    "ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large",
-    "ar1", "ar10", "ar100", "ar_small", "ar_medium", "ar_large",
-)  # fmt: skip
+    Metric.fraction("ap", "AP", "Average precision, over the classes and IoU thresholds from 0.50 to 0.95."),
+    Metric.fraction("ap50", "AP50", "Average precision at IoU 0.50."),
+    Metric.fraction("ap75", "AP75", "Average precision at IoU 0.75."),
+    *(
+        Metric.fraction(f"ap_{size}", f"AP {size}", f"Average precision on objects {area} pixels.", minor=True)
+        for size, area in _SIZES.items()
+    ),
+    *(
+        Metric.fraction(f"ar{cap}", f"AR@{cap}", f"Average recall with the best {cap} of an image's class.", minor=True)
+        for cap in (1, 10, 100)
+    ),
+    *(
+        Metric.fraction(f"ar_{size}", f"AR {size}", f"Average recall on objects {area} pixels.", minor=True)
+        for size, area in _SIZES.items()
+    ),
+)
 IOU_LEVELS = np.linspace(0.5, 0.95, 10)
 AREA_RANGES = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
 """Both ends belong to a range."""
@@ -47,7 +70,7 @@ class _Matched:
     matches: Matches
 
 
-def score_coco(truth: DetectionTruth, detections: Detections, options: ScoreOptions) -> Score:
+def score_coco(truth: DetectionTruth, detections: Detections) -> Score:
     matched = _match(truth, detections)
     outcome = matched.matches.outcome()
     outcome[~matched.in_range[0] & (outcome != Outcome.MATCHED)] = Outcome.IGNORED
@@ -62,7 +85,7 @@ def score_coco(truth: DetectionTruth, detections: Detections, options: ScoreOpti
         for label, (name, is_true, truths) in enumerate(judged.rankings())
     }
     return Score(
-        {key: _mean(values) for key, values in zip(METRICS, statistics, strict=True)},
+        {metric.key: _mean(values) for metric, values in zip(METRICS, statistics, strict=True)},
         per_class,
         warnings=judged.warnings(),
         explain=lambda: judged.detail(float(IOU_LEVELS[_AT_50]), inclusive_pixels=False),

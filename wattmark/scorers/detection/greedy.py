@@ -13,8 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
-from wattmark.core.scores import Outcome
-from wattmark.scorers.detection.order import falling_order, places_in_runs, slices_by_value, stable_order, starts_run
+from wattmark.core.detection import Outcome
+from wattmark.scorers.detection.precision import (
+    falling_order,
+    places_in_runs,
+    slices_by_value,
+    stable_order,
+    starts_run,
+)
 
 PAIRS_A_MATCH = 1 << 17
 

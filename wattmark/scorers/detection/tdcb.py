@@ -6,14 +6,11 @@ from itertools import product
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
-from wattmark.core.detection import Detections, DetectionTruth
-from wattmark.core.rules import ScoreOptions
-from wattmark.core.scores import Outcome, Resampler, Score
+from wattmark.core.detection import Detections, DetectionTruth, Outcome
+from wattmark.core.metrics import Metric
+from wattmark.core.scores import Resampler, Score
 from wattmark.scorers.detection.greedy import Pairs, Settings, holds, match_greedily
-from wattmark.scorers.detection.judged import Judged, tally
-from wattmark.scorers.detection.order import ranked_rows, stable_order
-from wattmark.scorers.detection.precision import ELEVEN_LEVELS
-from wattmark.scorers.detection.resampling import units_of
+from wattmark.scorers.detection.precision import ELEVEN_LEVELS, Judged, ranked_rows, stable_order, tally, units_of
 from wattmark.scorers.overlap import area, intersection, same_group_pairs, share
 
 CYCLIST = "cyclist"
@@ -23,22 +20,32 @@ LEVELS = {"easy": (60, 0), "moderate": (45, 10), "hard": (30, 40)}
 MIN_OVERLAP = 0.5
 
 _SETTINGS = tuple(product(LEVELS, ("ignore", "discard")))
-METRICS = tuple(f"ap_{level}_{mode}" for level, mode in _SETTINGS)
+_OTHERS = {"ignore": "is ignored", "discard": "is false"}
+METRICS = tuple(
+    Metric.fraction(
+        f"ap_{level}_{mode}",
+        f"AP {level}, {mode}",
+        f"Average precision on {level} cyclists. A detection of another road user {_OTHERS[mode]}.",
+        minor=mode == "discard",
+    )
+    for level, mode in _SETTINGS
+)
 HEADLINE = "ap_moderate_ignore"
 
 
-def score_tdcb(truth: DetectionTruth, detections: Detections, options: ScoreOptions) -> Score:
+def score_tdcb(truth: DetectionTruth, detections: Detections) -> Score:
     counted, ignored = _roles(truth)
     rows = ranked_rows(detections, ties_by_image=True)
     rows = rows[_is_cyclist(detections.classes, detections.boxes.label[rows])]
-    shown = METRICS.index(HEADLINE)
+    keys = [metric.key for metric in METRICS]
+    shown = keys.index(HEADLINE)
     pairs = _pairs(truth, detections, rows, counted, ignored)
     matches = match_greedily(pairs, len(rows), counted=counted, reusable=ignored, shown=shown)
     judged = Judged(truth, detections, holds(counted, shown), rows, matches.outcome(), matches.partner)
 
     rankings = {
         key: (holds(matches.true, bit)[~holds(matches.absorbed, bit)], int(np.count_nonzero(holds(counted, bit))))
-        for bit, key in enumerate(METRICS)
+        for bit, key in enumerate(keys)
     }
     metrics = {key: _official_ap(is_true, truths) if truths else None for key, (is_true, truths) in rankings.items()}
     return Score(

@@ -5,23 +5,28 @@ from statistics import fmean
 import numpy as np
 
 from wattmark.core.columns import Floats
-from wattmark.core.detection import Detections, DetectionTruth
-from wattmark.core.rules import ScoreOptions
-from wattmark.core.scores import Outcome, Score
-from wattmark.scorers.detection.judged import Judged, flags_or_false, tally
-from wattmark.scorers.detection.order import image_and_class, ranked_rows
-from wattmark.scorers.detection.precision import average_precision, counts_at_hits
-from wattmark.scorers.detection.resampling import mean_ap_resampler
+from wattmark.core.detection import Detections, DetectionTruth, Outcome
+from wattmark.core.metrics import Metric
+from wattmark.core.scores import Score
+from wattmark.scorers.detection.precision import (
+    Judged,
+    average_precision,
+    counts_at_hits,
+    flags_or_false,
+    image_and_class,
+    mean_ap_resampler,
+    ranked_rows,
+    tally,
+)
 from wattmark.scorers.overlap import best_overlaps
 
-DEFAULT_IOU = 0.5
+METRICS = (Metric.fraction("map", "mAP", "The mean over the classes of their average precision."),)
 
 
 def score_voc(
-    truth: DetectionTruth, detections: Detections, options: ScoreOptions, *, recall_levels: Floats | None
+    truth: DetectionTruth, detections: Detections, *, recall_levels: Floats | None, iou: float = 0.5
 ) -> Score:
-    threshold = DEFAULT_IOU if options.iou is None else options.iou
-    judged = _judge(truth, detections, threshold)
+    judged = _judge(truth, detections, iou)
 
     per_class = {
         name: {
@@ -35,7 +40,7 @@ def score_voc(
         {"map": fmean(defined) if defined else None},
         per_class,
         warnings=judged.warnings(),
-        explain=lambda: judged.detail(threshold, inclusive_pixels=True),
+        explain=lambda: judged.detail(iou, inclusive_pixels=True),
         resampler=lambda: mean_ap_resampler(
             judged, [judged.outcome == Outcome.MATCHED], [judged.outcome == Outcome.IGNORED], recall_levels
         ),

@@ -1,4 +1,4 @@
-"""The `dronet` rules: steering and collision, each pooled over the frames that have its label."""
+"""DroNet's accuracy: steering and collision, each pooled over the frames that have its label."""
 
 import math
 from collections.abc import Callable
@@ -9,19 +9,51 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.errors import counted
-from wattmark.core.navigation import Navigations, NavigationTruth
-from wattmark.core.rules import ScoreOptions
-from wattmark.core.scores import Metrics, NavigatedSequence, NavigationDetail, Resampler, Score
-from wattmark.scorers.navigation.metrics import (
-    COLLISION_METRICS,
-    STEERING_METRICS,
-    collision_counts,
-    collision_metrics,
-    f1,
-    steering_metrics,
-)
+from wattmark.core.metrics import Metric, Metrics
+from wattmark.core.navigation import NavigatedSequence, Navigations, NavigationTruth
+from wattmark.core.scores import Resampler, Score
+from wattmark.scorers.overlap import share
 
+COLLISION_FROM = 0.5
+METRICS = (
+    Metric("eva", "EVA", "The share of the steering's variance that the network explains.", bounds=(-math.inf, 1)),
+    Metric("rmse", "RMSE", "The root of the mean squared steering error.", better="lower", bounds=(0, math.inf)),
+    Metric.fraction("accuracy", "Accuracy", "The share of frames rightly called a collision or none.", minor=True),
+    Metric.fraction("precision", "Precision", "The share of the alarms that were collisions.", minor=True),
+    Metric.fraction("recall", "Recall", "The share of the collisions that raised an alarm.", minor=True),
+    Metric.fraction("f1", "F1", "The harmonic mean of the precision and recall of collisions."),
+)
 FULL_LOCK = 1.0
+
+
+def steering_metrics(truth: Floats, predicted: Floats) -> Metrics:
+    """Explained variance, which a constant truth leaves undefined, and the root of the mean squared error."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        error = truth - predicted
+        eva = 1 - error.var() / truth.var() if np.ptp(truth) else math.nan
+        rmse = np.sqrt(np.mean(error**2))
+    return {key: float(value) if math.isfinite(value) else None for key, value in [("eva", eva), ("rmse", rmse)]}
+
+
+def collision_metrics(truth: Floats, probability: Floats) -> Metrics:
+    """With collision as the positive class. A ratio of nothing to nothing is 0, as in DroNet's script."""
+    hits, alarms, collisions = collision_counts(truth, probability).sum(axis=0)
+    return {
+        "accuracy": float(np.mean((probability >= COLLISION_FROM) == (truth == 1))),
+        "precision": float(share(hits, alarms)),
+        "recall": float(share(hits, collisions)),
+        "f1": float(f1(hits, alarms, collisions)),
+    }
+
+
+def collision_counts(truth: Floats, probability: Floats) -> Floats:
+    """For each frame, 1 or 0 for: a collision that was foreseen, an alarm, a collision."""
+    alarm, collision = probability >= COLLISION_FROM, truth == 1
+    return np.column_stack([alarm & collision, alarm, collision]).astype(np.float64)
+
+
+def f1(hits: Floats, alarms: Floats, collisions: Floats) -> Floats:
+    return share(2 * hits, alarms + collisions)
 
 
 @dataclass(frozen=True)
@@ -52,11 +84,11 @@ class _Output:
         ]
 
 
-def score_dronet(truth: NavigationTruth, predictions: Navigations, options: ScoreOptions) -> Score:
+def score_dronet(truth: NavigationTruth, predictions: Navigations) -> Score:
     opposite_lock = np.where(truth.steering < 0, FULL_LOCK, -FULL_LOCK)
     steering = _Output("steering", truth.steering, predictions.steering, opposite_lock, steering_metrics)
     collision = _Output("collision", truth.collision, predictions.collision, 1 - truth.collision, collision_metrics)
-    metrics: dict[str, float | None] = dict.fromkeys((*STEERING_METRICS, *COLLISION_METRICS))
+    metrics: dict[str, float | None] = dict.fromkeys(metric.key for metric in METRICS)
     per_sequence = {drive.name: {"frames": drive.stop - drive.start, **metrics} for drive in truth.drives}
     for output in (steering, collision):
         labelled = ~np.isnan(output.labels)
@@ -88,14 +120,12 @@ def score_dronet(truth: NavigationTruth, predictions: Navigations, options: Scor
     )
 
 
-def _explain(truth: NavigationTruth, predictions: Navigations) -> NavigationDetail:
+def _explain(truth: NavigationTruth, predictions: Navigations) -> list[NavigatedSequence]:
     columns = truth.steering, truth.collision, predictions.steering, predictions.collision
-    return NavigationDetail(
-        tuple(
-            NavigatedSequence(drive.name, tuple(map(str, drive.files)), *(column[drive.rows] for column in columns))
-            for drive in truth.drives
-        )
-    )
+    return [
+        NavigatedSequence(drive.name, tuple(map(str, drive.files)), *(column[drive.rows] for column in columns))
+        for drive in truth.drives
+    ]
 
 
 def _eva_by_block(truth: NavigationTruth, steering: _Output) -> Resampler:

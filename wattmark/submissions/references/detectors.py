@@ -6,9 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from wattmark.submissions.counts import with_counts
 from wattmark.submissions.manifest import Manifest
-from wattmark.submissions.reference import Options, Reference, copy_scripts
+from wattmark.submissions.reference import Options, Reference, copy_scripts, with_counts
 from wattmark.submissions.weights import Weights, fetch, github_url
 
 FASTESTDET = Weights(
@@ -50,22 +49,22 @@ def _hog(folder: Path, options: Options) -> Manifest:
 
 REFERENCES = (
     Reference(
-        name="fastestdet",
-        task="detect",
-        summary="FastestDet, trained on COCO's 80 classes",
+        "fastestdet",
+        "detect",
+        "FastestDet, trained on COCO's 80 classes",
+        _fastestdet,
+        FastestDetOptions,
+        needs=("onnxruntime",),
         source="github.com/dog-qiuqiu/FastestDet",
         licence="BSD-3-Clause",
-        needs=("onnxruntime",),
-        build=_fastestdet,
-        options=FastestDetOptions,
     ),
     Reference(
-        name="hog",
-        task="detect",
-        summary="HOG people detector, trained on INRIA Person",
+        "hog",
+        "detect",
+        "HOG people detector, trained on INRIA Person",
+        _hog,
+        needs=("opencv-contrib-python-headless",),
         source="OpenCV",
         licence="Apache-2.0",
-        needs=("opencv-contrib-python-headless",),
-        build=_hog,
     ),
 )

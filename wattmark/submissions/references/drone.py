@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta
 
 from wattmark.core.errors import InputError
-from wattmark.core.files import IMAGE_SUFFIXES, file_names
-from wattmark.core.pictures import opened_image
+from wattmark.files.folders import IMAGE_SUFFIXES, file_names
+from wattmark.files.images import opened_image
 from wattmark.models.skynet import FAMILY, INPUT_HEIGHT, INPUT_WIDTH, Network, member
 from wattmark.submissions.manifest import Manifest
-from wattmark.submissions.reference import Options, Reference, copy_scripts
-from wattmark.submissions.skynet_folder import fill_skynet_folder
+from wattmark.submissions.reference import Options, Reference, fill_skynet_folder
 from wattmark.submissions.weights import Weights, fetch, github_url
 
 if TYPE_CHECKING:
@@ -48,11 +47,6 @@ class NetworkOptions(Options, frozen=True):
 
 class SkyNetOptions(NetworkOptions, frozen=True):
     variant: Annotated[Literal["A", "B", "C"], Meta(description="Only C has published weights.")] = "C"
-
-
-def _build_baseline(name: str, entry: str, folder: Path, options: Options) -> Manifest:
-    copy_scripts(folder, "baselines")
-    return Manifest(name=name, task="detect", entry=f"scripts.baselines:{entry}")
 
 
 def _build_skynet(folder: Path, options: SkyNetOptions) -> Manifest:
@@ -112,52 +106,39 @@ def _calibration(folder: Path, most: int) -> Iterator[Any]:
 
 
 REFERENCES = (
-    Reference(
-        name="centre-box",
-        task="detect",
-        summary="The same box in the middle of every frame",
-        source="Wattmark",
-        licence="MIT",
-        needs=(),
-        build=partial(_build_baseline, "centre-box", "CentreBox"),
+    Reference.script("centre-box", "detect", "The same box in the middle of every frame", "baselines:CentreBox"),
+    Reference.script(
+        "saliency",
+        "detect",
+        "Classical detector: the rarest colour that stands out from its surroundings",
+        "baselines:Saliency",
     ),
     Reference(
-        name="saliency",
-        task="detect",
-        summary="Classical detector: the rarest colour that stands out from its surroundings",
-        source="Wattmark",
-        licence="MIT",
-        needs=(),
-        build=partial(_build_baseline, "saliency", "Saliency"),
-    ),
-    Reference(
-        name="skynet",
-        task="detect",
-        summary="SkyNet model C, winner of DAC-SDC 2019, with its authors' weights",
+        "skynet",
+        "detect",
+        "SkyNet model C, winner of DAC-SDC 2019, with its authors' weights",
+        _build_skynet,
+        SkyNetOptions,
+        needs=("onnxruntime",),
         source="github.com/TomG008/SkyNet",
         licence="MIT terms; the authors ask users to cite arXiv 1906.10327",
-        needs=("onnxruntime",),
-        build=_build_skynet,
-        options=SkyNetOptions,
     ),
     Reference(
-        name="skynet-mini",
-        task="detect",
-        summary="SkyNet model C at a quarter of its width, trained on generated scenes and only for them",
-        source="Wattmark",
-        licence="MIT",
+        "skynet-mini",
+        "detect",
+        "SkyNet model C at a quarter of its width, trained on generated scenes and only for them",
+        _build_mini,
+        NetworkOptions,
         needs=("onnxruntime",),
-        build=_build_mini,
-        options=NetworkOptions,
     ),
     Reference(
-        name="ismart2",
-        task="detect",
-        summary="iSmart2, SkyNet's predecessor and third on the FPGA in 2018, with its authors' weights",
+        "ismart2",
+        "detect",
+        "iSmart2, SkyNet's predecessor and third on the FPGA in 2018, with its authors' weights",
+        partial(_build_published, "ismart2", FAMILY["ismart2"], ISMART2_WEIGHTS),
+        NetworkOptions,
+        needs=("onnxruntime",),
         source="github.com/onioncc/iSmartDNN",
         licence="none stated",
-        needs=("onnxruntime",),
-        build=partial(_build_published, "ismart2", FAMILY["ismart2"], ISMART2_WEIGHTS),
-        options=NetworkOptions,
     ),
 )

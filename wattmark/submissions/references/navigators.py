@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from wattmark.submissions.counts import with_counts
 from wattmark.submissions.manifest import Manifest
-from wattmark.submissions.reference import Options, Reference, copy_scripts
+from wattmark.submissions.reference import Options, Reference, copy_scripts, with_counts
 from wattmark.submissions.weights import Weights, fetch, github_url
 
 _MODEL = "model.onnx"
@@ -69,7 +68,7 @@ def _dronet(folder: Path, options: DroNetOptions) -> Manifest:
 def _pulp_dronet_v2(folder: Path, options: PulpOptions) -> Manifest:
     import onnx
 
-    from wattmark.models.folding import without_dead_weights
+    from wattmark.models.onnx_files import without_dead_weights
 
     onnx.save(without_dead_weights(onnx.load(fetch(PULP_DRONET_V2[options.variant]))), folder / _MODEL)
     return _network(folder, "pulp-dronet-v2" if options.variant == "original" else "pulp-dronet-v2-himax")
@@ -83,33 +82,29 @@ def _constant(folder: Path, options: ConstantOptions) -> Manifest:
 
 REFERENCES = (
     Reference(
-        name="dronet",
-        task="navigate",
-        summary="DroNet, with its authors' weights",
-        source="github.com/uzh-rpg/rpg_public_dronet",
-        licence="MIT",
+        "dronet",
+        "navigate",
+        "DroNet, with its authors' weights",
+        _dronet,
+        DroNetOptions,
         needs=("onnxruntime",),
-        build=_dronet,
-        options=DroNetOptions,
+        source="github.com/uzh-rpg/rpg_public_dronet",
     ),
     Reference(
-        name="pulp-dronet-v2",
-        task="navigate",
-        summary="PULP-DroNet v2, in float",
+        "pulp-dronet-v2",
+        "navigate",
+        "PULP-DroNet v2, in float",
+        _pulp_dronet_v2,
+        PulpOptions,
+        needs=("onnxruntime",),
         source="github.com/pulp-platform/pulp-dronet",
         licence="Apache-2.0",
-        needs=("onnxruntime",),
-        build=_pulp_dronet_v2,
-        options=PulpOptions,
     ),
-    Reference(
-        name="constant",
-        task="navigate",
-        summary="The same answer for every frame",
-        source="Wattmark",
-        licence="MIT",
-        needs=(),
-        build=_constant,
-        options=ConstantOptions,
+    Reference("constant", "navigate", "The same answer for every frame", _constant, ConstantOptions),
+    Reference.script(
+        "centroid",
+        "navigate",
+        "Steers for the bright ground ahead and brakes for dark; suits the demo's scenes, not real roads",
+        "centroid:Centroid",
     ),
 )

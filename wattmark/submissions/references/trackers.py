@@ -4,9 +4,8 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from wattmark.submissions.counts import with_counts
 from wattmark.submissions.manifest import Manifest
-from wattmark.submissions.reference import Options, Reference, copy_scripts
+from wattmark.submissions.reference import Options, Reference, copy_scripts, with_counts
 from wattmark.submissions.weights import Weights, fetch, github_url
 
 _OPENCV = ("opencv-contrib-python-headless",)
@@ -52,46 +51,39 @@ def _nanotrack(folder: Path, options: Options) -> Manifest:
     return manifest
 
 
-def _static(folder: Path, options: Options) -> Manifest:
-    copy_scripts(folder, "blind")
-    return Manifest("static", "track", "scripts.blind:StaticTracker", deterministic=True)
-
-
 REFERENCES = (
     Reference(
-        name="nanotrack",
-        task="track",
-        summary="NanoTrack v2, a small Siamese network",
+        "nanotrack",
+        "track",
+        "NanoTrack v2, a small Siamese network",
+        _nanotrack,
+        needs=("onnxruntime",),
         source="github.com/HonglinChu/SiamTrackers",
         licence="Apache-2.0",
-        needs=("onnxruntime",),
-        build=_nanotrack,
     ),
     Reference(
-        name="csrt",
-        task="track",
-        summary="A correlation filter with channel and spatial reliability",
+        "csrt",
+        "track",
+        "A correlation filter with channel and spatial reliability",
+        partial(_opencv_tracker, "CSRT"),
+        needs=_OPENCV,
         source="OpenCV",
         licence="Apache-2.0",
-        needs=_OPENCV,
-        build=partial(_opencv_tracker, "CSRT"),
     ),
     Reference(
-        name="kcf",
-        task="track",
-        summary="A kernelised correlation filter",
+        "kcf",
+        "track",
+        "A kernelised correlation filter",
+        partial(_opencv_tracker, "KCF"),
+        needs=_OPENCV,
         source="OpenCV",
         licence="Apache-2.0",
-        needs=_OPENCV,
-        build=partial(_opencv_tracker, "KCF"),
     ),
-    Reference(
-        name="static",
-        task="track",
-        summary="The first box, for every frame",
-        source="Wattmark",
-        licence="MIT",
-        needs=(),
-        build=_static,
+    Reference.script("static", "track", "The first box, for every frame", "blind:StaticTracker"),
+    Reference.script(
+        "template",
+        "track",
+        "Follows the first frame's patch by normalised cross-correlation, at three sizes",
+        "template:Template",
     ),
 )

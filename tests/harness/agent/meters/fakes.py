@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from wattmark.core.runs import Calls, MeterFacts, Session, Trace
-from wattmark.harness.power.energy import measure_energy
+from wattmark.records.energy import measure_energy
 
 
 class FakeMachine:

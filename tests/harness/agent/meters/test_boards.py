@@ -3,8 +3,8 @@ import csv
 import pytest
 
 from tests.harness.agent.meters.fakes import first_reading, total_w
+from wattmark.harness.agent.channel import MeterUnavailableError
 from wattmark.harness.agent.meters.choice import choose_meter
-from wattmark.harness.agent.meters.meter import MeterUnavailableError
 
 
 @pytest.fixture

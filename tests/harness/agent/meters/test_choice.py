@@ -7,8 +7,8 @@ import pytest
 
 import wattmark.harness
 from tests.harness.agent.meters.fakes import energy_of, install_nvml
+from wattmark.harness.agent.channel import MeterUnavailableError
 from wattmark.harness.agent.meters.choice import choose_meter, survey_meters
-from wattmark.harness.agent.meters.meter import MeterUnavailableError
 
 
 def test_without_a_sensor_auto_estimates_by_the_documented_model():
@@ -94,7 +94,7 @@ SAMPLE_EVERY_METER = """
 import json, sys
 sys.path.insert(0, sys.argv[1])
 sys.modules["jtop"] = None
-from agent.conditions import read_conditions
+from agent.machine import read_conditions
 from agent.meters.choice import choose_meter, survey_meters
 
 totals = {"temperature_c": read_conditions()["temperature_c"]}

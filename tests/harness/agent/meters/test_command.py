@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from tests.harness.agent.meters.fakes import energy_of
-from wattmark.harness.agent.meters import sampling
+from wattmark.harness.agent.channel import MeterUnavailableError
+from wattmark.harness.agent.meters import meter
 from wattmark.harness.agent.meters.choice import choose_meter
-from wattmark.harness.agent.meters.meter import MeterUnavailableError
 
 
 def shell_meter(script, settings=""):
@@ -80,8 +80,8 @@ def test_a_program_that_dies_voids_the_energy_with_its_last_words():
 
 @pytest.mark.parametrize("script", ["sleep 60", "echo 5; sleep 60"])
 def test_a_silent_program_is_given_up_on(script, monkeypatch):
-    monkeypatch.setattr(sampling, "FIRST_READING_WITHIN_S", 0.2)
-    monkeypatch.setattr(sampling, "LAST_READING_WITHIN_S", 0.2)
+    monkeypatch.setattr(meter, "FIRST_READING_WITHIN_S", 0.2)
+    monkeypatch.setattr(meter, "LAST_READING_WITHIN_S", 0.2)
     energy, _, _ = measured(shell_meter(script), 0.05)
     assert energy.energy_j is None
     assert "no reading came within 0.2 s" in energy.reason

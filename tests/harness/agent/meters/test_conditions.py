@@ -1,7 +1,7 @@
 import msgspec
 
 from wattmark.core.runs import Conditions
-from wattmark.harness.agent.conditions import read_conditions
+from wattmark.harness.agent.machine import read_conditions
 
 
 def conditions():

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.harness.agent.meters.fakes import energy_of, first_reading, install_nvml
+from wattmark.harness.agent.channel import MeterUnavailableError
 from wattmark.harness.agent.meters.choice import choose_meter
-from wattmark.harness.agent.meters.meter import MeterUnavailableError
 from wattmark.harness.agent.meters.rapl import Counter
 
 

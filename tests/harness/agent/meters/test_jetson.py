@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.harness.agent.meters.fakes import energy_of, first_reading, total_w
+from wattmark.harness.agent.channel import MeterUnavailableError
 from wattmark.harness.agent.meters.choice import choose_meter
-from wattmark.harness.agent.meters.jetson_rails import jetson_total, tegrastats_rails_w
-from wattmark.harness.agent.meters.meter import MeterUnavailableError
+from wattmark.harness.agent.meters.jetson import jetson_total, tegrastats_rails_w
 
 ORIN = {"VDD_GPU_SOC": (20_000, 140), "VDD_CPU_CV": (20_000, 20), "VIN_SYS_5V0": (5000, 900)}
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.harness.agent.meters.fakes import energy_of, first_reading, jtop_service, total_w
+from wattmark.harness.agent.channel import MeterUnavailableError
 from wattmark.harness.agent.meters.choice import choose_meter
-from wattmark.harness.agent.meters.meter import MeterUnavailableError
 
 jtop = pytest.importorskip("jtop")
 

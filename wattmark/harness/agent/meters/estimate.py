@@ -2,8 +2,7 @@
 
 from typing import List, Optional
 
-from .meter import Meter, Sample
-from .settings import Settings
+from .meter import Meter, Sample, Settings
 
 # A convention that makes runs on one machine comparable. These are no claim about any real device.
 BASE_W = 2.0

@@ -2,9 +2,8 @@
 
 from typing import Any, Callable, Dict, Optional, Sequence
 
-from .meter import MeterUnavailableError, SensorAbsentError
-from .sampling import COUNTER_FROZEN_AFTER_S, Readings, SampledMeter
-from .settings import Settings
+from ..channel import MeterUnavailableError, SensorAbsentError
+from .meter import COUNTER_FROZEN_AFTER_S, Readings, SampledMeter, Settings
 
 
 class NvmlMeter(SampledMeter):

@@ -4,9 +4,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Dict, Optional
 
-from .meter import SensorAbsentError
-from .sampling import COUNTER_FROZEN_AFTER_S, Readings
-from .settings import Settings
+from ..channel import SensorAbsentError
+from .meter import COUNTER_FROZEN_AFTER_S, Readings, Settings
 from .sysfs import Rail, SysfsMeter, read_number, required_attribute, sysfs_paths
 
 # The colon keeps out `intel-rapl-mmio:*`, which repeats the same domains.

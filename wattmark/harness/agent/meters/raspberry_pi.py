@@ -3,10 +3,9 @@
 import re
 from typing import Optional, Sequence
 
-from .meter import SensorAbsentError
-from .programs import find_program, program_output
-from .sampling import Reading, Readings, SampledMeter
-from .settings import Settings
+from ..channel import SensorAbsentError
+from .command import find_program, program_output
+from .meter import Reading, Readings, SampledMeter, Settings
 
 BRANCHES = (
     *("3V7_WL_SW", "3V3_SYS", "1V8_SYS", "DDR_VDD2", "DDR_VDDQ", "1V1_SYS"),

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Dict, List, Mapping, NamedTuple, Optional, Tuple
 
-from .meter import MeterUnavailableError
-from .sampling import Readings, SampledMeter
+from ..channel import MeterUnavailableError
+from .meter import Readings, SampledMeter
 
 
 class Rail(NamedTuple):

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Dict, Iterator, Tuple
 
-from .meter import MeterUnavailableError, SensorAbsentError
-from .settings import Settings
+from ..channel import MeterUnavailableError, SensorAbsentError
+from .meter import Settings
 from .sysfs import Rail, SysfsMeter, hwmon_chips, microwatts
 
 # Version 2's regulators by I2C address, and the rail on each channel. The kernel gives them no such names.

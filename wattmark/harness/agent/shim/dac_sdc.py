@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any, Callable, Dict, List
 
-from .tasks import ContractError, Handler, Request
+from .handlers import ContractError, Handler, Request
 
 BATCH_SIZE = 1
 _OUTLINE_TYPES = (8, 9, 10)
@@ -29,8 +29,11 @@ class Team:
 
 
 class Callback(Handler):
-    methods = ("__call__",)
     batches = True
+
+    def __init__(self, model: Any, delivery: Dict[str, Any]) -> None:
+        super().__init__(model, delivery)
+        self._require("__call__")
 
     def answer(self, request: Request, images: List[Any]) -> Any:
         paths = [Path(file) for file in request["files"]]

@@ -66,13 +66,14 @@ class Frames:
     A slot is filled again only when nothing refers to it, so a frame that the submission keeps never changes.
     """
 
-    def __init__(self, task: str, as_paths: bool) -> None:
+    def __init__(self, delivery: Dict[str, Any], as_paths: bool) -> None:
         import numpy
         from PIL import Image
 
         Image.preinit()
         self._numpy, self._core, self._blank = numpy, vars(Image)["core"], Image.new("RGB", (0, 0))
-        self._grey, self._as_pillow, self._as_paths = task == "navigate", task == "track", as_paths
+        self._grey, self._as_paths = delivery["colour"] == "L", as_paths
+        self._as_pillow = bool(delivery["first_method"])
         self._slots: List[_Slot] = []
         self._forked_with: List[Any] = []
         self._slot = self._slot_bytes = self._last_slot = 0
@@ -121,8 +122,9 @@ class Frames:
 
     def _image(self, slot: _Slot, shape: List[int]) -> Any:
         """Image.frombuffer would call the same bytes RGBX, and make them read-only."""
-        if slot.shape != shape or slot.holder.mode != "RGB":  # `putalpha` changes the mode in place.
-            given = (slot.memory, (shape[1], shape[0]), "raw", *_unused_arguments(self._core), 0, ("RGB", 0, 1))
+        mode = "L" if self._grey else "RGB"
+        if slot.shape != shape or slot.holder.mode != mode:  # `putalpha` changes the mode in place.
+            given = (slot.memory, (shape[1], shape[0]), "raw", *_unused_arguments(self._core), 0, (mode, 0, 1))
             slot.shape, slot.holder = shape, self._core.map_buffer(*given)
             slot.own_references = sys.getrefcount(slot.holder)
         return self._blank._new(slot.holder)

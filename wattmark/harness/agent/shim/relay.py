@@ -11,7 +11,7 @@ from ..keeper import ANSWERS_FD, REQUESTS_FD
 from .frames import write_pixels
 
 
-def relay(command: List[str], requests: IO[bytes]) -> None:
+def relay(command: List[str], colour: str, requests: IO[bytes]) -> None:
     """Pass requests on with pixels in place of files. The program answers the agent directly."""
     from PIL import Image
 
@@ -25,7 +25,7 @@ def relay(command: List[str], requests: IO[bytes]) -> None:
     for line in requests:
         request = json.loads(line.decode())
         with open(pixels, "wb") as file:
-            request.update(shapes=write_pixels(request.pop("files"), "RGB", file), pixels=pixels)
+            request.update(shapes=write_pixels(request.pop("files"), colour, file), pixels=pixels)
         program.stdin.write(json.dumps(request, separators=(",", ":")).encode() + b"\n")
         program.stdin.flush()
 

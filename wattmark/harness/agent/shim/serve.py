@@ -13,8 +13,8 @@ from typing import IO, Any, Dict
 from ..keeper import ANSWERS_FD, PIECE_BYTES, REQUESTS_FD, SLOTS_FD
 from . import dac_sdc, got10k
 from .frames import Frames
+from .handlers import ByClip, ByFrame, ContractError, Handler, Request
 from .runtimes import libraries_in_use
-from .tasks import HANDLERS, ContractError, Handler, Request
 
 _OUT_OF_MEMORY = ("out of memory", "failed to allocate memory", "bad_alloc")
 
@@ -56,7 +56,8 @@ def _load(settings: Dict[str, Any]) -> Handler:
     del sys.argv[1:]
     if settings["adapter"]:
         sys.modules["dac_sdc"] = dac_sdc
-    if settings["task"] == "track":
+    delivery = settings["delivery"]
+    if delivery["first_method"]:
         got10k.provide_if_absent()
     for file in os.listdir():
         if file.endswith(".py") and file[:-3] in sys.modules and file[:-3] not in ("dac_sdc", "__main__"):
@@ -64,12 +65,12 @@ def _load(settings: Dict[str, Any]) -> Handler:
     module, _, name = settings["entry"].partition(":")
     entry: Any = reduce(getattr, name.split("."), importlib.import_module(module))
     if settings["adapter"]:
-        return dac_sdc.Callback(entry)
-    return HANDLERS[settings["task"]](entry(**settings["arguments"]))
+        return dac_sdc.Callback(entry, delivery)
+    return (ByClip if delivery["first_method"] else ByFrame)(entry(**settings["arguments"]), delivery)
 
 
 def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
-    frames = Frames(settings["task"], settings["as_paths"])
+    frames = Frames(settings["delivery"], settings["as_paths"])
     handler = _load(settings)
     deterministic = bool(getattr(handler.model, "is_deterministic", False))
     own_loop = got10k.overrides_track(handler.model)
@@ -78,10 +79,10 @@ def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
     for line in requests:
         if line != known:
             known, request = line, json.loads(line.decode())
-        if request["op"] == "reserve":
+        if request["op"] == "_reserve":
             frames.reserve(request["slot_bytes"], request["slots"])
             _send({})
-        elif request["op"] == "describe":
+        elif request["op"] == "_describe":
             warming_up = False
             _send({"libraries": libraries_in_use()})
         else:
@@ -127,7 +128,7 @@ def main() -> None:
     if settings["command"]:
         from .relay import relay
 
-        return relay(settings["command"], requests)
+        return relay(settings["command"], settings["delivery"]["colour"], requests)
     try:
         _serve(settings, requests)
     except BaseException as error:

@@ -1,0 +1,1 @@
+"""The verbs: what the command line does, as functions that print nothing."""

@@ -1,0 +1,133 @@
+"""The verbs that start something on a target: `run`, `check` and `doctor`."""
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from wattmark.core.leaderboard import Entry
+from wattmark.core.progress import Progress, silent
+from wattmark.core.rules import AnyPath, ReadOptions, Rules
+from wattmark.core.runs import Identity, RunFacts
+from wattmark.harness.bench import Bench
+from wattmark.harness.frames import generated_frames
+from wattmark.harness.job import Job, RunSettings
+from wattmark.harness.session import run_job
+from wattmark.harness.targets import LOCAL, Connection, Target
+from wattmark.ranking.ranks import check_field
+from wattmark.records.store import check_vacancy
+from wattmark.submissions.loading import name_or_path, open_submission
+from wattmark.tasks.registry import choose_rules, find_rules, usual_rules
+
+# Batches of 4 leave a short last one.
+TRIAL_FRAMES, TRIAL_BATCH_FRAMES = 7, 4
+
+
+@dataclass(frozen=True)
+class Checked:
+    facts: RunFacts
+    log: str
+    warnings: tuple[str, ...]
+    """What is allowed but looks like a slip."""
+
+
+def run(
+    rules: str | Rules,
+    dataset: AnyPath,
+    submission: AnyPath,
+    out: AnyPath,
+    *,
+    target: str = LOCAL,
+    python: str | None = None,
+    options: Mapping[str, object] | None = None,
+    iou: float | None = None,
+    formula: str | None = None,
+    lowest_wins: bool = False,
+    batch_frames: int | None = None,
+    decoding_timed: bool | None = None,
+    mean_energy_j: float | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    split: str | None = None,
+    truth_format: str | None = None,
+    results_format: str | None = None,
+    class_names: AnyPath | None = None,
+    results_class_names: AnyPath | None = None,
+    images: AnyPath | None = None,
+    image_size: str | None = None,
+    meter: str = "auto",
+    isolation: Literal["auto", "bubblewrap", "none"] = "auto",
+    timeout_s: float | None = None,
+    memory_limit_mib: int | None = None,
+    repeats: int | None = None,
+    warm_up: int = 1,
+    cool_down_s: float = 0.0,
+    idle_s: float = 1.0,
+    expose: Sequence[str] | None = None,
+) -> Entry:
+    """Run a submission, write its record to `out`, and score it. `options` are a reference submission's.
+
+    Example: run("dac-sdc-2019-gpu", "drones", "skynet", "records/skynet", target="ssh://jetson").metrics["fps"]
+    """
+    chosen = choose_rules(rules, iou, formula, lowest_wins, batch_frames, decoding_timed)
+    check_field(chosen, mean_energy_j, has_baseline=False)
+    reading = ReadOptions.of(split, truth_format, results_format, class_names, results_class_names, images, image_size)
+    settings = RunSettings.of(
+        meter, isolation, timeout_s, memory_limit_mib, repeats, warm_up, cool_down_s, idle_s, expose
+    )
+    where, record = Target(target, python), Path(out)
+    check_vacancy(record, overwrite)
+    with Bench(chosen, Path(dataset), where, settings, reading=reading, private=[record], progress=progress) as bench:
+        entry = bench.measure(name_or_path(os.fspath(submission)), options, record=record, overwrite=overwrite)
+        return bench.judge.standing_alone(entry, mean_energy_j)
+
+
+def check(
+    submission: AnyPath,
+    *,
+    rules: str | None = None,
+    target: str = LOCAL,
+    python: str | None = None,
+    options: Mapping[str, object] | None = None,
+    progress: Progress = silent,
+    meter: str = "estimate",
+    isolation: Literal["auto", "bubblewrap", "none"] = "auto",
+    timeout_s: float | None = None,
+    memory_limit_mib: int | None = None,
+    repeats: int | None = 1,
+    warm_up: int = 1,
+    cool_down_s: float = 0.0,
+    idle_s: float = 1.0,
+    expose: Sequence[str] | None = None,
+) -> Checked:
+    """Try a submission on a few generated frames as a contest would, isolation included."""
+    settings = RunSettings.of(
+        meter, isolation, timeout_s, memory_limit_mib, repeats, warm_up, cool_down_s, idle_s, expose
+    )
+    with (
+        open_submission(name_or_path(os.fspath(submission)), options) as opened,
+        tempfile.TemporaryDirectory(prefix="wattmark-check-") as folder,
+        closing(Connection(Target(target, python))) as connection,
+    ):
+        chosen = find_rules(rules) if rules else usual_rules(opened.manifest.task)
+        trial = choose_rules(chosen, batch_frames=min(TRIAL_BATCH_FRAMES, chosen.timing.batch_frames))
+        frames = generated_frames(chosen.task, Path(folder), TRIAL_FRAMES)
+        job = Job(trial, frames, Identity("generated", ""), opened, connection.target, settings)
+        record = run_job(job, connection, Path(folder, "record"), progress=progress)
+        warnings = list(record.facts.warnings)
+        if record.facts.status == "ok":
+            warnings += chosen.task.slips(list(record.answers()[0].values.values()), chosen if rules else None)
+        return Checked(record.facts, record.log(), tuple(warnings))
+
+
+def doctor(target: str = LOCAL, *, python: str | None = None) -> dict[str, Any]:
+    """The target's `machine`, `isolation`, `meters` and `runtimes`, and the meter that `auto` picks."""
+    with closing(Connection(Target(target, python))) as connection:
+        found = msgspec.to_builtins(connection.survey())
+    best = next(meter["name"] for meter in found["meters"] if meter["available"])
+    return {"target": connection.target.name, **found, "auto": best}

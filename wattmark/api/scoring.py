@@ -1,0 +1,142 @@
+"""The verbs that run nothing: `score`, `rank`, `pack` and `open_record`."""
+
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from wattmark.core.errors import InputError, did_you_mean, listed
+from wattmark.core.leaderboard import Entry, Leaderboard
+from wattmark.core.rules import AnyPath, Ranking, ReadOptions, Rules
+from wattmark.core.runs import PowerLog, Provenance
+from wattmark.files.writing import require_new_zip, write_atomically
+from wattmark.harness.judge import open_judge, warnings_of
+from wattmark.ranking.formulas import formula_keys, with_formula
+from wattmark.ranking.ranks import check_field, with_total
+from wattmark.records import record
+from wattmark.records.record import Record
+from wattmark.tasks.registry import choose_rules, find_rules, usual_rules
+
+
+def score(
+    rules: str | Rules,
+    truth: AnyPath | Any,
+    results: AnyPath | Any,
+    *,
+    iou: float | None = None,
+    formula: str | None = None,
+    lowest_wins: bool = False,
+    batch_frames: int | None = None,
+    decoding_timed: bool | None = None,
+    mean_energy_j: float | None = None,
+    power_log: PowerLog | None = None,
+    split: str | None = None,
+    truth_format: str | None = None,
+    results_format: str | None = None,
+    class_names: AnyPath | None = None,
+    results_class_names: AnyPath | None = None,
+    images: AnyPath | None = None,
+    image_size: str | None = None,
+) -> Entry:
+    """Score a record, a file, folder or zip of results, or arrays in memory.
+
+    Example: score("coco", "instances_val2017.json", "detections.json").metrics["ap"]
+    """
+    chosen = choose_rules(rules, iou, formula, lowest_wins, batch_frames, decoding_timed)
+    check_field(chosen, mean_energy_j, has_baseline=False)
+    reading = ReadOptions.of(split, truth_format, results_format, class_names, results_class_names, images, image_size)
+    if isinstance(truth, str | PathLike) and isinstance(results, str | PathLike):
+        with open_judge(chosen, Path(truth), _with_recorded_split(reading, Path(results))) as judge:
+            return judge.standing_alone(judge.entry(Path(results), power_log), mean_energy_j)
+    if (
+        isinstance(truth, str | PathLike)
+        or isinstance(results, str | PathLike)
+        or power_log
+        or reading != ReadOptions()
+    ):
+        raise InputError("give truth and results both as paths, or both as arrays and with no options for files")
+    if chosen.formats.from_arrays is None:
+        raise InputError(f"{chosen.name} scores files and records, and not arrays")
+    labels, predictions = chosen.formats.from_arrays(truth, results)
+    scored = chosen.scorer(labels, predictions)
+    warnings = (*warnings_of(predictions), *scored.warnings)
+    entry = Entry("arrays", chosen.name, metrics=scored.metrics, warnings=warnings, score=scored)
+    return with_total(chosen, entry, mean_energy_j)
+
+
+def rank(
+    rules: str | None,
+    table: AnyPath,
+    *,
+    formula: str | None = None,
+    lowest_wins: bool = False,
+    baseline: str | None = None,
+    round: str | None = None,
+    mean_energy_j: float | None = None,
+) -> Leaderboard:
+    """Rank a CSV table of self-reported figures. With a formula over its columns, `rules` may be None.
+
+    Example: rank(None, "teams.csv", formula="map / energy_wh").rows[0].entry.name
+    """
+    from wattmark.ranking.tables import rank_table, read_figure_table
+
+    if rules is None and formula is None:
+        raise InputError("name the rules to rank by, or give --formula")
+    plain = Ranking(name="formula", summary="A table of figures.", task=None, metrics=(), accuracy="total")
+    chosen, path = with_formula(plain if rules is None else find_rules(rules), formula, lowest_wins), Path(table)
+    figures = read_figure_table(chosen, path, round, Provenance("table", "self-reported"))
+    names = [entry.name for entry in figures.entries]
+    if baseline is None and formula_keys(chosen, "baseline"):
+        baseline = next((name for name in names if name.casefold() == "baseline"), None)
+    if baseline is not None and names.count(baseline) == 0:
+        raise InputError(f"{path}: no row is named {baseline!r}{did_you_mean(baseline, names)}: {listed(names, 20)}")
+    title = f"{path.name} under {chosen.name}" if formula is None else path.name
+    title += f", round {figures.round}" if figures.round else ""
+    return rank_table(chosen, figures, title, mean_energy_j, baseline)
+
+
+@dataclass(frozen=True)
+class Packed:
+    path: str
+    sequences: int
+    frames: int
+    repetitions: int
+    """The most that a sequence has."""
+    warnings: tuple[str, ...]
+
+
+def pack(rules: str, dataset: AnyPath, results: AnyPath, out: AnyPath, *, split: str | None = None) -> Packed:
+    """Check a record, or a folder or zip of results, against any split, and write the zip for GOT-10k's server."""
+    from wattmark.datasets.tracking.got10k import server_zip, upload_warnings
+
+    chosen, out = find_rules(rules), Path(out)
+    if chosen.name != "got10k":
+        raise InputError(f"{chosen.name} has no server to pack for; `wattmark pack` is for got10k")
+    require_new_zip(out)
+    with open_judge(chosen, Path(dataset), _with_recorded_split(ReadOptions(split), Path(results))) as judge:
+        truth, predictions = judge.truth, judge.predictions(Path(results))
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(out, server_zip(truth, predictions))
+    return Packed(
+        path=str(out),
+        sequences=len(truth.videos),
+        frames=sum(track.xywh.shape[1] for track in predictions.tracks),
+        repetitions=max(len(track.xywh) for track in predictions.tracks),
+        warnings=(*truth.warnings, *predictions.warnings, *upload_warnings(truth, predictions)),
+    )
+
+
+def open_record(path: AnyPath) -> Record:
+    """A finished record. The answers of a task that is not installed stay plain lists and dicts."""
+    opened = record.open_record(Path(path))
+    try:
+        return replace(opened, answer=usual_rules(opened.facts.task).task.answer)
+    except InputError:
+        return opened
+
+
+def _with_recorded_split(reading: ReadOptions, results: Path) -> ReadOptions:
+    """A record knows which split it was run on."""
+    if reading.split is None and (results / record.FACTS).is_file():
+        return replace(reading, split=record.open_record(results).facts.split)
+    return reading

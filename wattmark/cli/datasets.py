@@ -1,0 +1,250 @@
+"""The commands that work on a dataset: `dataset` and `train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from wattmark.cli import options
+from wattmark.cli.output import print_json, printable, progress_display, say, warn
+from wattmark.cli.tables import print_table
+from wattmark.core.errors import counted
+from wattmark.core.rules import ReadOptions
+from wattmark.models.skynet import Activation, Variant, member
+from wattmark.models.training.recipe import Recipe
+from wattmark.reports.tables import Cell, TextTable
+
+if TYPE_CHECKING:
+    from wattmark.datasets.statistics import Statistics
+
+DEFAULT_RATIO = "8:2"
+_CLASSES, _DIVIDING = "Classes", "Dividing"
+
+dataset = typer.Typer(
+    no_args_is_help=True,
+    help="Describe, join, convert and generate datasets.\n\nExample: wattmark dataset stats VOC2007",
+)
+
+MAX_SCENES = 1_000_000
+
+_NETWORK, _RECIPE = "The network", "The recipe"
+
+
+@dataset.command()
+def stats(
+    dataset: Annotated[Path, typer.Argument(help="A detection dataset in any format that score reads.")],
+    split: options.Split = None,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the box sizes: .svg, .png or .pdf.")] = None,
+    as_json: options.AsJson = False,
+    truth_format: options.TruthFormat = None,
+    class_names: options.ClassNames = None,
+    images: options.Images = None,
+    image_size: options.ImageSize = None,
+) -> None:
+    """Count a dataset's objects by class, and show how much of their frames they cover.
+
+    Example: wattmark dataset stats VOC2007 --split test --plot sizes.svg
+    """
+    from wattmark.api.datasets import dataset_statistics
+
+    reading = ReadOptions(split, truth_format, class_names=class_names, images=images, image_size=image_size)
+    statistics = dataset_statistics(dataset, reading, plot)
+    warn(statistics.warnings)
+    if as_json:
+        print_json(statistics)
+    else:
+        _print_statistics(statistics)
+    if plot is not None:
+        say(f"wrote {plot}")
+
+
+def _print_statistics(statistics: "Statistics") -> None:
+
+    title = f"{counted(statistics.objects, 'object')} in {counted(statistics.images, 'image')} ({statistics.format})"
+    notes = [f"Images without an object: {statistics.images_without_objects:,}."]
+    if statistics.sequences:
+        notes.append(f"Videos: {statistics.sequences:,}.")
+    if len(statistics.splits) > 1:
+        notes.append(f"Images by split: {', '.join(f'{name} {size:,}' for name, size in statistics.splits.items())}.")
+    classes: list[list[Cell]] = [
+        [
+            name,
+            row.objects,
+            row.images,
+            row.difficult,
+            None if row.median_area_share is None else f"{row.median_area_share:.2%}",
+        ]
+        for name, row in statistics.per_class.items()
+    ]
+    print_table(TextTable(title, ["Class", "Objects", "Images", "Difficult", "Median area"], classes, notes))
+    bands: list[list[Cell]] = [
+        [
+            f"{100 * band.least:g}% " + (f"to under {100 * band.below:g}%" if band.below else "and more"),
+            band.objects,
+            f"{band.share:.1%}",
+            f"{band.cumulative_share:.1%}",
+        ]
+        for band in statistics.area_bands
+    ]
+    if bands:
+        print_table(TextTable("", ["Box area over frame area", "Objects", "Share", "Cumulative"], bands))
+
+
+@dataset.command()
+def merge(
+    sources: Annotated[list[Path], typer.Argument(help="Detection datasets in any format that score reads.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write. Never overwritten.")],
+    to: Annotated[Literal["voc", "coco"], typer.Option("--to", "--format", help="The format to write.")] = "voc",
+    labels_only: Annotated[bool, typer.Option("--labels-only", help="Copy no images.")] = False,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="OLD=NEW", help="Repeatable. 2:OLD=NEW is for the second source.", rich_help_panel=_CLASSES
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLASS", help="Keep only these, by their new names. Repeatable.", rich_help_panel=_CLASSES
+        ),
+    ] = None,
+    ratio: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TRAIN:TEST",
+            help=f"Several sources are divided {DEFAULT_RATIO} by default; a lone one keeps its splits.",
+            rich_help_panel=_DIVIDING,
+        ),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="0 by default.", rich_help_panel=_DIVIDING)] = None,
+    ignore_sequences: Annotated[
+        bool, typer.Option("--ignore-sequences", help="Let a video be on both sides.", rich_help_panel=_DIVIDING)
+    ] = False,
+    split: options.Split = None,
+    as_json: options.AsJson = False,
+    truth_format: options.TruthFormat = None,
+    class_names: options.ClassNames = None,
+    images: options.Images = None,
+    image_size: options.ImageSize = None,
+) -> None:
+    """Join datasets into one tree with JPEG images and a seeded split, or convert one to VOC or COCO.
+
+    Example: wattmark dataset merge INRIAPerson tdcb --out riders --rename pedestrian=person --ratio 8:2
+    """
+    from wattmark.api.datasets import merge_datasets
+    from wattmark.datasets.merging.merge import Plan, training_share
+
+    if ratio is None and (len(sources) > 1 or seed is not None or ignore_sequences):
+        ratio = DEFAULT_RATIO
+    share = None if ratio is None else training_share(ratio)
+    plan = Plan(to, _renames(rename or []), keep or (), share, seed or 0, not ignore_sequences, labels_only)
+    reading = ReadOptions(split, truth_format, class_names=class_names, images=images, image_size=image_size)
+    with progress_display() as progress:
+        merged = merge_datasets(sources, out, plan, reading, progress)
+    warn(merged.warnings)
+    if as_json:
+        print_json(merged)
+        return
+    sides = merged.splits.values()
+    rows: list[list[Cell]] = [["(images)", *(side.images for side in sides)]]
+    rows += [[name, *(side.objects[name] for side in sides)] for name in merged.classes]
+    print_table(TextTable(f"Wrote {counted(merged.images, 'image')} to {out} ({to})", ["Class", *merged.splits], rows))
+
+
+def _renames(pairs: list[str]) -> dict[str, str]:
+    renames: dict[str, str] = {}
+    for pair in pairs:
+        old, equals, new = map(str.strip, pair.partition("="))
+        if not equals or renames.setdefault(old, new) != new:
+            raise typer.BadParameter(f"{pair!r} should read OLD=NEW, once for each class", param_hint="--rename")
+    return renames
+
+
+@dataset.command()
+def scenes(
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write. Never overwritten.")],
+    count: Annotated[int, typer.Option(min=1, max=MAX_SCENES, help="How many. Each takes about 50 kB.")] = 100,
+    seed: Annotated[int, typer.Option(help="The demo uses 0, and skynet-mini was trained on 1.")] = 0,
+) -> None:
+    """Draw labelled aerial scenes with one small target each, in the layout of the DAC-SDC drone data.
+
+    Example: wattmark dataset scenes my-scenes --count 500 --seed 2
+    """
+    from wattmark.datasets.generated.drones import write_drone_scenes
+
+    with progress_display() as progress:
+        write_drone_scenes(out, count, seed, progress)
+    typer.echo(printable(f"Wrote {counted(count, 'scene')} to {out}"))
+
+
+def train(
+    dataset: Annotated[Path, typer.Argument(help="Images with one box each: the drone data, VOC, COCO, YOLO, ...")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The submission folder to write. Never overwritten.")],
+    name: Annotated[str | None, typer.Option(help="The submission's name. By default, the folder's.")] = None,
+    variant: Annotated[
+        Variant, typer.Option(case_sensitive=False, help="The family member.", rich_help_panel=_NETWORK)
+    ] = "C",
+    width: Annotated[float, typer.Option(help="Multiplies every layer's channels.", rich_help_panel=_NETWORK)] = 1,
+    activation: Annotated[
+        Activation | None,
+        typer.Option(case_sensitive=False, help="By default, the member's own.", rich_help_panel=_NETWORK),
+    ] = None,
+    epochs: Annotated[int, typer.Option(help="Passes over the data.", rich_help_panel=_RECIPE)] = Recipe.epochs,
+    batch_size: Annotated[int, typer.Option(help="Images a step.", rich_help_panel=_RECIPE)] = Recipe.batch_size,
+    learning_rate: Annotated[
+        float, typer.Option(help="AdamW's, at its peak.", rich_help_panel=_RECIPE)
+    ] = Recipe.learning_rate,
+    validation_share: Annotated[
+        float, typer.Option(help="The share of frames kept out of training.", rich_help_panel=_RECIPE)
+    ] = Recipe.validation_share,
+    seed: Annotated[
+        int, typer.Option(help="Fixes the split, first weights, order and augmentation.", rich_help_panel=_RECIPE)
+    ] = Recipe.seed,
+    crop: Annotated[
+        float,
+        typer.Option(
+            help="Train on this share of each side, around the target: quicker, where targets are small.",
+            rich_help_panel=_RECIPE,
+        ),
+    ] = Recipe.crop,
+    bfloat16: Annotated[
+        bool, typer.Option("--bfloat16", help="Quicker, on a processor that has it.", rich_help_panel=_RECIPE)
+    ] = False,
+    split: options.Split = None,
+    as_json: options.AsJson = False,
+    truth_format: options.TruthFormat = None,
+    class_names: options.ClassNames = None,
+    images: options.Images = None,
+) -> None:
+    """Train a member of SkyNet's family on a single-object dataset, and write a ready submission.
+
+    Needs the torch extra, and uses a GPU if there is one. Ctrl-C keeps the best epoch so far.
+
+    Example: wattmark train data_training --variant C --width 0.5 --out my-skynet
+    """
+    from wattmark.api import training
+
+    network = member(variant, width, activation)
+    recipe = Recipe(epochs, batch_size, learning_rate, seed, validation_share, bfloat16, crop)
+    with progress_display() as progress:
+        trained = training.train(
+            dataset,
+            out,
+            name or out.resolve().name,
+            network,
+            recipe,
+            read_options=ReadOptions(split=split, truth_format=truth_format, class_names=class_names, images=images),
+            progress=progress,
+            on_epoch=lambda e: say(f"Epoch {e.number}: loss {e.loss:.3f}, validation IoU {e.validation_iou:.4f}"),
+            on_warnings=warn,
+        )
+    if as_json:
+        print_json(trained)
+    else:
+        typer.echo(
+            printable(
+                f"Wrote {out}: epoch {trained.kept.number}, IoU {trained.kept.validation_iou:.4f} on the validation "
+                f"frames ({trained.validation_frames:,}), {network.parameters:,} parameters, "
+                f"{network.macs / 1e6:.1f} M MACs"
+            )
+        )

@@ -1,0 +1,195 @@
+"""The commands about submissions and targets: `run`, `check`, `doctor` and `submissions`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import wattmark
+from wattmark.cli import options
+from wattmark.cli.output import console, print_json, printable, progress_display, warn
+from wattmark.cli.tables import FAILED, conclude, print_table
+from wattmark.ranking.ranks import parse_requirements
+from wattmark.reports.tables import TextTable
+from wattmark.tasks.registry import choose_rules
+
+if TYPE_CHECKING:
+    from wattmark.submissions.settings import Setting
+
+_METER = "Measuring"
+
+LOG_LINES_SHOWN = 20
+
+
+def run(
+    context: typer.Context,
+    rules: options.RulesName,
+    dataset: Annotated[Path, typer.Argument(help="The dataset as it was downloaded, with its images.")],
+    submission: options.Submission,
+    out: Annotated[Path, typer.Option(metavar="RECORD", help="The folder to write. An unfinished run there resumes.")],
+    split: options.Split = None,
+    target: options.Target = "local",
+    python: options.Python = None,
+    option: options.ReferenceOptions = None,
+    iou: options.Iou = None,
+    mean_energy_j: options.MeanEnergy = None,
+    require: options.Require = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the record that is there.")] = False,
+    as_json: options.AsJson = False,
+    formula: options.Formula = None,
+    lowest_wins: options.LowestWins = False,
+    batch_frames: options.BatchFrames = None,
+    decoding_timed: options.DecodingTimed = None,
+    meter: Annotated[
+        str,
+        typer.Option(
+            metavar="M", help="auto, estimate, external, command:PROGRAM or a sensor.", rich_help_panel=_METER
+        ),
+    ] = "auto",
+    repeats: Annotated[
+        int | None, typer.Option(metavar="N", help="Run N times, and show the spread.", rich_help_panel=_METER)
+    ] = None,
+    warm_up: Annotated[
+        int, typer.Option(metavar="N", help="Send N generated frames first, off the clock.", rich_help_panel=_METER)
+    ] = 1,
+    cool_down_s: Annotated[
+        float,
+        typer.Option("--cool-down", metavar="SECONDS", help="Wait before each repetition.", rich_help_panel=_METER),
+    ] = 0,
+    idle_s: Annotated[
+        float, typer.Option("--idle", metavar="SECONDS", help="Sample idle power first.", rich_help_panel=_METER)
+    ] = 1,
+    timeout_s: options.Timeout = None,
+    memory_limit_mib: Annotated[
+        int | None,
+        typer.Option("--memory-limit", metavar="MIB", help="For all its processes.", rich_help_panel=options.CONFINING),
+    ] = None,
+    isolation: options.Isolation = "auto",
+    expose: options.Expose = None,
+    truth_format: options.TruthFormat = None,
+    class_names: options.ClassNames = None,
+    images: options.Images = None,
+) -> None:
+    """Run a submission while a meter samples, write the record, and score it.
+
+    Example: wattmark run dac-sdc-2019-gpu data/drones skynet --out records/skynet
+    """
+    chosen = options.call(choose_rules, context)
+    requirements = parse_requirements(require or (), chosen)
+    with progress_display() as progress:
+        entry = options.call(wattmark.run, context, options=options.key_values(option), progress=progress)
+    conclude(entry, chosen, requirements, as_json)
+
+
+def check(
+    context: typer.Context,
+    submission: options.Submission,
+    rules: Annotated[str | None, typer.Option(metavar="NAME", help="Hand frames over as these rules do.")] = None,
+    target: options.Target = "local",
+    python: options.Python = None,
+    option: options.ReferenceOptions = None,
+    timeout_s: options.Timeout = None,
+    isolation: options.Isolation = "auto",
+    expose: options.Expose = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Try a submission on a few generated frames, a short last batch among them, and explain what is wrong.
+
+    Example: wattmark check examples/minimal
+    """
+
+    with progress_display() as progress:
+        checked = options.call(wattmark.check, context, options=options.key_values(option), progress=progress)
+    facts, failure = checked.facts, checked.facts.failure
+    warn(checked.warnings)
+    if as_json:
+        print_json(
+            {
+                "name": facts.submission.name,
+                "task": facts.task,
+                "status": facts.status,
+                "reason": failure and failure.reason,
+                "detail": failure and failure.detail,
+                "isolation": facts.isolation,
+                "batch_frames": facts.batch_frames,
+                "log": checked.log,
+                "warnings": checked.warnings,
+            }
+        )
+    elif failure:
+        log = [f"  {line}" for line in checked.log.splitlines()[-LOG_LINES_SHOWN:]]
+        lines = [f"{facts.submission.name}: {facts.status}: it {failure.reason}", failure.detail]
+        typer.echo(printable("\n".join(filter(None, [*lines, "The end of its output:" if log else None, *log]))))
+    else:
+        manner = f"in batches of up to {facts.batch_frames}" if facts.batch_frames > 1 else "one at a time"
+        summary = f"ok: it answered {facts.frames} frames {manner}, with isolation {facts.isolation}"
+        typer.echo(printable(f"{facts.submission.name}: {summary}"))
+    if failure:
+        raise typer.Exit(FAILED)
+
+
+def doctor(target: options.Target = "local", python: options.Python = None, as_json: options.AsJson = False) -> None:
+    """Say which meters, runtimes and isolation a target has, and why each other one is unavailable.
+
+    Example: wattmark doctor --target ssh://jetson
+    """
+
+    found = wattmark.doctor(target, python=python)
+    if as_json:
+        print_json(found)
+        return
+    machine, isolation = found["machine"], found["isolation"]
+    about = [
+        ("Machine", machine["board"] or machine["cpu"] or machine["architecture"]),
+        ("System", f"{machine['system']}, {machine['architecture']}"),
+        ("Size", f"{machine['cores']} cores, {machine['memory_bytes'] / 2**30:.1f} GiB"),
+        ("Python", machine["python"]),
+        ("Isolation", f"{isolation['level']} ({isolation['detail']})"),
+        ("Meter that auto picks", found["auto"]),
+    ]
+    print_table(TextTable(f"Target {found['target']}", ("Fact", "Value"), about))
+    for title, key in (("Meter", "meters"), ("Runtime", "runtimes")):
+        rows = [(row["name"], "yes" if row["available"] else "no", row["detail"]) for row in found[key]]
+        print_table(TextTable("", (title, "Available", "Detail"), rows))
+
+
+def submissions(as_json: options.AsJson = False) -> None:
+    """List the reference submissions with their options, source, licence and needs.
+
+    Use a name wherever a submission goes. Set an option with `wattmark run ... --option bits=16`, or with
+    `options = { bits = 16 }` in a contest file. Needs are Python packages on the target, beyond numpy and Pillow.
+
+    Example: wattmark submissions --json
+    """
+    from wattmark.submissions.loading import REFERENCES
+    from wattmark.submissions.settings import describe_settings
+
+    references = sorted(REFERENCES.values(), key=lambda reference: (reference.task, reference.name))
+    if as_json:
+        facts = ("name", "task", "summary", "source", "licence", "needs")
+        rows = [
+            {fact: getattr(reference, fact) for fact in facts} | {"options": describe_settings(reference.options)}
+            for reference in references
+        ]
+        print_json({"submissions": rows})
+        return
+
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table.grid(Column(no_wrap=True), Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for reference in references:
+        table.add_row(Text(reference.name, style="bold"), reference.task, reference.summary)
+        table.add_row("", "source", reference.source)
+        table.add_row("", "licence", reference.licence)
+        table.add_row("", "needs", ", ".join(reference.needs) or "nothing more")
+        for option in describe_settings(reference.options):
+            table.add_row("", "option", _option_text(option))
+        table.add_row()
+    console().print(table)
+
+
+def _option_text(option: "Setting") -> str:
+    values = "|".join(map(str, option.choices)) or "..."
+    default = str(option.default).lower() if isinstance(option.default, bool) else option.default
+    return f"{option.name}={values}  {option.description}" + ("" if default is None else f" Default: {default}.")

@@ -1,0 +1,1 @@
+"""Seeded datasets that Wattmark draws itself, for the demo, for training and for tests."""

@@ -1,1 +1,0 @@
-"""What the generated drone scenes are drawn from."""

@@ -1,0 +1,1 @@
+"""Formulas, ranks, intervals and published tables."""

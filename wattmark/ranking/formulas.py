@@ -1,0 +1,265 @@
+"""Formulas: parsed, checked, and worked out for an entry.
+
+A formula is data. Python's parser reads it, and nothing of it is ever run: a short list of operations is applied to
+floats. With its length and depth limited, it can neither hang nor exhaust memory.
+"""
+
+import ast
+import math
+import operator
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import TypeVar
+
+from wattmark.core.errors import InputError, did_you_mean
+from wattmark.core.metrics import Glossary, Metric, Metrics
+from wattmark.core.rules import Formula, Ranking
+from wattmark.records.figures import RUN_METRICS
+
+Ranked = TypeVar("Ranked", bound=Ranking)
+
+MAX_CHARACTERS = 2000
+MAX_DEPTH = 100
+TOTAL = Metric("total", "Total", "What the formula makes of the entry's figures.", digits=3)
+
+_OPERATORS: dict[type[ast.AST], Callable[..., float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: math.pow,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+    ast.Not: operator.not_,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_OF_ONE: dict[str, Callable[..., float]] = {
+    "abs": math.fabs,
+    **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log2", "log10")},
+}
+_OF_SEVERAL: dict[str, Callable[..., float]] = {"min": min, "max": max}
+_OF_A_KEY = ("mean", "baseline")
+_FUNCTIONS = (*_OF_SEVERAL, *_OF_ONE, *_OF_A_KEY)
+_ALLOWED = f"a formula has numbers, keys, + - * / **, comparisons, `a if b else c` and {', '.join(_FUNCTIONS)}"
+
+Lookup = Callable[[str, str], float]
+"""Gives a figure from whose it is (`own`, `mean` or `baseline`) and its key."""
+_Step = Callable[[Lookup], float]
+
+
+class UndefinedError(Exception):
+    """Says why a formula has no value for an entry, in words that are safe to publish."""
+
+
+@dataclass(frozen=True)
+class Expression:
+    figures: tuple[tuple[str, str], ...]
+    """Whose figure, and its key, for each one that it names."""
+    value: _Step
+
+    def keys(self, *whose: str) -> list[str]:
+        return list(dict.fromkeys(key for owner, key in self.figures if owner in whose or not whose))
+
+
+@dataclass(frozen=True)
+class Field:
+    """What a total may take from the other entries."""
+
+    means: Mapping[str, float] = field(default_factory=dict)
+    baseline: Metrics = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Total:
+    value: float | None
+    reason: str | None = None
+    """Why there is no value, or why the value earns no rank."""
+    notes: tuple[str, ...] = ()
+    """Anything done beyond the formula, such as scaling the energy."""
+
+
+def glossary_of(rules: Ranking) -> Glossary:
+    """Every metric that an entry, or one of its classes, can have under these rules."""
+    total = replace(TOTAL, better="lower") if rules.formula and rules.formula.lowest_wins else TOTAL
+    return Glossary({metric.key: metric for metric in (*rules.breakdown, *RUN_METRICS, *rules.metrics, total)})
+
+
+def entry_keys(rules: Ranking) -> list[str]:
+    """The keys of an entry's own figures, which a formula or a requirement may name."""
+    return [metric.key for metric in (*rules.metrics, *RUN_METRICS)]
+
+
+def formula_keys(rules: Ranking, *whose: str) -> list[str]:
+    return parse(rules.formula.text).keys(*whose) if rules.formula else []
+
+
+def ranks_by_device(rules: Ranking) -> bool:
+    """Whether a total depends on where and how an entry was measured."""
+    glossary = glossary_of(rules)
+    return any(glossary[key].depends_on_device for key in formula_keys(rules))
+
+
+def with_formula(rules: Ranked, text: str | None, lowest_wins: bool) -> Ranked:
+    """The user's formula takes the place of the rules' own, and of the floor that went with that."""
+    if text is None:
+        if lowest_wins:
+            raise InputError("--lowest-wins says how your own formula ranks; give --formula too")
+        return rules
+    if not isinstance(text, str):
+        raise InputError(f"a formula is a string, such as 'ap / energy_j', and {text!r} is not")
+    # A contest file may spread a formula over several lines, with comments.
+    text = " ".join(word for line in text.splitlines() for word in line.partition("#")[0].split())
+    parse(text)
+    return replace(rules, formula=Formula(text, lowest_wins), accuracy_floor=None)
+
+
+def check_formula(rules: Ranking) -> None:
+    """Every key must be one that an entry under these rules can have."""
+    known = entry_keys(rules)
+    if unknown := [key for key in formula_keys(rules) if key not in known]:
+        named = ", ".join(f"{key!r}{did_you_mean(key, known)}" for key in unknown)
+        raise InputError(f"the formula names {named}, which {rules.name} does not have; it has {', '.join(known)}")
+
+
+def work_out(formula: Formula, metrics: Metrics, field: Field, glossary: Glossary) -> Total:
+    expression = parse(formula.text)
+    own = {**metrics, **{key: metrics.get(key) or value for key, value in formula.defaults.items()}}
+
+    def lookup(whose: str, key: str) -> float:
+        value = {"own": own, "mean": field.means, "baseline": field.baseline}[whose].get(key)
+        if value is not None and is_figure(value, glossary[key]):
+            return float(value)
+        if whose == "baseline":
+            raise UndefinedError(f"there is no baseline with a figure for {key} that was measured as this entry was")
+        if lacking := [key for key in expression.keys("own") if not _is_number(own.get(key))]:
+            raise UndefinedError(f"there is no figure for its {' or '.join(lacking)}")
+        if whose == "own":
+            raise UndefinedError(f"its {key} is not above 0, which no measurement gives")
+        pinning = ", and no mean energy is pinned" if key == "energy_j" else ""
+        raise UndefinedError(f"there is no field to compare its {key} with{pinning}")
+
+    words: dict[str, list[str]] = {"note": [], "no rank": [], "no total": []}
+    try:
+        for proviso in formula.provisos:
+            if parse(proviso.when).value(lookup):
+                words[proviso.effect].append(proviso.words.format_map(own))
+        value = None if words["no total"] else expression.value(lookup)
+    except UndefinedError as undefined:
+        return Total(None, str(undefined))
+    return Total(value, " and ".join(words["no total"] or words["no rank"]) or None, tuple(words["note"]))
+
+
+def is_figure(value: float | None, metric: Metric) -> bool:
+    """No run takes 0 seconds or 0 joules, so such a figure is a missing one, and must not win."""
+    is_cost = metric.depends_on_device and metric.better == "lower" and metric.bounds[0] == 0
+    return value is not None and math.isfinite(value) and (value > 0 or not is_cost)
+
+
+def _is_number(value: float | None) -> bool:
+    return value is not None and math.isfinite(value)
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Expression:
+    if not text or len(text) > MAX_CHARACTERS:
+        raise InputError(f"a formula has from 1 to {MAX_CHARACTERS:,} characters, and this one has {len(text):,}")
+    figures: list[tuple[str, str]] = []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text.replace("\N{MULTIPLICATION SIGN}", "*").replace("\N{MINUS SIGN}", "-"), mode="eval")
+        _require_shallow(tree.body)
+        value = _compile(tree.body, figures)
+    except SyntaxError as error:
+        place = f" at character {error.offset}" if error.offset else ""
+        raise InputError(f"the formula {text!r} cannot be read{place}: {error.msg}; {_ALLOWED}") from None
+    except (RecursionError, MemoryError):
+        raise InputError(f"the formula is nested past the limit of {MAX_DEPTH} levels") from None
+    except ValueError as error:
+        raise InputError(f"the formula {text!r} cannot be used: {error}") from None
+    if not figures:
+        raise InputError(f"the formula {text!r} names no metric, so every entry would get the same total")
+    return Expression(tuple(figures), value)
+
+
+def _require_shallow(root: ast.AST) -> None:
+    level = [root]
+    for _ in range(MAX_DEPTH + 1):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise RecursionError
+
+
+def _compile(node: ast.expr, figures: list[tuple[str, str]]) -> _Step:
+    """A function that gives the node's value. The figures that it names are added to the list."""
+
+    def inner(*nodes: ast.expr) -> list[_Step]:
+        return [_compile(one, figures) for one in nodes]
+
+    match node:
+        case ast.Constant(int() | float() as number) if not isinstance(number, bool):
+            if not abs(number) <= sys.float_info.max:
+                raise ValueError("a number in it is too large")
+            return lambda lookup: float(number)
+        case ast.Name(key):
+            return _figure("own", key, figures)
+        case ast.BinOp(op=ast.BitXor()):
+            raise ValueError("write a power as `a ** b`, not with ^")
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return _applied(_OPERATORS[type(sign)], inner(left, right), node)
+        case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
+            return _applied(_OPERATORS[type(sign)], inner(operand), node)
+        case ast.Compare(left, signs, rest) if all(type(sign) in _OPERATORS for sign in signs):
+            tests = [_OPERATORS[type(sign)] for sign in signs]
+            return _applied(
+                lambda *values: all(map(operator.call, tests, values, values[1:])), inner(left, *rest), node
+            )
+        case ast.BoolOp(sign, operands):
+            joined, steps = all if isinstance(sign, ast.And) else any, inner(*operands)
+            return lambda lookup: float(joined(step(lookup) for step in steps))
+        case ast.IfExp(test, body, otherwise):
+            chosen, condition, other = inner(body, test, otherwise)
+            return lambda lookup: chosen(lookup) if condition(lookup) else other(lookup)
+        case ast.Call(ast.Name(name), arguments, []):
+            match name.lower(), arguments:
+                case "mean" | "baseline" as whose, [ast.Name(key)]:
+                    return _figure(whose, key, figures)
+                case "mean" | "baseline", _:
+                    raise ValueError(f"{name} takes one key, as in {name}(fps)")
+                case known, [_] if known in _OF_ONE:
+                    return _applied(_OF_ONE[known], inner(*arguments), node)
+                case known, [_, _, *_] if known in _OF_SEVERAL:
+                    return _applied(_OF_SEVERAL[known], inner(*arguments), node)
+                case known, _ if known in _FUNCTIONS:
+                    raise ValueError(f"{name} takes {'one number' if known in _OF_ONE else 'two numbers or more'}")
+            raise ValueError(f"no function is named {name!r}{did_you_mean(name, _FUNCTIONS)}; {_ALLOWED}")
+    raise ValueError(f"`{ast.unparse(node)[:60]}` is not allowed; {_ALLOWED}")
+
+
+def _figure(whose: str, name: str, figures: list[tuple[str, str]]) -> _Step:
+    figures.append((whose, key := name.casefold()))
+    return lambda lookup: lookup(whose, key)
+
+
+def _applied(function: Callable[..., float], steps: list[_Step], node: ast.expr) -> _Step:
+    def step(lookup: Lookup) -> float:
+        try:
+            if math.isfinite(value := function(*[argument(lookup) for argument in steps])):
+                return float(value)
+            fault = "is too large"
+        except ZeroDivisionError:
+            fault = "divides by 0"
+        except OverflowError:
+            fault = "is too large"
+        except ValueError:
+            fault = "has no value for its figures"
+        raise UndefinedError(f"its total is undefined, because {ast.unparse(node)} {fault}")
+
+    return step

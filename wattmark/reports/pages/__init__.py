@@ -1,1 +1,0 @@
-"""What the pages of a site say, made ready for the templates."""

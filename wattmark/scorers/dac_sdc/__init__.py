@@ -1,1 +1,0 @@
-"""The DAC System Design Contest's metrics, total scores and editions."""

@@ -1,1 +1,0 @@
-"""Where a submission loses accuracy, from the outcomes behind its score."""

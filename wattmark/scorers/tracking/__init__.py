@@ -1,1 +1,0 @@
-"""Single-object tracking, as the GOT-10k toolkit scores it."""
