@@ -1,4 +1,4 @@
-"""Submissions that do nothing, so that all of their time is the harness's."""
+"""Submissions that do nothing, or nothing useful for a known time."""
 
 import time
 
@@ -31,4 +31,15 @@ class Sleeping:
 
     def detect(self, image):
         time.sleep(self.seconds)
+        return ANSWER
+
+
+class Counting:
+    """Unlike sleep, work slows down on a busy machine."""
+
+    def __init__(self, steps):
+        self.steps = steps
+
+    def detect(self, image):
+        sum(step * step for step in range(self.steps))
         return ANSWER

@@ -104,9 +104,10 @@ def tracker(folder, each="pass", **manifest):
 
 
 def contest_file(folder, *submissions, **keys):
-    """Each submission is a `source`, or a whole table."""
+    """Each submission is a `source`, or a whole table. A key that is None is left out."""
     tables = [table if isinstance(table, dict) else {"source": table} for table in submissions]
-    keys = {"rules": RULES, "dataset": "data", "meter": "estimate", "isolation": "none", **keys}
+    keys = {"rules": RULES, "dataset": "data", "meter": "estimate", "isolation": "none", "repeats": 1, **keys}
+    keys = {key: value for key, value in keys.items() if value is not None}
     path = folder / "contest.toml"
     path.write_text(tomli_w.dumps({**keys, "submission": tables}), encoding="utf-8")
     return path

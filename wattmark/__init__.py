@@ -11,6 +11,7 @@ from wattmark.core.errors import InputError, SetupError, WattmarkError
 from wattmark.core.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
+    from wattmark.api.comparing import compare
     from wattmark.api.contests import contest
     from wattmark.api.demo import demo
     from wattmark.api.reporting import report
@@ -25,6 +26,7 @@ _HOMES = {
     "Leaderboard": "core.leaderboard",
     "PowerLog": "core.runs",
     "check": "api.running",
+    "compare": "api.comparing",
     "contest": "api.contests",
     "demo": "api.demo",
     "doctor": "api.running",
@@ -38,7 +40,7 @@ _HOMES = {
 }
 __all__ = [
     "Entry", "InputError", "Leaderboard", "PowerLog", "SetupError", "WattmarkError", "__version__",
-    "check", "contest", "demo", "doctor", "open_record", "pack", "rank", "report", "run", "score", "verify",
+    "check", "compare", "contest", "demo", "doctor", "open_record", "pack", "rank", "report", "run", "score", "verify",
 ]  # fmt: skip
 
 

@@ -3,7 +3,7 @@
 from wattmark.core.errors import InputError
 from wattmark.core.metrics import Metric
 from wattmark.core.rules import Formats, Formula, ReadOptions, Rules, Timing
-from wattmark.core.scores import Resampler, Score
+from wattmark.core.scores import Resampler, Score, Units
 from wattmark.core.tasks import Answers, Delivery, Task, Workload
 from wattmark.files.folders import IMAGE_SUFFIXES, file_names, subfolders
 from wattmark.files.tables import read_table
@@ -13,5 +13,5 @@ from wattmark.tasks.registry import find_rules
 __all__ = [
     "IMAGE_SUFFIXES", "Answers", "Bar", "Bars", "Breakdown", "Delivery", "Formats", "Formula", "Gallery",
     "InputError", "Metric", "Panel", "Pictures", "ReadOptions", "Resampler", "Rules", "Score", "Task", "Timing",
-    "Workload", "file_names", "find_rules", "read_table", "subfolders",
+    "Units", "Workload", "file_names", "find_rules", "read_table", "subfolders",
 ]  # fmt: skip

@@ -30,8 +30,10 @@ def test_a_leaderboard_fits_80_columns(printed):
     entries = [plain_entry("[red]天网\x1b[2J " * 6, **figures), plain_entry("Plain", **figures)]
     entries.append(Entry("Broken", "rules", "crashed", Failure("it exited with status 3", "its own words")))
     out = printed(tables.print_leaderboard, ranked(entries, "dac-sdc-2019-gpu"))
-    assert max(cell_len(line) for line in out.splitlines() if not line.startswith("The total is")) <= 80
-    assert ["1", "Plain", "0.7615", "67.33", "13.50", "10,526", "1.5230"] in [line.split() for line in out.splitlines()]
+    assert max(map(cell_len, out.partition("The total is")[0].splitlines())) <= 80
+    assert ["1", "Plain", "0.7615", "67.33", "13.50", "10,526", "1.5230"] in [
+        line.split()[:7] for line in out.splitlines()
+    ]
     assert out.count("estimated)") == 2
     assert "Broken: crashed: it exited with status 3" in out
     assert "[red]天网" in out
@@ -42,7 +44,7 @@ def test_a_leaderboard_fits_80_columns(printed):
 def test_mixed_kinds_are_named_row_by_row(printed):
     board = ranked([plain_entry("a", map=0.5, energy_j=1.0), plain_entry("b", MEASURED, map=0.4, energy_j=2.0)])
     rows = [line.split() for line in printed(tables.print_leaderboard, board).splitlines()]
-    assert ["1", "a", "estimated", "(cpu)", "0.5000", "1.00"] in rows
+    assert ["1", "a", "estimated", "(cpu)", "0.5000", "1.00", "?"] in rows
     assert ["2", "b", "measured", "(board)", "0.4000", "2.00"] in rows
 
 

@@ -189,10 +189,11 @@ def test_a_contest_groups_by_kind_only_where_the_total_uses_the_device(cli, tmp_
     assert "energy_j / baseline(energy_j), and the lowest wins" in (tmp_path / "out/site/index.html").read_text()
 
 
-@pytest.mark.parametrize("verb", ["score", "run", "rank", "report", "check"])
+@pytest.mark.parametrize("verb", ["score", "run", "rank", "report", "check", "compare"])
 def test_every_option_reaches_its_verb_or_is_the_commands_own(verb):
     options = {option.name for option in typer.main.get_command(build_app([])).commands[verb].params}
-    own = {"as_json", "require", "option", "rules_and_table", *(name for name in options if name.startswith("power_"))}
+    own = {"as_json", "form", "require", "rules_and_table"}
+    own |= {name for name in options if name.startswith("power_") or name.endswith("option")}
     parameters = inspect.signature(getattr(wattmark, verb)).parameters
     assert options - own <= parameters.keys()
     assert not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())

@@ -12,6 +12,7 @@ from wattmark.core.navigation import Drive, Navigations, NavigationTruth
 from wattmark.core.runs import Calls, Failure, Identity, Machine, MeterFacts, Provenance, RunFacts, RunView, Session
 from wattmark.core.tracking import Track, TrackingTruth, Tracks, Video
 from wattmark.ranking.ranks import rank_entries
+from wattmark.ranking.verdicts import with_verdicts
 from wattmark.tasks.registry import find_rules
 
 SECRET = "xyzzy"
@@ -28,7 +29,7 @@ def plain_entry(name, meter=ESTIMATED, target="local", **metrics):
 
 
 def ranked(entries, rules="voc2007", **fields):
-    return replace(rank_entries(find_rules(rules), entries, title="Spring round"), **fields)
+    return with_verdicts(replace(rank_entries(find_rules(rules), entries, title="Spring round"), **fields))
 
 
 def make_board(folder, rules, names=("Alpha", "Beta", "Gamma"), *, meter=ESTIMATED, targets=(TARGET,), **fields):

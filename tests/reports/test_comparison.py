@@ -13,11 +13,12 @@ NEW = plain_entry("New", map=0.625, fps=25.0, energy_j=4.0)
 
 
 def compared(entry, *others):
-    return compared_with_baseline(ranked([BASE, entry, *others], baseline="Base"), entry)
+    board = ranked([BASE, entry, *others], baseline="Base")
+    return compared_with_baseline(board, next(row for row in board.rows if row.entry.name == entry.name))
 
 
 def test_the_sentence_that_people_quote():
-    assert compared(NEW).sentence == (
+    assert compared(NEW).sentence.startswith(
         "New is 12.5 points of mAP better than Base, "
         "at 2.50\N{MULTIPLICATION SIGN} the speed and 0.500\N{MULTIPLICATION SIGN} the estimated energy."
     )
@@ -25,7 +26,7 @@ def test_the_sentence_that_people_quote():
 
 @pytest.mark.parametrize("change", [{"meter": MEASURED}, {"target": "other"}, {"barred": "timed differently"}])
 def test_speed_and_energy_compare_only_on_one_footing(change):
-    assert compared(replace(NEW, **change)).sentence == "New is 12.5 points of mAP better than Base."
+    assert compared(replace(NEW, **change)).sentence.startswith("New is 12.5 points of mAP better than Base. ")
 
 
 def test_the_baseline_on_the_same_target_is_used():

@@ -12,6 +12,7 @@ from wattmark.core.runs import RunFacts
 from wattmark.files.archives import unpacked
 from wattmark.harness.judge import mixed_machines, open_judge
 from wattmark.ranking.ranks import rank_entries
+from wattmark.ranking.verdicts import with_verdicts
 from wattmark.records.record import is_record, open_record
 from wattmark.reports.site import LISTING, check_site_place, site_draft, write_site
 from wattmark.tasks.registry import choose_rules
@@ -39,6 +40,7 @@ def report(
     results_class_names: AnyPath | None = None,
     images: AnyPath | None = None,
     image_size: str | None = None,
+    videos: AnyPath | None = None,
 ) -> Leaderboard:
     """Write a site that compares records or result files with the first. It shows the dataset's images and truth."""
     records = [records] if isinstance(records, str | PathLike) else records
@@ -53,7 +55,9 @@ def report(
         for path in paths:
             with problems.noting():
                 recorded[path] = _facts(path)
-    options = ReadOptions.of(split, truth_format, results_format, class_names, results_class_names, images, image_size)
+    options = ReadOptions.of(
+        split, truth_format, results_format, class_names, results_class_names, images, image_size, videos
+    )
     if options.split is None:
         options = replace(options, split=next((facts.split for facts in recorded.values() if facts), None))
     chosen = choose_rules(rules or _rules_of(recorded), iou, formula, lowest_wins, batch_frames, decoding_timed)
@@ -66,7 +70,7 @@ def report(
         entries = _named_apart(entries, paths)
         board = rank_entries(chosen, entries, title=title, mean_energy_j=mean_energy_j, baseline=entries[0].name)
         board = replace(
-            board,
+            with_verdicts(board),
             dataset=judge.identity(next((entry.run.facts.frames_sha256 for entry in entries if entry.run), "")),
             baseline=entries[0].name if len(entries) > 1 else None,
             public_data=True,

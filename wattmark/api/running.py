@@ -76,7 +76,9 @@ def run(
     """
     chosen = choose_rules(rules, iou, formula, lowest_wins, batch_frames, decoding_timed)
     check_field(chosen, mean_energy_j, has_baseline=False)
-    reading = ReadOptions.of(split, truth_format, results_format, class_names, results_class_names, images, image_size)
+    reading = ReadOptions.of(
+        split, truth_format, results_format, class_names, results_class_names, images, image_size, None
+    )
     settings = RunSettings.of(
         meter, isolation, timeout_s, memory_limit_mib, repeats, warm_up, cool_down_s, idle_s, expose
     )

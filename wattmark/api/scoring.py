@@ -44,7 +44,9 @@ def score(
     """
     chosen = choose_rules(rules, iou, formula, lowest_wins, batch_frames, decoding_timed)
     check_field(chosen, mean_energy_j, has_baseline=False)
-    reading = ReadOptions.of(split, truth_format, results_format, class_names, results_class_names, images, image_size)
+    reading = ReadOptions.of(
+        split, truth_format, results_format, class_names, results_class_names, images, image_size, None
+    )
     if isinstance(truth, str | PathLike) and isinstance(results, str | PathLike):
         with open_judge(chosen, Path(truth), _with_recorded_split(reading, Path(results))) as judge:
             return judge.standing_alone(judge.entry(Path(results), power_log), mean_energy_j)

@@ -30,7 +30,7 @@ def contest(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread the runs over a Dask cluster.")
     ] = None,
-    pages: Annotated[bool, typer.Option(help="Without them, only the tables are written, and no intervals.")] = True,
+    pages: Annotated[bool, typer.Option(help="Without them, only the tables and their intervals are written.")] = True,
     as_json: options.AsJson = False,
 ) -> None:
     """Run every submission that has no record yet, rank them all, and write the site.
@@ -87,6 +87,7 @@ def report(
     results_class_names: options.ResultsClassNames = None,
     images: options.Images = None,
     image_size: options.ImageSize = None,
+    videos: options.Videos = None,
 ) -> None:
     """Compare your own runs, with every plot and the worst cases. The pages show the dataset's images and truth.
 

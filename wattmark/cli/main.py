@@ -19,7 +19,7 @@ COMMANDS = {
     **dict.fromkeys(("score", "rank", "rules", "pack", "verify"), "scoring"),
     **dict.fromkeys(("run", "check", "doctor", "submissions"), "running"),
     **dict.fromkeys(("dataset", "train"), "datasets"),
-    **{name: name for name in ("power", "published")},
+    **{name: name for name in ("compare", "power", "published")},
 }
 
 

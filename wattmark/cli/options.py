@@ -11,7 +11,8 @@ T = TypeVar("T")
 
 _FILES = "Reading files"
 _TOTAL = "Your own total"
-CONFINING = "Isolation and limits"
+_METER = "Measuring"
+_CONFINING = "Isolation and limits"
 
 RulesName = Annotated[
     str,
@@ -39,6 +40,10 @@ Images = Annotated[
 ]
 ImageSize = Annotated[
     str | None, typer.Option(metavar="WxH", help="For YOLO boxes whose images are not at hand.", rich_help_panel=_FILES)
+]
+Videos = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A table of image,video, for frames that are shuffled.", rich_help_panel=_FILES),
 ]
 Iou = Annotated[float | None, typer.Option(help="The overlap that counts as a match under the VOC rules.")]
 MeanEnergy = Annotated[
@@ -69,17 +74,38 @@ Require = Annotated[
 ]
 Target = Annotated[str, typer.Option(metavar="T", help="local, or ssh://USER@HOST:PORT; user and port are optional.")]
 Python = Annotated[str | None, typer.Option(metavar="PATH", help="The Python to use on the target.")]
+Meter = Annotated[
+    str,
+    typer.Option(metavar="M", help="auto, estimate, external, command:PROGRAM or a sensor.", rich_help_panel=_METER),
+]
+Repeats = Annotated[
+    int | None, typer.Option(metavar="N", help="Run N times, and show the spread.", rich_help_panel=_METER)
+]
+WarmUp = Annotated[
+    int, typer.Option(metavar="N", help="Send N generated frames first, off the clock.", rich_help_panel=_METER)
+]
+CoolDown = Annotated[
+    float, typer.Option("--cool-down", metavar="SECONDS", help="Wait before each repetition.", rich_help_panel=_METER)
+]
+Idle = Annotated[
+    float, typer.Option("--idle", metavar="SECONDS", help="Sample idle power first.", rich_help_panel=_METER)
+]
+MemoryLimit = Annotated[
+    int | None, typer.Option("--memory-limit", metavar="MIB", help="For all its processes.", rich_help_panel=_CONFINING)
+]
 Timeout = Annotated[
     float | None,
-    typer.Option("--timeout", metavar="SECONDS", help="The time for set-up and all frames.", rich_help_panel=CONFINING),
+    typer.Option(
+        "--timeout", metavar="SECONDS", help="The time for set-up and all frames.", rich_help_panel=_CONFINING
+    ),
 ]
 Isolation = Annotated[
     Literal["auto", "bubblewrap", "none"],
-    typer.Option(help="auto isolates wherever it can.", rich_help_panel=CONFINING),
+    typer.Option(help="auto isolates wherever it can.", rich_help_panel=_CONFINING),
 ]
 Expose = Annotated[
     list[str] | None,
-    typer.Option(metavar="PATH", help="A further folder or device that it may see.", rich_help_panel=CONFINING),
+    typer.Option(metavar="PATH", help="A further folder or device that it may see.", rich_help_panel=_CONFINING),
 ]
 Submission = Annotated[str, typer.Argument(help="A folder or zip with a manifest, or a reference's name.")]
 ReferenceOptions = Annotated[

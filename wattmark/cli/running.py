@@ -16,8 +16,6 @@ from wattmark.tasks.registry import choose_rules
 if TYPE_CHECKING:
     from wattmark.submissions.settings import Setting
 
-_METER = "Measuring"
-
 LOG_LINES_SHOWN = 20
 
 
@@ -40,30 +38,13 @@ def run(
     lowest_wins: options.LowestWins = False,
     batch_frames: options.BatchFrames = None,
     decoding_timed: options.DecodingTimed = None,
-    meter: Annotated[
-        str,
-        typer.Option(
-            metavar="M", help="auto, estimate, external, command:PROGRAM or a sensor.", rich_help_panel=_METER
-        ),
-    ] = "auto",
-    repeats: Annotated[
-        int | None, typer.Option(metavar="N", help="Run N times, and show the spread.", rich_help_panel=_METER)
-    ] = None,
-    warm_up: Annotated[
-        int, typer.Option(metavar="N", help="Send N generated frames first, off the clock.", rich_help_panel=_METER)
-    ] = 1,
-    cool_down_s: Annotated[
-        float,
-        typer.Option("--cool-down", metavar="SECONDS", help="Wait before each repetition.", rich_help_panel=_METER),
-    ] = 0,
-    idle_s: Annotated[
-        float, typer.Option("--idle", metavar="SECONDS", help="Sample idle power first.", rich_help_panel=_METER)
-    ] = 1,
+    meter: options.Meter = "auto",
+    repeats: options.Repeats = None,
+    warm_up: options.WarmUp = 1,
+    cool_down_s: options.CoolDown = 0,
+    idle_s: options.Idle = 1,
     timeout_s: options.Timeout = None,
-    memory_limit_mib: Annotated[
-        int | None,
-        typer.Option("--memory-limit", metavar="MIB", help="For all its processes.", rich_help_panel=options.CONFINING),
-    ] = None,
+    memory_limit_mib: options.MemoryLimit = None,
     isolation: options.Isolation = "auto",
     expose: options.Expose = None,
     truth_format: options.TruthFormat = None,

@@ -65,6 +65,7 @@ class ContestFile(Struct, frozen=True, forbid_unknown_fields=True):
     class_names: str | None = None
     images: str | None = None
     image_size: str | None = None
+    videos: str | None = None
     iou: float | None = None
     formula: str | None = None
     lowest_wins: bool = False
@@ -140,8 +141,10 @@ class Contest:
 
     def read_options(self) -> ReadOptions:
         file = self.file
-        class_names, images = (name and _path(self.folder, name) for name in (file.class_names, file.images))
-        return ReadOptions.of(file.split, file.truth_format, None, class_names, None, images, file.image_size)
+        names, images, videos = (
+            name and _path(self.folder, name) for name in (file.class_names, file.images, file.videos)
+        )
+        return ReadOptions.of(file.split, file.truth_format, None, names, None, images, file.image_size, videos)
 
 
 def read_contest(path: Path, out: Path, dataset: Path | None = None) -> Contest:

@@ -15,7 +15,7 @@ from wattmark.core.runs import Failure
 from wattmark.harness.bench import Bench
 from wattmark.harness.job import Job
 from wattmark.harness.session import RunInterruptedError, require_isolation
-from wattmark.records.record import open_record
+from wattmark.records.record import open_record, repeat_place
 from wattmark.records.store import is_finished
 from wattmark.tasks.registry import PlugInError, naming_plug_ins
 
@@ -35,6 +35,8 @@ class Slot:
     record: Path | None = None
     error: WattmarkError | None = None
     """Why there is no finished record."""
+    repeat_of: Path | None = None
+    """For a further run: the first one's record."""
 
     @property
     def pending(self) -> bool:
@@ -57,9 +59,21 @@ class Slot:
                 job = stack.enter_context(self.job())
             except (InputError, OSError) as error:
                 raise ChangedSubmissionError(f"it changed while the contest ran: {error}") from None
-            if not self.record.name.startswith(job.record_name()):
+            if not (self.repeat_of or self.record).name.startswith(job.record_name()):
                 raise ChangedSubmissionError("it changed while the contest ran; give the same command again to run it")
             yield job
+
+    def runs_made(self) -> int | None:
+        """None where it is not to be run again, since a run has failed."""
+        if self.error or not self.record or not is_finished(self.record):
+            return None
+        first = open_record(self.record)
+        records = [first, *first.repeats()]
+        return len(records) if all(record.facts.status == "ok" for record in records) else None
+
+    def repeat(self, number: int) -> "Slot":
+        assert self.record
+        return replace(self, record=repeat_place(self.record, number), repeat_of=self.record)
 
     def entry(self) -> Entry:
         if isinstance(self.error, InputError):
@@ -85,7 +99,9 @@ def plan(contest: Contest, bench: Bench, progress: Progress) -> list[Slot]:
     if entrants:
         # Here a bad frame stops the contest. Below it would be blamed on a submission.
         bench.frames()
-    benches = {pool: bench.on(pool.targets[0], pool.settings) for pool in contest.pools}
+    # Repeats take turns, as records of their own. Only those that make one score together share a record.
+    once = {} if contest.rules.task.pools_repetitions else {"repeats": None}
+    benches = {pool: bench.on(pool.targets[0], structs.replace(pool.settings, **once)) for pool in contest.pools}
     slots: list[Slot] = []
     for number, entrant in enumerate(entrants):
         progress("Opening submissions", number, len(entrants))

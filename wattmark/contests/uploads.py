@@ -54,7 +54,15 @@ def _entry(entrant: Entrant, judge: Judge, folder: Path) -> Entry:
         meter = structs.replace(meter, old_method=True)
     failure = entry.failure and Failure("uploaded the record of a failed run", entry.failure.reason)
     return replace(
-        entry, name=name, metrics=metrics, meter=meter, target=None, run=None, failure=failure, warnings=warnings
+        entry,
+        name=name,
+        metrics=metrics,
+        meter=meter,
+        target=None,
+        run=None,
+        runs=None,
+        failure=failure,
+        warnings=warnings,
     )
 
 

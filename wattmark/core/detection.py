@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from wattmark.core.columns import Flags, Floats, Indices
+from wattmark.core.scores import Units
 
 XML_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 MAX_COORDINATE = 1e9
@@ -93,6 +94,10 @@ class DetectionTruth:
     class_ids: tuple[int, ...] | None = None
     """The numbers by which the format names its classes, where they are not positions in `classes`."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def units(self) -> Units:
+        return Units("image", self.images, self.sequences, in_order=True)
 
     def image_file(self, image: int) -> Path | None:
         name = self.image_files[image] if self.image_files else None

@@ -1,12 +1,51 @@
 """Entries, and the ranked table that they make."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
+from wattmark.core.columns import Floats
 from wattmark.core.metrics import Glossary, Metric, Metrics
 from wattmark.core.rules import Ranking
 from wattmark.core.runs import Failure, Identity, Provenance, RunView, Status
 from wattmark.core.scores import Score
+
+Verdict = Literal["better", "worse", "unclear"]
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One entry's figure less another's."""
+
+    value: float
+    interval: Interval | None
+    """None where nothing could be tested."""
+    verdict: Verdict
+    leaves_out: tuple[str, ...] = ()
+    """What the interval does not cover, in words that are safe to publish."""
+    untested: bool = False
+    """Whether it is unclear only because it rests on figures whose error is unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Every time that an entry was run over the dataset, which shows its noise."""
+
+    metrics: tuple[Metrics, ...]
+    frames: Sequence[str]
+    frame_seconds: Floats
+    """A row a run and a column for each of `frames`."""
+    records: int
+    """Repetitions within one record follow each other, while those of several took turns with other entries'."""
+    record_s: float
+    """How long the first record took to make."""
+    disturbed: tuple[str, ...] = ()
+    """`busy` or `throttled`, where the target was."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +69,12 @@ class Entry:
     warnings: tuple[str, ...] = ()
     score: Score | None = field(default=None, repr=False)
     run: RunView | None = field(default=None, repr=False)
+    runs: Runs | None = field(default=None, repr=False)
+
+    @property
+    def footing(self) -> tuple[str | None, ...]:
+        """Speed and energy compare only between entries that have the same: target, kind and scope."""
+        return self.target, *(self.meter.footing if self.meter else ())
 
     @property
     def ran_on(self) -> str:
@@ -54,6 +99,18 @@ class Row:
     """With `total` among its metrics, where the rules have one."""
     unranked: str | None = None
     """Why there is no rank, in words that are safe to publish."""
+    intervals: Mapping[str, Interval] = field(default_factory=dict)
+    leaves_out: tuple[str, ...] = ()
+    """What the interval of the figure that ranks does not cover."""
+    gap: Difference | None = None
+    """From the next in rank, on the figure that ranks."""
+    against_baseline: Mapping[str, Difference] = field(default_factory=dict)
+    """In accuracy and, where they compare, in speed and energy."""
+
+    @property
+    def separated(self) -> bool | None:
+        """Whether it is surely ahead of the next in rank. None where there is no next, or that could not be tested."""
+        return None if self.gap is None or self.gap.untested else self.gap.verdict == "better"
 
 
 @dataclass(frozen=True)
@@ -73,6 +130,9 @@ class Leaderboard:
     public_data: bool = False
     """Whether pages may show images, truth, per-image figures and submissions' own words."""
     warnings: tuple[str, ...] = ()
+    pinned_mean_j: float | None = None
+    sampling: str = ""
+    """What the intervals take the dataset to be a sample of."""
 
     @property
     def mean_energy_j(self) -> dict[str, float]:

@@ -27,6 +27,8 @@ class ReadOptions:
     """The folder of images, where it is not in the format's usual place."""
     image_size: str | None = None
     """WIDTHxHEIGHT of the images that are not at hand, for boxes given as fractions."""
+    videos: Path | None = None
+    """A table that names each image's video, for frames that are shuffled."""
 
     @classmethod
     def of(cls, *values: AnyPath | None) -> Self:
@@ -34,7 +36,7 @@ class ReadOptions:
         options = dict(zip(cls.__dataclass_fields__, values, strict=True))
         if wrong := [key for key, value in options.items() if not isinstance(value, str | PathLike | None)]:
             raise InputError(f"{listed(wrong)}: give a string or a path, as on the command line")
-        paths = ("class_names", "results_class_names", "images")
+        paths = ("class_names", "results_class_names", "images", "videos")
         given: dict[str, Any] = {key: Path(value) if key in paths else value for key, value in options.items() if value}
         return cls(**given)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import astuple
 
 from wattmark.core.columns import Floats, Indices
 
@@ -15,6 +16,8 @@ Isolation = Literal["bubblewrap", "none"]
 
 _Word = Annotated[str, msgspec.Meta(pattern=r"^[\w.:-]{1,40}\Z")]
 _Positive = Annotated[float, msgspec.Meta(gt=0)]
+# Earlier records do not say whether decoding was timed. Their rules alone decided that, and these ones did time it.
+_ONCE_TIMED_DECODING = ("dac-sdc-2018", "dac-sdc-2019", "dac-sdc-2020", "dac-sdc-2021")
 
 
 class Provenance(msgspec.Struct, frozen=True):
@@ -80,6 +83,18 @@ class Failure(msgspec.Struct, frozen=True):
     """In the submission's words, which could carry hidden data."""
 
 
+class Load(msgspec.Struct, frozen=True):
+    """What the target's cores did while the scored calls went on."""
+
+    seconds: float = 0.0
+    others_cpu_s: float = 0.0
+    """Of other programs, and of other machines that share the processor."""
+    idle_cpu_s: float = 0.0
+
+    def __add__(self, other: "Load") -> "Load":
+        return Load(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
+
 class Session(msgspec.Struct, frozen=True):
     """One unbroken stretch of a run. A run that was resumed has several, on one time base."""
 
@@ -92,6 +107,7 @@ class Session(msgspec.Struct, frozen=True):
     meter_fault: str | None = None
     round_trip_s: float = 0.0
     """Of a line between two of the harness's own processes: about what handing a frame over adds to a call."""
+    load: Load = Load()
 
 
 class Library(msgspec.Struct, frozen=True):
@@ -190,6 +206,10 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     warnings: tuple[str, ...] = ()
     files: dict[str, str] = {}
     """The SHA-256 of each file beside `record.json`."""
+
+    @property
+    def decoding_timed(self) -> bool:
+        return bool(self.settings.get("decoding_timed", self.rules.startswith(_ONCE_TIMED_DECODING)))
 
 
 @dataclass(frozen=True)

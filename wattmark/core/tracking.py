@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wattmark.core.columns import Flags, Floats
+from wattmark.core.scores import Units
 
 TrackerAnswer = tuple[float | None, float | None, float | None, float | None] | None
 """x, y, w, h. None stands for NaN, for a lost target, and for the first frame of a sequence."""
@@ -36,6 +37,10 @@ class TrackingTruth:
     withheld: bool = False
     """A test split: it gives each target's first box and no more."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def units(self) -> Units:
+        return Units("sequence", [video.name for video in self.videos])
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import csv
 import io
 import math
 import os
+import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,17 +17,28 @@ import msgspec
 from msgspec.structs import replace
 
 from wattmark.core.errors import InputError
-from wattmark.core.runs import Failure, Library, Phase, RunFacts, Session, Status
+from wattmark.core.runs import Failure, Library, Load, Phase, RunFacts, Session, Status
 from wattmark.files.text import file_sha256, read_json
 from wattmark.files.writing import write_atomically
 from wattmark.harness.agent.environment import bearing_on_speed
 from wattmark.harness.frames import Frames
 from wattmark.harness.targets import Link, Message
-from wattmark.records.record import CALLS, DATA_FILES, FACTS, FRAMES, LOG, PHASES, POWER, UNFINISHED, Call
+from wattmark.records.record import (
+    CALLS,
+    DATA_FILES,
+    FACTS,
+    FRAMES,
+    LOG,
+    PHASES,
+    POWER,
+    REPEATS,
+    SECONDS_BETWEEN_SESSIONS,
+    UNFINISHED,
+    Call,
+)
 
 Line = TypeVar("Line")
 
-SECONDS_BETWEEN_SESSIONS = 60
 
 # What must be the same for a run to go on where another left off, and how a change is worded.
 _SAME_FOR_RESUMING = {
@@ -111,6 +123,7 @@ class Journal:
         (self.folder / CALLS).unlink(missing_ok=True)
         self.save()
         (self.folder / FACTS).unlink(missing_ok=True)
+        shutil.rmtree(self.folder / REPEATS, ignore_errors=True)
         listing = zip(frames.workload.ids, (frame.source_sha256 for frame in frames.frames), strict=True)
         write_atomically(self.folder / FRAMES, _csv([("frame", "sha256"), *listing]))
         write_atomically(self.folder / POWER, _csv([("time_s", *self.facts.meter.rails)]))
@@ -210,6 +223,8 @@ class Recorder:
         journal.add_log(reply.get("log", ""))
         if reply.get("meter_fault"):
             journal.update_session(meter_fault=reply["meter_fault"])
+        if "load" in reply and order.get("timed"):
+            journal.update_session(load=journal.facts.sessions[-1].load + Load(*reply["load"]))
         if "used" in reply:
             self._note_use(reply["used"])
         if self.loaded is not None and do != "stop" and not self._link.target.is_local:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,23 +11,40 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError
-from wattmark.core.leaderboard import Entry
+from wattmark.core.leaderboard import Entry, Runs
+from wattmark.core.metrics import Metrics
 from wattmark.core.rules import ReadOptions, Rules
 from wattmark.core.runs import Failure, Identity, MeterFacts, PowerLog, Provenance, RunView, Trace
+from wattmark.core.scores import Resampler, Score
 from wattmark.core.tasks import Answers, Workload
 from wattmark.files.archives import unpacked
 from wattmark.files.text import file_sha256
 from wattmark.harness.agent.environment import bearing_on_speed
+from wattmark.harness.videos import VideoNames
 from wattmark.ranking.formulas import ranks_by_device
 from wattmark.ranking.ranks import with_total
-from wattmark.records.figures import measured_figures, spread
+from wattmark.records.figures import measured_figures, rates, spread
 from wattmark.records.record import Record, is_record, of_old_method, open_record
 
 SELF_REPORTED = Provenance("results file", "self-reported")
 FRAMES_COMPARED = 16
+_OF_A_WHOLE_RECORD = ("peak_memory_bytes", "cpu_seconds")
 # Fields of a truth that say where it lay or how it was read, not what it holds.
 _NOT_CONTENT = frozenset({"root", "folder", "files", "image_files", "names_file", "all_classes", "warnings"})
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One score of a record: of one repetition, or of all that the task pools."""
+
+    entry: Entry
+    own: Metrics = field(default_factory=dict)
+    """Those of its figures that are this run's alone."""
+    parts: Sequence[Metrics] = ()
+    """The same, for each repetition that it pools."""
+    frame_seconds: Floats = field(default_factory=lambda: np.empty((0, 0)))
 
 
 @dataclass(frozen=True)
@@ -37,6 +54,7 @@ class Judge:
     path: Path
     truth: Any
     reading: ReadOptions
+    videos: VideoNames | None = None
 
     @cached_property
     def workload(self) -> Workload:
@@ -68,7 +86,7 @@ class Judge:
             if power_log:
                 raise InputError(f"{results}: a power log needs a record's timed windows, and these are result files")
             predictions = self.predictions(content)
-        score, reported = self.rules.scorer(self.truth, predictions), self.rules.formats.reported
+        score, reported = self._score(predictions), self.rules.formats.reported
         metrics = {**score.metrics, **(reported(self.truth, predictions) if reported else {})}
         return Entry(
             name=results.resolve().name,
@@ -80,13 +98,58 @@ class Judge:
         )
 
     def record_entry(self, record: Record, power_log: PowerLog | None = None) -> Entry:
-        """Answers that the rules refuse are the submission's failure, unless they are for another dataset's frames."""
+        """From a record and its repeats. The run with the median time is reported whole, so that accuracy, speed and
+        energy always come from the same run."""
         # Scoring result files needs none of the modules on power.
-        from wattmark.records.doubts import condition_warnings
+        from wattmark.records.doubts import busy_warning, condition_warnings
+
+        runs = self._runs(record, power_log)
+        if runs[0].entry.status != "ok":
+            return runs[0].entry
+        records, failures = [record], []
+        for repeat in record.repeats():
+            if failure := (further := self._runs(repeat, power_log))[0].entry.failure:
+                failures.append(f"in the further run {repeat.path.name}, which is left out, it {failure.reason}")
+            else:
+                records.append(repeat)
+                runs += further
+        entries = [run.entry for run in runs]
+        complete = [entry for entry in entries if entry.metrics["energy_j"] is not None] or entries
+        median = sorted(complete, key=lambda entry: entry.metrics["seconds"] or 0)[len(complete) // 2]
+        of_others = (
+            f"repeat {number}: {warning}"
+            for number, entry in enumerate(entries, start=1)
+            for warning in entry.warnings
+            if warning not in median.warnings
+        )
+        busy = busy_warning([one.facts for one in records])
+        conditions = [warning for one in records for warning in condition_warnings(one.facts.sessions, one.calls)]
+        disturbed = {"busy": busy, "throttled": any("throttl" in warning for warning in conditions)}
+        varying = (self.rules.accuracy, "seconds", "fps", "energy_j", "power_w")
+        return replace(
+            median,
+            barred=self._timed_differently(record),
+            spread=spread([entry.metrics for entry in entries], varying),
+            warnings=tuple(dict.fromkeys(filter(None, (*median.warnings, *of_others, *failures, busy, *conditions)))),
+            runs=Runs(
+                tuple(runs[0].parts if len(runs) == 1 else (run.own for run in runs)),
+                self._frame_ids,
+                np.array([seconds for run in runs for seconds in run.frame_seconds], np.float32),
+                len(records),
+                record.seconds_taken(),
+                tuple(how for how, was in disturbed.items() if was),
+            ),
+        )
+
+    def standing_alone(self, entry: Entry, mean_energy_j: float | None) -> Entry:
+        """An entry outside any contest: with its total, and with the dataset's warnings among its own."""
+        return with_total(self.rules, replace(entry, warnings=(*self.warnings, *entry.warnings)), mean_energy_j)
+
+    def _runs(self, record: Record, power_log: PowerLog | None) -> list[_Run]:
+        """Answers that the rules refuse are the submission's failure, unless they are for another dataset's frames."""
         from wattmark.records.energy import total_power
 
-        facts, calls = record.facts, record.calls
-        trace, meter = _power(record, power_log)
+        facts, (trace, meter) = record.facts, _power(record, power_log)
         entry = Entry(
             name=facts.submission.name,
             rules=self.rules.name,
@@ -95,50 +158,45 @@ class Judge:
             meter=meter.provenance,
             target=facts.target,
             warnings=facts.warnings,
-            run=RunView(facts, calls, *total_power(trace, meter), record.log()),
+            run=RunView(facts, record.calls, *total_power(trace, meter), record.log()),
         )
         if facts.status != "ok":
-            return entry
-        repeats = []
-        for repetition, answers in self._scored_together(record):
+            return [_Run(entry)]
+        answers, numbers = self._answers(record), sorted(set(record.calls.repetition.tolist()))
+        pooled = self.rules.task.pools_repetitions
+        runs: list[_Run] = []
+        for number, group in [(None, answers)] if pooled else zip(numbers, ([one] for one in answers), strict=True):
             try:
-                predictions = self.rules.formats.from_answers(self.truth, answers)
+                predictions = self.rules.formats.from_answers(self.truth, group)
             except InputError as error:
-                if not answers[0].values.keys() <= self._frame_files.keys():
+                if not group[0].values.keys() <= self._frame_files.keys():
                     raise
-                return replace(
-                    entry, status="invalid", failure=Failure("gave answers that the rules refuse", str(error))
-                )
-            score = self.rules.scorer(self.truth, predictions)
-            figures = measured_figures(record, repetition, trace, meter)
-            warnings = (*warnings_of(predictions), *score.warnings, *figures.warnings)
-            repeats.append(replace(entry, metrics={**score.metrics, **figures.metrics}, warnings=warnings, score=score))
-        # One repeat is reported whole, so that accuracy, speed and energy always come from the same run.
-        median = sorted(repeats, key=lambda repeat: repeat.metrics["seconds"] or 0)[len(repeats) // 2]
-        of_others = (
-            f"repeat {number}: {warning}"
-            for number, repeat in enumerate(repeats, start=1)
-            for warning in repeat.warnings
-            if warning not in median.warnings
-        )
-        varying = (self.rules.accuracy, "seconds", "fps", "energy_j", "power_w")
-        return replace(
-            median,
-            barred=self._timed_differently(record),
-            spread=spread([repeat.metrics for repeat in repeats], varying),
-            warnings=(*facts.warnings, *median.warnings, *of_others, *condition_warnings(facts.sessions, calls)),
-        )
+                failure = Failure("gave answers that the rules refuse", str(error))
+                return [_Run(replace(entry, status="invalid", failure=failure))]
+            score, figures = self._score(predictions), measured_figures(record, number, trace, meter)
+            metrics = {**score.metrics, **figures.metrics}
+            warnings = (*facts.warnings, *warnings_of(predictions), *score.warnings, *figures.warnings)
+            # Memory and CPU time are counted once for a whole record, and so say nothing of its repetitions' noise.
+            own = {key: value for key, value in metrics.items() if not runs or key not in _OF_A_WHOLE_RECORD}
+            parts = [_time_of(one, metrics["power_w"]) for one in group] if len(group) > 1 else [own]
+            seconds = [[one.seconds.get(frame, np.nan) for frame in self._frame_ids] for one in group]
+            runs.append(
+                _Run(replace(entry, metrics=metrics, warnings=warnings, score=score), own, parts, np.array(seconds))
+            )
+        return runs
 
-    def standing_alone(self, entry: Entry, mean_energy_j: float | None) -> Entry:
-        """An entry outside any contest: with its total, and with the dataset's warnings among its own."""
-        return with_total(self.rules, replace(entry, warnings=(*self.warnings, *entry.warnings)), mean_energy_j)
+    def _score(self, predictions: Any) -> Score:
+        """With the videos that the user has named."""
+        score = self.rules.scorer(self.truth, predictions)
+        if self.videos is None or (resampler := score.resampler) is None:
+            return score
+        named = self.videos
 
-    def _scored_together(self, record: Record) -> list[tuple[int | None, list[Answers[Any]]]]:
-        answers = self._answers(record)
-        if self.rules.task.pools_repetitions:
-            return [(None, answers)]
-        repetitions = sorted(set(record.calls.repetition.tolist()))
-        return [(repetition, [one]) for repetition, one in zip(repetitions, answers, strict=True)]
+        def by_video(key: str) -> Resampler | None:
+            found = resampler(key)
+            return found and replace(found, units=replace(found.units, videos=named.of(found.units.names)))
+
+        return replace(score, resampler=by_video)
 
     def _answers(self, record: Record) -> list[Answers[Any]]:
         """The record's answers, if it is a good run of this task on these frames."""
@@ -162,8 +220,8 @@ class Judge:
         timing = self.rules.timing
         if not ranks_by_device(self.rules):
             return None
-        if record.decoding_timed != timing.decoding_timed:
-            how = f"decoding was {'on' if record.decoding_timed else 'off'} the clock"
+        if record.facts.decoding_timed != timing.decoding_timed:
+            how = f"decoding was {'on' if record.facts.decoding_timed else 'off'} the clock"
         elif record.facts.batch_frames > timing.batch_frames:
             how = f"in batches of {record.facts.batch_frames:,}, where the most is {timing.batch_frames:,}"
         else:
@@ -179,6 +237,10 @@ class Judge:
             return {}
 
     @cached_property
+    def _frame_ids(self) -> tuple[str, ...]:
+        return tuple(self._frame_files)
+
+    @cached_property
     def _truth_sha256(self) -> str:
         return hashlib.sha256(msgspec.json.encode(_content(self.truth))).hexdigest()
 
@@ -188,11 +250,23 @@ def open_judge(rules: Rules, dataset: Path, reading: ReadOptions) -> Iterator[Ju
     """A zipped dataset stays unpacked until the block ends."""
     with unpacked(dataset) as content:
         name = dataset.resolve().name + (f" ({reading.split})" if reading.split else "")
-        yield Judge(rules, name, content, rules.formats.read_truth(content, reading), reading)
+        videos = VideoNames(reading.videos) if reading.videos else None
+        judge = Judge(rules, name, content, rules.formats.read_truth(content, reading), reading, videos)
+        if videos and rules.task.delivery.first_method:
+            raise InputError(f"under {rules.name} every sequence is a video already; leave out --videos")
+        if videos:
+            # An image that the table lacks should show before the runs, not after them.
+            videos.of(judge._frame_ids)
+        yield judge
 
 
 def warnings_of(truth_or_predictions: Any) -> tuple[str, ...]:
     return tuple(getattr(truth_or_predictions, "warnings", ()))
+
+
+def _time_of(answers: Answers[Any], power_w: float | None) -> Metrics:
+    seconds = sum(answers.seconds.values())
+    return rates(len(answers.seconds), seconds, power_w and power_w * seconds)
 
 
 def _power(record: Record, log: PowerLog | None) -> tuple[Trace, MeterFacts]:

@@ -11,8 +11,10 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from typing import TypeVar
+from functools import lru_cache, reduce
+from typing import Any, TypeVar
+
+import numpy as np
 
 from wattmark.core.errors import InputError, did_you_mean
 from wattmark.core.metrics import Glossary, Metric, Metrics
@@ -25,34 +27,34 @@ MAX_CHARACTERS = 2000
 MAX_DEPTH = 100
 TOTAL = Metric("total", "Total", "What the formula makes of the entry's figures.", digits=3)
 
-_OPERATORS: dict[type[ast.AST], Callable[..., float]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: math.pow,
-    ast.UAdd: operator.pos,
-    ast.USub: operator.neg,
-    ast.Not: operator.not_,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.UAdd: np.positive,
+    ast.USub: np.negative,
+    ast.Not: np.logical_not,
+    ast.Lt: np.less,
+    ast.LtE: np.less_equal,
+    ast.Gt: np.greater,
+    ast.GtE: np.greater_equal,
+    ast.Eq: np.equal,
+    ast.NotEq: np.not_equal,
 }
-_OF_ONE: dict[str, Callable[..., float]] = {
-    "abs": math.fabs,
-    **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log2", "log10")},
+_OF_ONE = {name: getattr(np, name) for name in ("abs", "sqrt", "exp", "log", "log2", "log10")}
+_OF_SEVERAL: dict[str, Callable[..., Any]] = {
+    "min": lambda *values: reduce(np.minimum, values),
+    "max": lambda *values: reduce(np.maximum, values),
 }
-_OF_SEVERAL: dict[str, Callable[..., float]] = {"min": min, "max": max}
 _OF_A_KEY = ("mean", "baseline")
 _FUNCTIONS = (*_OF_SEVERAL, *_OF_ONE, *_OF_A_KEY)
 _ALLOWED = f"a formula has numbers, keys, + - * / **, comparisons, `a if b else c` and {', '.join(_FUNCTIONS)}"
 
-Lookup = Callable[[str, str], float]
-"""Gives a figure from whose it is (`own`, `mean` or `baseline`) and its key."""
-_Step = Callable[[Lookup], float]
+Lookup = Callable[[str, str], Any]
+"""Gives a figure from whose it is (`own`, `mean` or `baseline`) and its key: one number, or an array of draws."""
+_Step = Callable[[Lookup], Any]
 
 
 class UndefinedError(Exception):
@@ -151,7 +153,7 @@ def work_out(formula: Formula, metrics: Metrics, field: Field, glossary: Glossar
         for proviso in formula.provisos:
             if parse(proviso.when).value(lookup):
                 words[proviso.effect].append(proviso.words.format_map(own))
-        value = None if words["no total"] else expression.value(lookup)
+        value = None if words["no total"] else float(expression.value(lookup))
     except UndefinedError as undefined:
         return Total(None, str(undefined))
     return Total(value, " and ".join(words["no total"] or words["no rank"]) or None, tuple(words["note"]))
@@ -218,15 +220,15 @@ def _compile(node: ast.expr, figures: list[tuple[str, str]]) -> _Step:
             return _applied(_OPERATORS[type(sign)], inner(operand), node)
         case ast.Compare(left, signs, rest) if all(type(sign) in _OPERATORS for sign in signs):
             tests = [_OPERATORS[type(sign)] for sign in signs]
-            return _applied(
-                lambda *values: all(map(operator.call, tests, values, values[1:])), inner(left, *rest), node
-            )
-        case ast.BoolOp(sign, operands):
-            joined, steps = all if isinstance(sign, ast.And) else any, inner(*operands)
-            return lambda lookup: float(joined(step(lookup) for step in steps))
+            chain = inner(left, *rest)
+            return _applied(lambda *x: reduce(np.logical_and, map(operator.call, tests, x, x[1:])), chain, node)
+        case ast.BoolOp(ast.And(), operands):
+            return reduce(lambda rest, step: _chosen(step, rest, lambda _: 0.0), inner(*operands)[::-1], lambda _: 1.0)
+        case ast.BoolOp(ast.Or(), operands):
+            return reduce(lambda rest, step: _chosen(step, lambda _: 1.0, rest), inner(*operands)[::-1], lambda _: 0.0)
         case ast.IfExp(test, body, otherwise):
             chosen, condition, other = inner(body, test, otherwise)
-            return lambda lookup: chosen(lookup) if condition(lookup) else other(lookup)
+            return _chosen(condition, chosen, other)
         case ast.Call(ast.Name(name), arguments, []):
             match name.lower(), arguments:
                 case "mean" | "baseline" as whose, [ast.Name(key)]:
@@ -248,18 +250,37 @@ def _figure(whose: str, name: str, figures: list[tuple[str, str]]) -> _Step:
     return lambda lookup: lookup(whose, key)
 
 
-def _applied(function: Callable[..., float], steps: list[_Step], node: ast.expr) -> _Step:
-    def step(lookup: Lookup) -> float:
+def _applied(function: Callable[..., Any], steps: list[_Step], node: ast.expr) -> _Step:
+    """Where there is no answer, one number raises UndefinedError, and a draw becomes NaN."""
+
+    def step(lookup: Lookup) -> Any:
+        arguments = [argument(lookup) for argument in steps]
+        with np.errstate(all="ignore"):
+            value = np.asarray(function(*arguments), float)
+        if value.ndim:
+            return np.where(reduce(np.logical_and, map(np.isfinite, arguments), np.isfinite(value)), value, np.nan)
+        if not np.isfinite(value):
+            fault = "has no value for its figures" if np.isnan(value) or 0 in arguments else "is too large"
+            fault = "divides by 0" if function is np.divide and not arguments[1] else fault
+            raise UndefinedError(f"its total is undefined, because {ast.unparse(node)} {fault}")
+        return float(value)
+
+    return step
+
+
+def _chosen(condition: _Step, if_so: _Step, if_not: _Step) -> _Step:
+    """A branch that is not taken may be undefined."""
+
+    def drawn(branch: _Step, lookup: Lookup) -> Any:
         try:
-            if math.isfinite(value := function(*[argument(lookup) for argument in steps])):
-                return float(value)
-            fault = "is too large"
-        except ZeroDivisionError:
-            fault = "divides by 0"
-        except OverflowError:
-            fault = "is too large"
-        except ValueError:
-            fault = "has no value for its figures"
-        raise UndefinedError(f"its total is undefined, because {ast.unparse(node)} {fault}")
+            return branch(lookup)
+        except UndefinedError:
+            return np.nan
+
+    def step(lookup: Lookup) -> Any:
+        holds = condition(lookup)
+        if not np.ndim(holds):
+            return if_so(lookup) if holds else if_not(lookup)
+        return np.where(np.isnan(holds), np.nan, np.where(holds, drawn(if_so, lookup), drawn(if_not, lookup)))
 
     return step

@@ -4,11 +4,11 @@ import math
 import operator
 import re
 import statistics
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from wattmark.core.errors import InputError, Problems, did_you_mean
+from wattmark.core.errors import InputError, Problems, did_you_mean, listed
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
 from wattmark.core.metrics import Glossary, Metric, Metrics
 from wattmark.core.rules import Ranking
@@ -115,7 +115,8 @@ def rank_entries(
     check_field(rules, mean_energy_j, has_baseline=baseline is not None)
     # A bound on the total can be checked only once the field has given everyone theirs.
     on_total = [requirement for requirement in requirements if requirement.metric == "total"]
-    entries = [_barred_unless([one for one in requirements if one not in on_total], entry) for entry in entries]
+    on_figures = [requirement for requirement in requirements if requirement not in on_total]
+    entries = [_barred_unless(rules, on_figures, entry) for entry in entries]
     if rules.fallback_accuracy and all(entry.metrics.get(rules.accuracy) is None for entry in entries):
         rules = replace(rules, accuracy=rules.fallback_accuracy)
     glossary, groups = glossary_of(rules), _groups(rules, entries)
@@ -128,14 +129,25 @@ def rank_entries(
             standings = _apply_floor(glossary[rules.accuracy], standings, accuracy_floor)
         rows += _rows(group, standings)
         means[group] = field.means
-        notes[group] = tuple(dict.fromkeys(note for standing in standings for note in standing.notes))
+        of_totals = dict.fromkeys(note for standing in standings for note in standing.notes)
+        notes[group] = (*of_totals, *_borderline(rules, on_figures, members))
     warnings = list(dict.fromkeys(note for of_group in notes.values() for note in of_group))
     if mean_energy_j is not None and len(groups) > 1:
         warnings.append(
             f"the pinned mean energy serves {len(groups)} groups that were not measured alike ({'; '.join(groups)}), "
             "and can be right for only one of them"
         )
-    return Leaderboard(title, rules, glossary, tuple(rows), means, notes, baseline=baseline, warnings=tuple(warnings))
+    return Leaderboard(
+        title,
+        rules,
+        glossary,
+        tuple(rows),
+        means,
+        notes,
+        baseline=baseline,
+        warnings=tuple(warnings),
+        pinned_mean_j=mean_energy_j,
+    )
 
 
 def check_field(rules: Ranking, mean_energy_j: float | None, *, has_baseline: bool) -> None:
@@ -153,9 +165,29 @@ def check_field(rules: Ranking, mean_energy_j: float | None, *, has_baseline: bo
         raise InputError(f"the mean energy must be a number of joules above 0, and {mean_energy_j:g} is not")
 
 
-def _barred_unless(requirements: Sequence[Requirement], entry: Entry) -> Entry:
-    missed = unmet(requirements, entry.metrics) if entry.status == "ok" else []
+def _barred_unless(rules: Ranking, requirements: Sequence[Requirement], entry: Entry) -> Entry:
+    clear = [requirement for requirement in requirements if not _met_in_some_runs(rules, requirement, entry)]
+    missed = unmet(clear, entry.metrics) if entry.status == "ok" else []
     return replace(entry, barred=entry.barred or "; ".join(missed)) if missed else entry
+
+
+def _met_in_some_runs(rules: Ranking, requirement: Requirement, entry: Entry) -> bool:
+    """Whether noise decides a bound on speed or energy. A run that gave up accuracy to meet it does not count."""
+    glossary, runs = glossary_of(rules), entry.runs.metrics if entry.runs else ()
+    if not glossary[requirement.metric].depends_on_device:
+        return False
+    sign, accuracy = glossary[rules.accuracy].sign, entry.metrics.get(rules.accuracy) or 0.0
+    met = [
+        run for run in runs if not unmet([requirement], run) and sign * ((run.get(rules.accuracy) or 0) - accuracy) >= 0
+    ]
+    return bool(met) and any(run.get(requirement.metric) and unmet([requirement], run) for run in runs)
+
+
+def _borderline(rules: Ranking, requirements: Sequence[Requirement], entries: Sequence[Entry]) -> Iterator[str]:
+    for requirement in requirements:
+        if names := [entry.name for entry in entries if _met_in_some_runs(rules, requirement, entry)]:
+            doubt = f"we cannot tell whether {requirement} holds for {listed(names, 10)}"
+            yield f"{doubt}: it did in some runs, which is enough"
 
 
 def _groups(rules: Ranking, entries: list[Entry]) -> dict[str, list[Entry]]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from wattmark.core.errors import listed
-from wattmark.core.runs import Calls, Conditions, Phase, Provenance, Runtime, Session
+from wattmark.core.errors import counted, listed
+from wattmark.core.runs import Calls, Conditions, Load, Phase, Provenance, RunFacts, Runtime, Session
 from wattmark.records.timeline import burst_starts
 
 RAMP_MATTERS = 0.03
@@ -30,6 +30,7 @@ _PLUGGED_IN = ("/dev/apex", "/dev/bus/usb", "/dev/hailo", "/dev/tty", "/dev/xdma
 
 SLOWER_BY = 0.1
 WARMER_BY_C = 5.0
+BUSY_FROM_CORES, BUSY_FROM_CPU_S, FULL_BELOW_IDLE = 0.5, 0.1, 0.25
 FEWEST_CALLS = 8
 
 
@@ -123,6 +124,20 @@ def _sees(meter: Provenance, device: str, integrated: bool) -> bool:
         # An NVIDIA GPU has a node in /dev/dri too.
         return "cpu" in parts if integrated else "gpu" in parts and device.startswith((*_NVIDIA, "/dev/dri"))
     return meter.scope not in _ON_THE_MODULE or not device.startswith(_PLUGGED_IN)
+
+
+def busy_warning(records: Sequence[RunFacts]) -> str | None:
+    """Other programs slow a submission once they fill the cores, and a sensor sees them even before that."""
+    load = sum((session.load for facts in records for session in facts.sessions), Load())
+    if load.others_cpu_s < max(BUSY_FROM_CPU_S, BUSY_FROM_CORES * load.seconds):
+        return None
+    full = load.idle_cpu_s < FULL_BELOW_IDLE * load.seconds * records[0].machine.cores
+    if not full and records[0].meter.provenance.kind != "measured":
+        return None
+    return (
+        f"the target was busy: other programs used {load.others_cpu_s / load.seconds:.1f} of its "
+        f"{counted(records[0].machine.cores, 'core')} during the calls; stop them for steady figures"
+    )
 
 
 def condition_warnings(sessions: Sequence[Session], calls: Calls) -> list[str]:

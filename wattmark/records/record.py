@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Annotated, Any, cast
 
@@ -20,6 +21,7 @@ from wattmark.files.text import file_sha256, read_bytes, read_json
 
 FORMAT = 2
 LONGEST_RUN_S = 1e9
+SECONDS_BETWEEN_SESSIONS = 60
 
 FACTS = "record.json"
 UNFINISHED = "unfinished.json"
@@ -28,11 +30,9 @@ POWER = "power.csv"
 FRAMES = "frames.csv"
 LOG = "output.log"
 PHASES = "phases.jsonl"
+REPEATS = "repeats"
 DATA_FILES = (CALLS, POWER, FRAMES, LOG, PHASES)
 _FILES_BY_FORMAT = {1: (CALLS, POWER, FRAMES, LOG), FORMAT: DATA_FILES}
-
-# Earlier records do not say whether decoding was timed. Their rules alone decided that, and these ones did time it.
-_ONCE_TIMED_DECODING = ("dac-sdc-2018", "dac-sdc-2019", "dac-sdc-2020", "dac-sdc-2021")
 
 
 class DamagedRecordError(InputError):
@@ -60,10 +60,6 @@ class Record:
     facts: RunFacts
     answer: Any = Any
     """The type of one frame's answer, where the task is at hand."""
-
-    @property
-    def decoding_timed(self) -> bool:
-        return bool(self.facts.settings.get("decoding_timed", self.facts.rules.startswith(_ONCE_TIMED_DECODING)))
 
     @cached_property
     def calls(self) -> Calls:
@@ -105,6 +101,21 @@ class Record:
     def log(self) -> str:
         return read_bytes(self.path / LOG).decode(errors="replace")
 
+    def seconds_taken(self) -> float:
+        """How long the run took to make, less any breaks in it."""
+        end_s = max([float(self.calls.end_s[-1]), *(phase.end_s for phase in self.timed(None)[1])])
+        return end_s - SECONDS_BETWEEN_SESSIONS * (len(self.facts.sessions) - 1)
+
+    def repeats(self) -> list["Record"]:
+        """The further runs of the same job, which are records of their own in `repeats/2`, `repeats/3` and so on."""
+        places = takewhile(lambda place: (place / FACTS).exists(), (repeat_place(self.path, n) for n in count(2)))
+        found = [open_record(place) for place in places]
+        for repeat in found:
+            same = ("submission", "frames_sha256", "target", "settings")
+            if any(getattr(repeat.facts, name) != getattr(self.facts, name) for name in same):
+                raise InputError(f"{repeat.path}: is not a run of the same job as {self.path}; move it away")
+        return found
+
     def lines(self) -> Iterator[Call]:
         with _well_formed(self.path / CALLS), open(self.path / CALLS, "rb") as file:
             yield from map(msgspec.json.Decoder(Call).decode, file)
@@ -136,6 +147,10 @@ def _parse_trace(lines: Iterable[str]) -> Trace:
 
 def of_old_method(meter: MeterFacts) -> MeterFacts:
     return replace(meter, provenance=replace(meter.provenance, old_method=True))
+
+
+def repeat_place(record: Path, number: int) -> Path:
+    return record / REPEATS / str(number)
 
 
 def is_record(path: Path) -> bool:

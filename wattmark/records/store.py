@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from wattmark.core.errors import InputError
-from wattmark.records.record import FACTS, UNFINISHED, DamagedRecordError, open_record
+from wattmark.records.record import FACTS, REPEATS, UNFINISHED, DamagedRecordError, open_record
 
 LOCK = ".lock"
 
@@ -52,11 +52,11 @@ class Store:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._asked[name] += 1
         record = self._folder / (name if self._asked[name] == 1 else f"{name}-{self._asked[name]}")
-        if is_finished(record):
+        for place in filter(is_finished, [*record.glob(f"{REPEATS}/[0-9]*"), record]):
             try:
-                open_record(record)
+                open_record(place)
             except DamagedRecordError:
-                set_aside(record)
+                set_aside(place)
         return record
 
 

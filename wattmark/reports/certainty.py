@@ -1,97 +1,89 @@
-"""Whether the data can tell neighbours in a ranking apart, in figures and in words."""
+"""A leaderboard's verdicts in words and marks: whether neighbours are really apart, and what that leaves out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 
-from wattmark.core.leaderboard import Leaderboard, Row
-from wattmark.ranking.intervals import Interval, bootstrap
-from wattmark.reports.charts import Axis, axis
-from wattmark.reports.comparison import format_points, gain_in_points, gap_words
+from wattmark.core.errors import listed
+from wattmark.core.leaderboard import Difference, Interval, Leaderboard, Row
+from wattmark.core.metrics import Metric, format_number
 
-LEADERS = 8
-
-
-@dataclass(frozen=True)
-class Gap:
-    """A row's accuracy against that of the row ranked next, as `gain_in_points` gives it."""
-
-    below: Row
-    points: float
-    low: float
-    high: float
-    separated: bool
-
-    @property
-    def span(self) -> str:
-        return f"{format_points(self.low)} to {format_points(self.high)}"
+CLOSE, UNTESTED = "\N{ALMOST EQUAL TO}", "?"
+MARK_MEANINGS = {
+    CLOSE: "the evidence cannot separate it from the next in rank",
+    UNTESTED: "its lead over the next in rank rests on figures whose error is unknown",
+}
 
 
-class Certainty:
-    def __init__(self, board: Leaderboard) -> None:
-        self._rules, self._accuracy, self._ranked_by = (
-            board.rules,
-            board.accuracy,
-            board.glossary[board.rules.ranked_by],
-        )
-        resamplers = [
-            (row, row.entry.score.resampler)
-            for row in board.rows
-            if row.entry.metrics.get(board.rules.accuracy) is not None and row.entry.score and row.entry.score.resampler
-        ]
-        # Rows go by identity: two may be alike in every field.
-        self._positions = {id(row): position for position, (row, _) in enumerate(resamplers)}
-        self._bootstrap = bootstrap(make() for _, make in resamplers) if resamplers else None
-        self.note = self._bootstrap.note if self._bootstrap else ""
-        ranked = ([row for row in rows if row.rank is not None] for rows in board.groups().values())
-        self._gaps = {id(upper): self._gap(upper, lower) for rows in ranked for upper, lower in pairwise(rows)}
+def mark(row: Row) -> str:
+    """Empty for a row that is surely ahead of the next, or has none."""
+    return "" if row.gap is None or row.separated else UNTESTED if row.gap.untested else CLOSE
 
-    def interval(self, row: Row) -> Interval | None:
-        position = self._positions.get(id(row))
-        return (
-            None
-            if self._bootstrap is None or position is None
-            else self._bootstrap.interval(position, self._accuracy.bounds)
-        )
 
-    def gap_below(self, row: Row) -> Gap | None:
-        return self._gaps.get(id(row))
+def interval_text(metric: Metric, interval: Interval) -> str:
+    return f"{metric.format(interval.low)} to {metric.format(interval.high)}"
 
-    def leaders(self, rows: Sequence[Row]) -> tuple[list[Row], Axis]:
-        """The first ranked rows that have an interval, and an axis that holds them."""
-        key = self._rules.accuracy
-        shown = [(row, interval) for row in rows if row.rank and (interval := self.interval(row))][:LEADERS]
-        ends = [end for row, span in shown for end in (span.low, span.high, row.entry.metrics[key]) if end is not None]
-        return [row for row, _ in shown], axis(self._accuracy.label, min(ends, default=0), max(ends, default=1))
 
-    def verdict(self, rows: Sequence[Row]) -> str | None:
-        """Is the first of a group really ahead of the second?"""
-        gap = self.gap_below(rows[0])
-        if gap is None:
-            return None
-        first, second, accuracy = rows[0].entry.name, gap.below.entry.name, self._accuracy.label
-        if gap.points:
-            lead = f"{gap_words(self._accuracy, gap.points)} {'ahead of' if gap.points > 0 else 'behind'}"
-        else:
-            lead = f"level on {accuracy} with"
-        low, high = (gap.low, gap.high) if gap.points >= 0 else (-gap.high, -gap.low)
-        finding = f"{first} is {lead} {second} (95% interval: {format_points(low)} to {format_points(high)})"
-        if self._rules.formula is None and gap.points >= 0:
-            return f"Yes. {finding}." if gap.separated else f"The data cannot tell. {finding}."
-        answer = "That gap is no accident of the sample" if gap.separated else "The data cannot separate the two"
-        return (
-            f"{finding}. {answer}. The ranking is by {self._ranked_by.label.lower()}, "
-            f"and the interval is of {accuracy} alone: it says nothing of speed or energy."
-        )
+def gain_in_points(metric: Metric, difference: float) -> float:
+    """Above 0 for the better. In hundredths for an accuracy that ends at 1, and in its own unit for any other."""
+    return metric.sign * difference * (100 if metric.in_points else metric.scale)
 
-    def _gap(self, upper: Row, lower: Row) -> Gap | None:
-        first, second = self._positions.get(id(upper)), self._positions.get(id(lower))
-        ours, theirs = (row.entry.metrics.get(self._rules.accuracy) for row in (upper, lower))
-        if self._bootstrap is None or first is None or second is None or ours is None or theirs is None:
-            return None
-        difference = self._bootstrap.difference(first, second)
-        if difference is None:
-            return None
-        separated = self._bootstrap.separates(first, second)
-        low, high = sorted(gain_in_points(self._accuracy, end) for end in (difference.low, difference.high))
-        return Gap(lower, gain_in_points(self._accuracy, ours - theirs), low, high, separated)
+
+def format_points(points: float) -> str:
+    return format_number(points, decimals=1, digits=2)
+
+
+def gap_words(metric: Metric, points: float) -> str:
+    unit = "points" if metric.in_points else metric.unit
+    return f"{format_points(abs(points))} {f'{unit} of' if unit else 'in'} {_noun(metric)}"
+
+
+def lead_heading(metric: Metric) -> str:
+    unit = "points" if metric.in_points else metric.unit
+    return f"Lead over the next ({unit})" if unit else "Lead over the next"
+
+
+def lead_text(metric: Metric, gap: Difference) -> str:
+    """`+2.1 (0.5 to 3.7)`, in the unit of `gain_in_points`."""
+    points = gain_in_points(metric, gap.value)
+    return "+" * (points > 0) + format_points(points) + (f" ({_span(metric, gap.interval)})" if gap.interval else "")
+
+
+def verdict(board: Leaderboard, rows: Sequence[Row]) -> str | None:
+    """Is the first of a group really ahead of the second?"""
+    if (gap := rows[0].gap) is None:
+        return None
+    metric = board.glossary[board.rules.ranked_by]
+    points = gain_in_points(metric, gap.value)
+    first, second = rows[0].entry.name, rows[1].entry.name
+    finding = f"{first} is level with {second} in {_noun(metric)}"
+    if points:
+        finding = f"{first} is {'ahead of' if points > 0 else 'behind'} {second} by {gap_words(metric, points)}"
+    if gap.untested:
+        finding += ", but that could not be tested"
+    elif gap.interval:
+        finding += f" (95% interval: {_span(metric, gap.interval)})"
+    return " ".join([f"{'Yes' if rows[0].separated else 'We cannot tell'}. {finding}.", *left_out("This", [gap])])
+
+
+def left_out(subject: str, figures: Iterable[Difference | Row]) -> list[str]:
+    """A sentence, where there is anything to say."""
+    omissions = dict.fromkeys(words for figure in figures for words in figure.leaves_out)
+    return [f"{subject} leaves out {'; and '.join(omissions)}."] if omissions else []
+
+
+def verdict_notes(board: Leaderboard, rows: Sequence[Row]) -> list[str]:
+    """What stands under a group's table."""
+    marks = {mark(row) for row in rows}
+    notes = [f"{sign} marks an entry where {meaning}." for sign, meaning in MARK_MEANINGS.items() if sign in marks]
+    notes += left_out(f"The interval of {_noun(board.glossary[board.rules.ranked_by])}", rows)
+    for how in ("busy", "throttled"):
+        if names := [row.entry.name for row in rows if row.entry.runs and how in row.entry.runs.disturbed]:
+            notes.append(f"The target was {how} while it ran {listed(names, 10)}, which unsettles speed and energy.")
+    return notes
+
+
+def _noun(metric: Metric) -> str:
+    return "the total" if metric.key == "total" else metric.label
+
+
+def _span(metric: Metric, interval: Interval) -> str:
+    return " to ".join(map(format_points, sorted(gain_in_points(metric, end) for end in interval)))

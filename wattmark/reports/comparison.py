@@ -1,20 +1,14 @@
 """Which entries' speed and energy can be compared, their Pareto fronts, and each entry against a baseline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from wattmark.core.leaderboard import Entry, Leaderboard, Row
+from wattmark.core.leaderboard import Difference, Entry, Leaderboard, Row
 from wattmark.core.metrics import Metric, format_number
-from wattmark.reports.provenance import source
+from wattmark.ranking.verdicts import ENERGY_MEASURES, baseline_of
+from wattmark.reports.certainty import gain_in_points, gap_words, left_out
 from wattmark.reports.standings import fullest_key
 from wattmark.reports.tables import TIMES
-
-ENERGY_MEASURES = ("energy_per_frame_j", "energy_j")
-
-
-def footing(entry: Entry) -> tuple[str | None, str]:
-    """Speed and energy compare only between entries of one target, kind and scope."""
-    return entry.target, source(entry.meter)
 
 
 @dataclass(frozen=True)
@@ -52,7 +46,7 @@ def trade_offs(board: Leaderboard, rows: Sequence[Row]) -> list[TradeOff]:
     footings: dict[object, list[Row]] = {}
     for row in rows:
         if not row.entry.barred and row.entry.metrics.get(board.rules.accuracy) is not None:
-            footings.setdefault(footing(row.entry), []).append(row)
+            footings.setdefault(row.entry.footing, []).append(row)
     found = []
     for peers in footings.values():
         energy_key = fullest_key([row.entry for row in peers], *ENERGY_MEASURES, "power_w")
@@ -67,14 +61,31 @@ def _trade_off(accuracy: Metric, cost: Metric, rows: Sequence[Row]) -> TradeOff:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class AgainstBaseline:
     entry: Entry
     baseline: Entry
     accuracy: Metric
-    points: float
-    """The gain in accuracy, as `gain_in_points` gives it."""
-    speed_ratio: float | None
-    energy_ratio: float | None
+    differences: Mapping[str, Difference]
+
+    @property
+    def points(self) -> float:
+        """The gain in accuracy, as `gain_in_points` gives it."""
+        return gain_in_points(self.accuracy, self.differences[self.accuracy.key].value)
+
+    @property
+    def speed_ratio(self) -> float | None:
+        return self._ratio("fps")
+
+    @property
+    def energy_ratio(self) -> float | None:
+        return self._ratio(*ENERGY_MEASURES)
+
+    @property
+    def unclear(self) -> dict[str, Difference]:
+        """The differences that may be chance, by the name that the sentence gives them."""
+        names = {self.accuracy.key: self.accuracy.label, "fps": "speed"}
+        found = self.differences.items()
+        return {names.get(key, "energy"): one for key, one in found if one.value and one.verdict == "unclear"}
 
     @property
     def sentence(self) -> str:
@@ -87,48 +98,22 @@ class Comparison:
         speed = "speed" if kind in ("", "measured", "estimated") else f"{kind} speed"
         ratios = [(self.speed_ratio, speed), (self.energy_ratio, f"{kind} energy".strip())]
         costs = " and ".join(f"{format_ratio(ratio)} the {what}" for ratio, what in ratios if ratio is not None)
-        return f"{opening}, at {costs}." if costs else f"{opening}."
+        sentences = [f"{opening}, at {costs}." if costs else f"{opening}."]
+        if self.unclear:
+            sentences.append(f"We cannot tell whether the difference in {' or '.join(self.unclear)} is real.")
+        return " ".join([*sentences, *left_out("The test", self.differences.values())])
 
-
-def gain_in_points(metric: Metric, difference: float) -> float:
-    """Above 0 for the better. In hundredths for an accuracy that ends at 1, and in its own unit for any other."""
-    return metric.sign * difference * (100 if metric.in_points else metric.scale)
-
-
-def gap_words(metric: Metric, points: float) -> str:
-    unit = "points" if metric.in_points else metric.unit
-    return f"{format_points(abs(points))} {f'{unit} of' if unit else 'in'} {metric.label}"
-
-
-def format_points(points: float) -> str:
-    return format_number(points, decimals=1, digits=2)
+    def _ratio(self, *keys: str) -> float | None:
+        pairs = ((self.entry.metrics[key], self.baseline.metrics[key]) for key in keys if key in self.differences)
+        return next((ours / theirs for ours, theirs in pairs if ours is not None and theirs), None)
 
 
 def format_ratio(ratio: float) -> str:
     return format_number(ratio) + TIMES
 
 
-def compared_with_baseline(board: Leaderboard, entry: Entry) -> Comparison | None:
+def compared_with_baseline(board: Leaderboard, row: Row) -> AgainstBaseline | None:
     """None for the baseline itself, and where either has no accuracy."""
-    key = board.rules.accuracy
-    candidates = [row.entry for row in board.rows if row.entry.name == board.baseline and row.entry.status == "ok"]
-    baseline = max(candidates, key=lambda candidate: footing(candidate) == footing(entry), default=None)
-    if baseline is None or baseline is entry or entry.status != "ok" or _published(entry) != _published(baseline):
+    if not row.against_baseline or (at := baseline_of(board, row.entry)) is None:
         return None
-    ours, theirs = entry.metrics.get(key), baseline.metrics.get(key)
-    if ours is None or theirs is None:
-        return None
-    speed, energy = _ratio(entry, baseline, "fps"), _ratio(entry, baseline, *ENERGY_MEASURES)
-    return Comparison(entry, baseline, board.accuracy, gain_in_points(board.accuracy, ours - theirs), speed, energy)
-
-
-def _published(entry: Entry) -> bool:
-    """A published accuracy was taken on other data."""
-    return entry.meter is not None and entry.meter.kind == "published"
-
-
-def _ratio(entry: Entry, baseline: Entry, *keys: str) -> float | None:
-    if footing(entry) != footing(baseline) or entry.barred or baseline.barred:
-        return None
-    pairs = ((entry.metrics.get(key), baseline.metrics.get(key)) for key in keys)
-    return next((ours / theirs for ours, theirs in pairs if ours is not None and theirs), None)
+    return AgainstBaseline(row.entry, board.rows[at].entry, board.accuracy, row.against_baseline)

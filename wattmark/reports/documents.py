@@ -1,4 +1,4 @@
-"""The JSON documents of `score`, `run`, `contest` and `rank`.
+"""The JSON documents of `score`, `run`, `contest`, `rank` and `compare`.
 
 A private document is for whoever holds the truth. Any other is safe to publish: it leaves out what could quote hidden
 data or a submission's own words, the user name of an ssh target, and a meter's arguments.
@@ -10,8 +10,10 @@ from typing import Any
 
 import msgspec
 
-from wattmark.core.leaderboard import Entry, Leaderboard, Row
+from wattmark.core.leaderboard import Difference, Entry, Leaderboard, Row
 from wattmark.core.metrics import Metrics
+from wattmark.ranking.gates import Comparison
+from wattmark.reports.comparison import compared_with_baseline
 from wattmark.reports.provenance import meter_name, without_user
 from wattmark.reports.standings import entry_reason, reason
 
@@ -29,8 +31,22 @@ def leaderboard_document(board: Leaderboard, *, private: bool) -> Document:
         "dataset": board.dataset and {"name": board.dataset.name, "sha256": board.dataset.sha256},
         "baseline": board.baseline,
         "mean_energy_j": {place(group): mean for group, mean in board.mean_energy_j.items()},
-        "rows": [{"group": place(row.group), **_row(row, private)} for row in board.rows],
+        "rows": [{"group": place(row.group), **_row(board, row, private)} for row in board.rows],
         "warnings": list(board.warnings) if private else [],
+    }
+
+
+def comparison_document(comparison: Comparison) -> Document:
+    return {
+        "rules": comparison.rules.name,
+        "passed": comparison.passed,
+        "gates": msgspec.to_builtins(comparison.gates),
+        "metrics": msgspec.to_builtins(dict(comparison.metrics)),
+        "refused": dict(comparison.refused),
+        "baseline": entry_document(comparison.baseline, private=True),
+        "candidate": entry_document(comparison.candidate, private=True),
+        "notes": comparison.notes,
+        "warnings": comparison.warnings,
     }
 
 
@@ -53,8 +69,8 @@ def entry_document(entry: Entry, *, private: bool) -> Document:
     }
 
 
-def _row(row: Row, private: bool) -> Document:
-    entry = row.entry
+def _row(board: Leaderboard, row: Row, private: bool) -> Document:
+    entry, comparison = row.entry, compared_with_baseline(board, row)
     return {
         "rank": row.rank,
         "name": entry.name,
@@ -63,13 +79,31 @@ def _row(row: Row, private: bool) -> Document:
         "reason": reason(row),
         "late": entry.late,
         **_origin(entry, private),
+        "intervals": dict(row.intervals),
+        "accuracy_interval": row.intervals.get(board.rules.accuracy),
+        "leaves_out": row.leaves_out,
+        "separated_from_next": row.separated,
+        "lead_over_next": row.gap and _difference(row.gap),
+        "against_baseline": comparison
+        and {
+            "points": comparison.points,
+            "speed_ratio": comparison.speed_ratio,
+            "energy_ratio": comparison.energy_ratio,
+        },
+        "baseline_verdicts": {key: _difference(found) for key, found in row.against_baseline.items()},
         "warnings": list(entry.warnings) if private else [],
     }
 
 
+def _difference(found: Difference) -> Document:
+    low, high = found.interval or (None, None)
+    figures = _defined({"difference": found.value, "low": low, "high": high})
+    return {**figures, "verdict": found.verdict, "leaves_out": found.leaves_out}
+
+
 def _origin(entry: Entry, private: bool) -> Document:
     meter, target = entry.meter, entry.target
-    origin = {
+    origin: Document = {
         "meter": meter
         and {"name": meter.name if private else meter_name(meter), "kind": meter.kind, "scope": meter.scope},
         "target": target if private or target is None else without_user(target),
@@ -78,6 +112,8 @@ def _origin(entry: Entry, private: bool) -> Document:
     if entry.run and entry.run.facts.format > 1:
         runtime = msgspec.to_builtins(entry.run.facts.runtime)
         origin["runtime"] = {key: value for key, value in runtime.items() if private or key != "environment"}
+    if entry.runs:
+        origin |= {"runs": len(entry.runs.metrics), "disturbed": entry.runs.disturbed}
     if entry.spread:
         origin["spread"] = _by_name(entry.spread)
     if private and entry.failure and entry.failure.detail:

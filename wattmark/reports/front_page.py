@@ -7,16 +7,18 @@ from pathlib import Path
 
 from wattmark.core.leaderboard import Leaderboard, Row
 from wattmark.core.runs import Kind
-from wattmark.reports.certainty import Certainty
-from wattmark.reports.charts import COLOURS, Chart, progress_chart
-from wattmark.reports.comparison import ENERGY_MEASURES, Comparison, compared_with_baseline, footing, trade_offs
+from wattmark.ranking.verdicts import ENERGY_MEASURES
+from wattmark.reports.certainty import verdict_notes
+from wattmark.reports.charts import COLOURS, Axis, Chart, axis, progress_chart
+from wattmark.reports.comparison import AgainstBaseline, compared_with_baseline, trade_offs
 from wattmark.reports.drawing import PAGE_IN, save_chart
 from wattmark.reports.panels.running import ISOLATION, device
 from wattmark.reports.pareto import NARROW_IN, save_front
-from wattmark.reports.provenance import meter_words, meters_of, ran_on_notes, source_note, without_user
+from wattmark.reports.provenance import meter_words, meters_of, ran_on_notes, source, source_note, without_user
 from wattmark.reports.standings import TOTALS, field_notes, fullest_key, shown_keys
 
 PLOTS = "plots"
+LEADERS = 8
 COSTS = ("fps", "latency_p50_s", "latency_p90_s", "latency_p99_s", "power_w")
 
 
@@ -40,6 +42,9 @@ class Group:
     several_targets: bool
     notes: Sequence[str]
     plots: Sequence[Plot]
+    leaders: Sequence[Row]
+    """The first ranked rows that have an interval."""
+    leaders_axis: Axis
 
 
 @dataclass(frozen=True)
@@ -48,8 +53,7 @@ class Standing:
     stem: str
     """Of the tables' files."""
     groups: Sequence[Group]
-    certainty: Certainty
-    comparisons: Sequence[tuple[Row, Comparison]]
+    comparisons: Sequence[tuple[Row, AgainstBaseline]]
     facts: Sequence[tuple[str, str]]
 
 
@@ -57,8 +61,8 @@ def build_standing(board: Leaderboard, site: Path, stem: str, *, own_runs: bool 
     """Also saves the plots."""
     stems = (f"{PLOTS}/{stem}-{number}" for number in count(1))
     found = [_group(board, name, rows, site, stems, own_runs) for name, rows in board.groups().items()]
-    comparisons = [(row, compared) for row in board.rows if (compared := compared_with_baseline(board, row.entry))]
-    return Standing(board, stem, found, Certainty(board), comparisons, _facts(board))
+    comparisons = [(row, compared) for row in board.rows if (compared := compared_with_baseline(board, row))]
+    return Standing(board, stem, found, comparisons, _facts(board))
 
 
 def _group(
@@ -69,12 +73,16 @@ def _group(
     keys.sort(key=lambda key: key not in TOTALS)
     meters = meters_of(entries)
     notes = [*map(source_note, meters), *ran_on_notes(entries), *field_notes(board, name)]
-    notes += [f"Note: {note}." for note in board.notes[name]]
+    notes += [*(f"Note: {note}." for note in board.notes[name]), *verdict_notes(board, rows)]
     several_targets = len({entry.target for entry in entries} - {None}) > 1
     makers = (_progress, _fronts, _curves) if own_runs else (_fronts, _curves)
     plots = [plot for make in makers for plot in make(board, rows, site, stems)]
     kind = meters[0].kind if len(meters) == 1 else None
-    return Group(without_user(name), rows, keys, kind, several_targets, notes, plots)
+    ranked_by = board.glossary[board.rules.ranked_by]
+    leaders = [row for row in rows if row.rank and ranked_by.key in row.intervals][:LEADERS]
+    ends = [end * ranked_by.scale for row in leaders for end in row.intervals[ranked_by.key]] or [0, 1]
+    scale = axis(ranked_by.heading(), min(ends), max(ends))
+    return Group(without_user(name), rows, keys, kind, several_targets, notes, plots, leaders, scale)
 
 
 def plot_files(site: Path, stem: str, *endings: str) -> list[Path]:
@@ -88,11 +96,11 @@ def _fronts(board: Leaderboard, rows: Sequence[Row], site: Path, stems: Iterator
         stem = f"{next(stems)}-{cost}"
         save_front(trade_off, *plot_files(site, stem))
         save_front(trade_off, *plot_files(site, stem, "-narrow.svg"), size_in=NARROW_IN)
-        target, kind = footing(trade_off.points[0].row.entry)
-        origin = ", ".join(filter(None, (target and f"on {without_user(target)}", kind)))
+        first = trade_off.points[0].row.entry
+        origin = ", ".join(filter(None, (first.target and f"on {without_user(first.target)}", source(first.meter))))
         up, right = board.accuracy.better != "lower", trade_off.cost.better != "lower"
         note = f"{'Up' if up else 'Down'} and to the {'right' if right else 'left'} is better; # is the rank."
-        note += f" Figures: {origin}." if len({footing(row.entry) for row in rows if row.entry.metrics}) > 1 else ""
+        note += f" Figures: {origin}." if len({row.entry.footing for row in rows if row.entry.metrics}) > 1 else ""
         yield Plot(stem, f"{board.accuracy.label} against {cost}", note, narrow=True)
 
 

@@ -13,8 +13,17 @@ from wattmark.core.errors import counted
 from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.version import VERSION
 from wattmark.files.writing import write_text
+from wattmark.reports.certainty import (
+    MARK_MEANINGS,
+    format_points,
+    interval_text,
+    lead_heading,
+    lead_text,
+    mark,
+    verdict,
+)
 from wattmark.reports.charts import COLOURS, Chart
-from wattmark.reports.comparison import compared_with_baseline, format_points, format_ratio
+from wattmark.reports.comparison import compared_with_baseline, format_ratio
 from wattmark.reports.drawing import PAGE_IN, save_chart, thumbnail
 from wattmark.reports.front_page import PLOTS, Standing, plot_files
 from wattmark.reports.panels.parts import Breakdown, Panel, Pictures, Section
@@ -56,7 +65,7 @@ def write_pages(
             **shared,
             root="../",
             row=row,
-            comparison=compared_with_baseline(board, row.entry),
+            comparison=compared_with_baseline(board, row),
             sections=parts,
             with_png=with_png,
             hidden_data=None if pictures else HIDDEN_DATA,
@@ -125,7 +134,8 @@ def _engine() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     functions = (format_points, format_ratio, reason, source, status_words, thumbnail, without_folders, without_user)
-    engine.globals.update({function.__name__: function for function in functions})
-    engine.globals.update(version=VERSION, colours=COLOURS)
+    of_verdicts = (interval_text, lead_heading, lead_text, mark, verdict)
+    engine.globals.update({function.__name__: function for function in (*functions, *of_verdicts)})
+    engine.globals.update(version=VERSION, colours=COLOURS, mark_meanings=MARK_MEANINGS)
     engine.filters["percent"] = lambda share: f"{100 * share:z.2f}%"
     return engine

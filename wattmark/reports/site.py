@@ -13,7 +13,6 @@ from pathlib import Path
 from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Leaderboard
 from wattmark.files.writing import write_atomically, write_text
-from wattmark.reports.certainty import Certainty
 from wattmark.reports.comparison import compared_with_baseline
 from wattmark.reports.documents import leaderboard_document
 from wattmark.reports.standings import flat_table, standings_tables
@@ -58,49 +57,30 @@ def _list(site: Path, names: set[str]) -> None:
     write_atomically(site / LISTING, "".join(f"{name}\n" for name in sorted(names)).encode())
 
 
-def write_downloads(board: Leaderboard, certainty: Certainty, stem: Path) -> None:
+def write_downloads(board: Leaderboard, stem: Path) -> None:
     tables, flat = standings_tables(board), to_csv(flat_table(board))
     contents = {
         # Without the mark, Excel misreads anything but ASCII.
         ".csv": flat if flat.isascii() else "\N{BYTE ORDER MARK}" + flat,
-        ".json": _json(board, certainty),
-        ".md": "\n".join([*map(to_markdown, tables), *(f"{markdown_text(p)}\n" for p in _summary(board, certainty))]),
+        ".json": json.dumps(leaderboard_document(board, private=False), ensure_ascii=False, indent=2) + "\n",
+        ".md": "\n".join([*map(to_markdown, tables), *(f"{markdown_text(p)}\n" for p in _summary(board))]),
         ".tex": "\n".join([LATEX_NEEDS, *map(to_latex, tables)]),
     }
     for suffix, content in contents.items():
         write_text(stem.with_suffix(suffix), content)
 
 
-def _summary(board: Leaderboard, certainty: Certainty) -> Iterator[str]:
+def _summary(board: Leaderboard) -> Iterator[str]:
     """What a CI job's summary says below the tables."""
-    for rows in board.groups().values():
-        if verdict := certainty.verdict(rows):
-            yield f"Is first really ahead of second? {verdict}"
-    if comparison := next(filter(None, (compared_with_baseline(board, row.entry) for row in board.rows)), None):
+    if comparison := next(filter(None, (compared_with_baseline(board, row) for row in board.rows)), None):
         yield f"Against the baseline: {comparison.sentence}"
     dataset = f" Dataset: {board.dataset.name}, SHA-256 {board.dataset.sha256}." if board.dataset else ""
     yield f"Rules: {board.rules.name}.{dataset}"
 
 
-def _json(board: Leaderboard, certainty: Certainty) -> str:
-    """The command line's document, the intervals and the comparison with the baseline."""
-    document = leaderboard_document(board, private=False)
-    for row, fields in zip(board.rows, document["rows"], strict=True):
-        interval, gap = certainty.interval(row), certainty.gap_below(row)
-        fields["accuracy_interval"] = interval and [interval.low, interval.high]
-        fields["separated_from_next"] = gap and gap.separated
-        comparison = compared_with_baseline(board, row.entry)
-        fields["against_baseline"] = comparison and {
-            "points": comparison.points,
-            "speed_ratio": comparison.speed_ratio,
-            "energy_ratio": comparison.energy_ratio,
-        }
-    return json.dumps(document, ensure_ascii=False, indent=2) + "\n"
-
-
 def write_tables(board: Leaderboard, folder: Path) -> None:
     """The site's CSV, JSON, Markdown and LaTeX files alone."""
-    write_downloads(board, Certainty(board), folder / "leaderboard")
+    write_downloads(board, folder / "leaderboard")
 
 
 def write_site(
@@ -123,5 +103,5 @@ def write_site(
     standing = build_standing(board, folder, "leaderboard", own_runs=own_runs)
     beside = build_standing(published, folder, "published") if published else None
     for shown in filter(None, (standing, beside)):
-        write_downloads(shown.board, shown.certainty, folder / shown.stem)
+        write_downloads(shown.board, folder / shown.stem)
     write_pages(standing, beside, folder, links, with_png=own_runs)

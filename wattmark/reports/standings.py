@@ -1,12 +1,13 @@
 """A leaderboard and its entries as tables: for people, and one flat table for programs."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from wattmark.core.leaderboard import Entry, Leaderboard, Row
-from wattmark.core.metrics import Glossary, Metrics
+from wattmark.core.leaderboard import Entry, Interval, Leaderboard, Row
+from wattmark.core.metrics import Glossary, Metric, Metrics
 from wattmark.ranking.formulas import formula_keys
+from wattmark.reports.certainty import interval_text, lead_heading, lead_text, mark, verdict, verdict_notes
 from wattmark.reports.provenance import meters_of, ran_on_notes, source, source_note, without_user
 from wattmark.reports.tables import Cell, Figure, TextTable
 
@@ -44,10 +45,11 @@ def shown_keys(board: Leaderboard, entries: Sequence[Entry], costs: Iterable[str
 
 
 def standings_tables(board: Leaderboard) -> list[TextTable]:
-    return [_group_table(board, group, rows) for group, rows in board.groups().items()]
+    return [table for group, rows in board.groups().items() for table in _group_tables(board, group, rows)]
 
 
-def _group_table(board: Leaderboard, group: str, rows: Sequence[Row]) -> TextTable:
+def _group_tables(board: Leaderboard, group: str, rows: Sequence[Row]) -> Iterator[TextTable]:
+    """The figures and then, where there are any, their intervals."""
     entries = [row.entry for row in rows]
     keys = shown_keys(board, entries, ("fps", "power_w", fullest_key(entries, "energy_j", "energy_per_frame_j")))
     meters = meters_of(entries)
@@ -60,12 +62,40 @@ def _group_table(board: Leaderboard, group: str, rows: Sequence[Row]) -> TextTab
         ]
         for row in rows
     ]
+    headings = [*labels, *(board.glossary[key].heading(kind) for key in keys)]
+    if any(map(mark, rows)):
+        headings.append("")
+        cells = [[*line, mark(row)] for line, row in zip(cells, rows, strict=True)]
     notes = [*map(source_note, meters), *ran_on_notes(entries), *field_notes(board, group)]
+    notes += [*(f"Note: {note}." for note in board.notes.get(group, ())), *verdict_notes(board, rows)]
+    if answer := verdict(board, rows):
+        notes.append(f"Is first really ahead of second? {answer}")
     if formula := board.rules.formula:
         notes.insert(0, str(formula))
     notes += [f"Not ranked: {row.entry.name}: {explained(row)}" for row in rows if row.rank is None]
     title = f"{board.title}: {without_user(group)}" if len(board.groups()) > 1 else board.title
-    return TextTable(title, [*labels, *(board.glossary[key].heading(kind) for key in keys)], cells, notes, len(labels))
+    yield TextTable(title, headings, cells, notes, len(labels))
+    if metrics := [board.glossary[key] for key in keys if any(key in row.intervals for row in rows)]:
+        yield _intervals_table(board, f"{title}: 95% intervals", metrics, [row for row in rows if row.intervals])
+
+
+def _intervals_table(board: Leaderboard, title: str, metrics: Sequence[Metric], rows: Sequence[Row]) -> TextTable:
+    ranked_by = board.glossary[board.rules.ranked_by]
+    headings = ["Rank", "Name", *(metric.heading() for metric in metrics)]
+    cells: list[list[Cell]] = [
+        [
+            row.rank,
+            row.entry.name,
+            *(interval_text(m, row.intervals[m.key]) if m.key in row.intervals else None for m in metrics),
+        ]
+        for row in rows
+    ]
+    if any(row.gap for row in rows):
+        headings.append(lead_heading(ranked_by))
+        cells = [
+            [*line, lead_text(ranked_by, row.gap) if row.gap else None] for line, row in zip(cells, rows, strict=True)
+        ]
+    return TextTable(title, headings, cells, [board.sampling] if board.sampling else [], 2)
 
 
 def explained(row: Row) -> str:
@@ -86,6 +116,8 @@ def flat_table(board: Leaderboard) -> TextTable:
     """Every figure under its key, in SI."""
     keys = list(dict.fromkeys([*board.rules.accuracy_keys, *(key for row in board.rows for key in row.entry.metrics)]))
     columns = ["group", "rank", "name", "status", *keys, "kind", "scope", "target", "late", "reason", "ran_on"]
+    bounded = [key for key in keys if any(key in row.intervals for row in board.rows)]
+    columns += [*(f"{key}_{end}" for key in bounded for end in Interval._fields), "separated_from_next", "leaves_out"]
     rows: list[list[Cell]] = []
     for row in board.rows:
         entry, meter = row.entry, row.entry.meter
@@ -95,6 +127,8 @@ def flat_table(board: Leaderboard) -> TextTable:
                 *(Figure(board.glossary[key], entry.metrics.get(key)) for key in keys),
                 *((meter.kind, meter.scope) if meter else (None, None)),
                 *(without_user(entry.target or ""), entry.late, reason(row), entry.ran_on),
+                *(end for key in bounded for end in row.intervals.get(key, (None, None))),
+                *(row.separated, " and ".join(row.leaves_out)),
             ]
         )
     return TextTable(board.title, columns, rows)

@@ -25,6 +25,7 @@ LATEX_NEEDS = r"% Needs \usepackage{booktabs,longtable} and, for names in Chines
 _LATEX_ROWS_A_PAGE = 35
 _LATEX_NAME_LENGTH = 22
 _NUMERAL = re.compile(r"[+-]?[0-9][0-9,]*(\.[0-9]+)?(e[+-]?[0-9]+)?%?")
+_FIGURES = re.compile(rf"{_NUMERAL.pattern}(( to | \(){_NUMERAL.pattern})*\)?")
 _FORMULA_STARTS = ("=", "+", "-", "@", *"\uff1d\uff0b\uff0d\uff20")
 # Control characters, and the marks that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -46,6 +47,7 @@ _LATEX_ESCAPES = str.maketrans(
         "`": r"\textasciigrave{}",
         NO_FIGURE: "--",
         TIMES: r"$\times$",
+        "\N{ALMOST EQUAL TO}": r"$\approx$",
     }
 )
 
@@ -63,10 +65,10 @@ class TextTable:
         return [[cell_text(cell) for cell in row] for row in self.rows]
 
     def numeric_columns(self) -> list[bool]:
-        """Which columns hold only numbers, and so stand to the right and are never broken."""
+        """Which columns hold only numbers or intervals, and so stand to the right and are never broken."""
         texts = self.texts()
         return [
-            all(row[column] in ("", NO_FIGURE) or _NUMERAL.fullmatch(row[column]) for row in texts)
+            all(row[column] in ("", NO_FIGURE) or _FIGURES.fullmatch(row[column]) for row in texts)
             for column in range(len(self.columns))
         ]
 

@@ -79,7 +79,7 @@ def score_got10k(truth: TrackingTruth, predictions: Tracks) -> Score:
         curves={"thresholds": GOT10K_THRESHOLDS.tolist(), "success": success.tolist()},
         warnings=tuple(warnings),
         explain=partial(_tracked_sequences, truth, predictions, overlaps),
-        resampler=partial(_ao_by_sequence, pools),
+        resampler=partial(_got10k_resampler, truth, pools),
     )
 
 
@@ -134,9 +134,19 @@ def _per_class(truth: TrackingTruth, sequence_ao: Sequence[float | None]) -> dic
     return {name: {"ao": _mean_of(by_class[name])} for name in sorted(by_class)}
 
 
-def _ao_by_sequence(pools: Sequence[Floats]) -> Resampler:
-    sums, sizes = np.array([(pool.sum(), pool.size) for pool in pools if pool.size]).T
-    return Resampler.of_ratio(sums, sizes, "sequence")
+def _got10k_resampler(truth: TrackingTruth, pools: Sequence[Floats], key: str) -> Resampler | None:
+    sizes = np.array([pool.size for pool in pools], float)
+    means = np.array([_got10k_accuracy(pool).get("ao" if key == "mao" else key) or 0.0 for pool in pools])
+    if key != "mao":
+        return Resampler.of_ratio(truth.units, means * sizes, sizes)
+    classes = np.array([video.object_class or "" for video in truth.videos])
+    members = (classes[:, None] == np.unique(classes)) & (sizes[:, None] > 0)
+
+    def mao(weights: Floats) -> Floats:
+        kept = weights @ members
+        return np.asarray(((weights * means) @ members / np.maximum(kept, 1)).sum(axis=1) / (kept > 0).sum(axis=1))
+
+    return Resampler.of_weights(truth.units, mao, np.flatnonzero(sizes))
 
 
 def score_otb(truth: TrackingTruth, predictions: Tracks) -> Score:
@@ -158,7 +168,7 @@ def score_otb(truth: TrackingTruth, predictions: Tracks) -> Score:
         }
 
     success, precision = np.mean(successes, axis=0), np.mean(precisions, axis=0)
-    aucs = np.mean(successes, axis=1)
+    by_sequence = {"auc": np.mean(successes, axis=1), "precision": np.array(precisions)[:, PRECISION_AT_PX]}
     return Score(
         metrics={
             **_otb_accuracy(success, precision),
@@ -174,7 +184,7 @@ def score_otb(truth: TrackingTruth, predictions: Tracks) -> Score:
         },
         warnings=tuple(_lost_warnings(truth, lost)),
         explain=partial(_tracked_sequences, truth, predictions, overlaps),
-        resampler=partial(Resampler.of_ratio, aucs, np.ones(len(aucs)), "sequence"),
+        resampler=lambda key: Resampler.of_mean(truth.units, by_sequence[key]),
     )
 
 

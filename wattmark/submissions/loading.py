@@ -75,6 +75,14 @@ def name_or_path(source: str, folder: Path = Path()) -> str | Path:
     return source if source in REFERENCES and child(folder / source, MANIFEST_NAME) is None else folder / source
 
 
+def holds_submission(path: Path) -> bool:
+    """Whether this is a submission, as against a record or result files."""
+    with unpacked(path) as content:
+        return path.name.lower() == MANIFEST_NAME or (
+            content.is_dir() and bool(child(_with_manifest(content), MANIFEST_NAME))
+        )
+
+
 def place_of(source: str | Path) -> Path | None:
     """A submission's files, however the path to them is spelt. A reference has none."""
     if isinstance(source, str):

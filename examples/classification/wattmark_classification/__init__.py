@@ -73,7 +73,7 @@ def score(truth: Truth, predictions: list[Guesses]) -> wm.Score:
         explain=lambda: [
             (file, *pair) for file, pair, hit in zip(truth.files, pairs, hits["top1"], strict=True) if not hit
         ],
-        resampler=lambda: wm.Resampler.of_ratio(hits["top1"], np.ones(len(pairs))),
+        resampler=lambda key: wm.Resampler.of_mean(wm.Units("image", truth.ids), hits[key]),
     )
 
 

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wattmark.core.detection import Boxes, Detections, DetectionTruth, Outcome
+from wattmark.ranking.sampling import Sample
 from wattmark.scorers.detection.dac_sdc import mask_iou, rasterise, score_boxes, score_mean_iou
 
 CLASSES = tuple("abcdefghij")
@@ -46,9 +47,8 @@ def test_the_top_scoring_box_counts_and_the_first_among_equals():
 
 def test_frames_of_one_video_are_resampled_together():
     true = [(image, 0, (0, 0, 9, 9)) for image in range(3)]
-    resampler = scored(score_mean_iou, 3, true, true[:2], sequences=("a", "b", "b")).resampler()
-    assert (resampler.unit, resampler.count) == ("sequence", 2)
-    assert resampler.accuracy(np.array([[1.0, 1], [2, 0], [0, 2]])).tolist() == pytest.approx([2 / 3, 1, 1 / 2])
+    resampler = scored(score_mean_iou, 3, true, true[:2], sequences=("a", "b", "b")).resampler("iou")
+    assert resampler.without_each(Sample.of(resampler.units).part).tolist() == [1 / 2, 1]
 
 
 @given(objects, objects)
@@ -66,8 +66,9 @@ def test_f1_matches_greedily_in_the_order_of_the_truth(true, predicted):
     assert score.metrics["f1"] == (2 * hits / whole if whole else None)
     assert sum(row["fp"] for row in score.per_class.values()) == len(unused)
     assert (score.explain().outcome == Outcome.MATCHED).sum() == hits
-    if whole:
-        assert score.resampler().accuracy(np.ones((1, 2))).tolist() == [2 * hits / whole]
+    second = scored(score_boxes, 2, *([row for row in rows if row[0] == 1] for rows in (true, predicted))).metrics
+    for key in (key for key in ("f1", "precision", "recall") if second[key]):
+        assert score.resampler(key).without_each(np.arange(2))[0] == pytest.approx(second[key])
 
 
 @given(polygons, polygons)

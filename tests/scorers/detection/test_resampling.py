@@ -13,15 +13,15 @@ all_rules = pytest.mark.parametrize("rules", ["voc2007", "voc2010", "coco", "tdc
 CLASSES = ("cyclist", "pedestrian")
 
 
-def with_copies(truth, detections, times):
-    """The dataset in which each image really occurs that many times."""
-    sources = np.repeat(np.arange(len(times)), times)
+def only(kept, truth, detections):
+    """The dataset of those images alone."""
+    sources = np.flatnonzero(kept)
 
-    def copied(boxes):
+    def picked(boxes):
         image, rows = np.nonzero(sources[:, None] == boxes.image)
         return Boxes(image, boxes.label[rows], boxes.xyxy[rows], boxes.wh[rows]), rows
 
-    (objects, rows), (found, found_rows) = copied(truth.boxes), copied(detections.boxes)
+    (objects, rows), (found, found_rows) = picked(truth.boxes), picked(detections.boxes)
     columns = {name: getattr(truth, name)[rows] for name in ("difficult", "crowd", "area", "occluded_percent")}
     return (
         replace(truth, images=tuple(map(str, range(len(sources)))), boxes=objects, **columns),
@@ -29,37 +29,24 @@ def with_copies(truth, detections, times):
     )
 
 
-def headline(rules, truth, detections):
-    value = scored(rules, truth, detections).metrics[find_rules(rules).accuracy]
-    return pytest.approx(np.nan if value is None else value, abs=1e-12, nan_ok=True)
+@all_rules
+@settings(max_examples=20)
+@given(st.integers(0, 2**32))
+def test_leaving_a_part_out_gives_every_metric_of_the_dataset_without_it(rules, seed):
+    both = random_scene(seed, CLASSES, ties=False)
+    part, whole = np.arange(len(both[0].images)) % 3, scored(rules, *both)
+    rests = [scored(rules, *only(part != left_out, *both)).metrics for left_out in range(part.max() + 1)]
+    for key in (key for key, value in whole.metrics.items() if value is not None):
+        expected = [np.nan if rest[key] is None else rest[key] for rest in rests]
+        assert whole.resampler(key).without_each(part) == pytest.approx(expected, abs=1e-12, nan_ok=True), key
 
 
 @all_rules
 @settings(max_examples=20)
 @given(st.integers(0, 2**32))
-def test_a_draw_scores_as_the_dataset_with_those_copies_of_its_images(rules, seed):
-    truth, detections = random_scene(seed, CLASSES, ties=False)
-    times = np.random.default_rng(seed).integers(0, 4, (3, len(truth.images)))
-    drawn = scored(rules, truth, detections).resampler().accuracy(times.astype(float))
-    assert drawn.tolist() == [headline(rules, *with_copies(truth, detections, row)) for row in times]
-
-
-@all_rules
-@settings(max_examples=20)
-@given(st.integers(0, 2**32))
-def test_weights_of_one_give_the_score_even_with_ties(rules, seed):
-    both = random_scene(seed, CLASSES)
-    resampler = scored(rules, *both).resampler()
-    assert resampler.accuracy(np.ones((1, resampler.count))).tolist() == [headline(rules, *both)]
-
-
-@all_rules
-def test_the_frames_of_a_sequence_are_drawn_together(rules):
-    truth, detections = random_scene(4, CLASSES, ties=False)
-    odd = np.arange(len(truth.images)) % 2
-    video = replace(truth, sequences=tuple("ab"[k] for k in odd))
-    resampler = scored(rules, video, detections).resampler()
-    assert (resampler.unit, resampler.count) == ("sequence", 2)
-    expected = headline(rules, *with_copies(truth, detections, np.where(odd, 1, 3)))
-    assert resampler.accuracy(np.array([[3.0, 1.0]])).tolist() == [expected]
-    assert 0 < expected.expected < 1
+def test_leaving_nothing_out_gives_the_score_even_with_ties(rules, seed):
+    both, key = random_scene(seed, CLASSES), find_rules(rules).accuracy
+    whole = scored(rules, *both)
+    if whole.metrics[key] is not None:
+        nothing_in_the_first_part = np.ones(len(both[0].images), int)
+        assert whole.resampler(key).without_each(nothing_in_the_first_part)[0] == pytest.approx(whole.metrics[key])

@@ -103,9 +103,16 @@ def test_a_left_out_collision_frame_is_the_wrong_class(drive):
     assert [entry.metrics[key] for key in ("accuracy", "precision", "recall", "f1")] == [0.5] * 4
 
 
-def test_resampling_blocks_of_frames(drive):
-    labels, answers = np.array([0.5, -0.5, 0.25, 0]), np.array([0.25, 0, 0.25, 0.5])
-    resampler = score("dronet", *drive("sync_steering.txt", labels, answers)).score.resampler()
-    drawn = [[0, 1, 2, 3], [0, 1, 0, 1], [0, 1, 2, 3, 2, 3]]
-    expected = [1 - np.var((labels - answers)[rows]) / np.var(labels[rows]) for rows in drawn]
-    assert resampler.accuracy(np.array([[1.0, 1], [2, 0], [1, 2]])) == pytest.approx(expected)
+@pytest.mark.parametrize(
+    ("file", "labels", "answers", "keys"),
+    [
+        ("sync_steering.txt", [0.5, -0.5, 0.25, 0, 0.1], [0.25, 0, 0.25, 0.5, 0], ("eva", "rmse")),
+        ("labels.txt", [1, 1, 0, 1, 0], [1, 0, 1, 1, 0], ("accuracy", "precision", "recall", "f1")),
+    ],
+)
+def test_leaving_frames_out_scores_as_the_drive_without_them(drive, file, labels, answers, keys):
+    whole = score("dronet", *drive(file, labels, answers)).score
+    without_the_first_two = [whole.resampler(key).without_each(np.array([0, 0, 1, 1, 1]))[0] for key in keys]
+    expected = {"eva": 1 - np.var([0, -0.5, 0.1]) / np.var([0.25, 0, 0.1]), "rmse": np.sqrt(0.26 / 3)}
+    expected |= {"accuracy": 2 / 3, "precision": 1 / 2, "recall": 1, "f1": 2 / 3}
+    assert without_the_first_two == pytest.approx([expected[key] for key in keys])

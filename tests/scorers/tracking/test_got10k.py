@@ -129,8 +129,10 @@ def test_the_three_kinds_of_mean_by_hand(cli, tmp_path):
     assert scored["metrics"] == close(figures)
     assert scored["warnings"] == ["1 NaN box scored as a miss, in B"]
 
-    resampler = score("got10k", tmp_path, tmp_path / "results").score.resampler()
-    assert resampler.accuracy(np.array([[1.0, 1, 1], [2, 1, 0]])) == close([5 / 8, 6 / 7])
+    resampler = score("got10k", tmp_path, tmp_path / "results").score.resampler
+    without = {"ao": [2 / 5, 5 / 7, 3 / 4], "sr50": [0, 3 / 7, 3 / 4], "mao": [1 / 4, 3 / 4, 1 / 2]}
+    for key, expected in without.items():
+        assert resampler(key).without_each(np.arange(3)) == close(expected)
 
 
 def test_a_dataset_with_no_scored_frame_has_no_accuracy(cli, tmp_path):

@@ -6,7 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
-from typing import Any, Dict, List, Optional
+from contextlib import suppress
+from typing import Any, Dict, List, Optional, Tuple
 
 from .channel import MeterUnavailableError
 from .meters.command import program_output
@@ -91,6 +92,16 @@ def read_conditions() -> Dict[str, Any]:
         "settings": _settings(),
         "throttle_count": _throttle_count(),
     }
+
+
+def core_seconds() -> Tuple[float, float]:
+    """How long the cores that we may use have been busy, and idle. Time that a hypervisor took counts as busy."""
+    ours = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+    with suppress(OSError), open("/proc/stat") as lines:
+        rows = [[int(ticks) for ticks in line.split()[1:9]] for line in lines if line.partition(" ")[0] in ours]
+        idle = sum(sum(row[3:5]) for row in rows)
+        return (sum(map(sum, rows)) - idle) / os.sysconf("SC_CLK_TCK"), idle / os.sysconf("SC_CLK_TCK")
+    return 0.0, 0.0
 
 
 def _temperature_c() -> Optional[float]:

@@ -8,14 +8,14 @@ import math
 import select
 import time
 from collections import deque
-from typing import Any, Deque, Dict, List, Optional
+from typing import Any, Deque, Dict, List, Optional, Tuple
 
 from . import cache
 from .calling import Caller
 from .channel import Channel, HostGone, MeterUnavailableError, SubmissionError, TargetError
 from .device import Device
 from .environment import shareable, with_host_variables
-from .machine import machine_facts, read_conditions, survey_runtimes
+from .machine import core_seconds, machine_facts, read_conditions, survey_runtimes
 from .meters.choice import choose_meter, survey_meters
 from .meters.meter import Meter
 from .processes import adopt_orphans, end_descendants
@@ -124,6 +124,7 @@ class Agent:
         """Run staged batches back to back for a moment. Each call gives its window, CPU time, id and reply."""
         assert self._submission
         calls: List[Any] = []
+        before = self._load()
         deadline, reply_bytes, more = time.monotonic() + REPORT_EVERY_S, 0, True
         while more:
             batch = self._batches.popleft()
@@ -138,7 +139,7 @@ class Agent:
             if order["timed"]:
                 self._meter.timed(start_s, end_s, cpu_seconds)
             calls.append((start_s, end_s, cpu_seconds, int(batch.token), reply.decode(errors="replace")))
-        return {"calls": calls}
+        return {"calls": calls, "load": [now - then for now, then in zip(self._load(), before)]}
 
     def repeat(self, order: Message) -> Message:
         assert self._submission
@@ -178,6 +179,12 @@ class Agent:
         end_descendants()
         self._device.release()
         self._channel.patience_s = 0
+
+    def _load(self) -> Tuple[float, float, float]:
+        """Three clocks: the time, the CPU time of everything but this run, and the cores' idle time."""
+        assert self._submission
+        busy_s, idle_s = core_seconds()
+        return time.monotonic(), busy_s - self._submission.usage.cpu_seconds() - time.process_time(), idle_s
 
     def _wait(self, seconds: float) -> None:
         if select.select([self._channel], [], [], seconds)[0]:

@@ -1,7 +1,8 @@
 """COCO's twelve box statistics, as pycocotools computes them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from wattmark.scorers.detection.precision import (
     flags_or_false,
     image_and_class,
     mean_ap_resampler,
+    mean_recall_resampler,
     places_in_runs,
     ranked_rows,
     slices_by_value,
@@ -89,7 +91,7 @@ def score_coco(truth: DetectionTruth, detections: Detections) -> Score:
         per_class,
         warnings=judged.warnings(),
         explain=lambda: judged.detail(float(IOU_LEVELS[_AT_50]), inclusive_pixels=False),
-        resampler=lambda: _resampler(judged, matched),
+        resampler=partial(_resampler, judged, matched),
     )
 
 
@@ -157,9 +159,17 @@ def _accumulate_one(matched: _Matched, part: slice, size: int, truths: int) -> t
     return ap, found / (truths * len(IOU_LEVELS))
 
 
-def _resampler(judged: Judged, matched: _Matched) -> Resampler:
-    true = [holds(matched.matches.true, bit) for bit in _BITS[0]]
-    ignored = [holds(matched.matches.absorbed, bit) | ~(matched.in_range[0] | true[bit]) for bit in _BITS[0]]
+def _resampler(judged: Judged, matched: _Matched, key: str) -> Resampler:
+    kind, _, size = key.partition("_")
+    area = list(AREA_RANGES).index(size or "all")
+    bits = _BITS[area, {"ap50": [_AT_50], "ap75": [_AT_75]}.get(key, slice(None))]
+    judged, true = replace(judged, counted=matched.counted[area]), [holds(matched.matches.true, bit) for bit in bits]
+    if kind.startswith("ar"):
+        return mean_recall_resampler(judged, np.mean(true, axis=0) * (matched.place < int(kind[2:] or CAPS[-1])))
+    absorbed = (holds(matched.matches.absorbed, bit) for bit in bits)
+    ignored = [
+        is_absorbed | ~(matched.in_range[area] | is_true) for is_absorbed, is_true in zip(absorbed, true, strict=True)
+    ]
     return mean_ap_resampler(judged, true, ignored, COCO_LEVELS)
 
 

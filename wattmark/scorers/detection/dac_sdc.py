@@ -71,7 +71,7 @@ def score_mean_iou(truth: DetectionTruth, detections: Detections) -> Score:
         explain=lambda: OverlapDetail(
             truth, truth.boxes.xyxy, predicted, overlap, tuple(truth.classes[label] for label in labels)
         ),
-        resampler=lambda: _ratio_resampler(truth, overlap, np.ones(len(overlap))),
+        resampler=lambda key: Resampler.of_mean(truth.units, overlap),
     )
 
 
@@ -87,6 +87,7 @@ def score_boxes(truth: DetectionTruth, detections: Detections) -> Score:
 
     by_class = tally(truth.boxes.label, detections.boxes.label, BOX_CLASSES)
     hits, predictions, objects = tally(truth.boxes.image, detections.boxes.image, len(truth.images))
+    ratios = {"precision": (hits, predictions), "recall": (hits, objects), "f1": (2 * hits, predictions + objects)}
     return Score(
         metrics=_rates(*(int(count.sum()) for count in by_class)),
         per_class={
@@ -94,7 +95,7 @@ def score_boxes(truth: DetectionTruth, detections: Detections) -> Score:
             for name, tp, predicted, true in zip(truth.classes, *(count.tolist() for count in by_class), strict=False)
         },
         explain=lambda: _explain(truth, detections, claimed, counted, judged),
-        resampler=lambda: _ratio_resampler(truth, 2 * hits.astype(float), (predictions + objects).astype(float)),
+        resampler=lambda key: Resampler.of_ratio(truth.units, *np.array(ratios[key], float)),
     )
 
 
@@ -105,8 +106,16 @@ def score_boxes_and_polygons(truth: DetectionTruth, detections: Detections) -> S
     for label, name in enumerate(truth.classes[BOX_CLASSES:], start=BOX_CLASSES):
         of_class = overlap[truth.boxes.label == label]
         per_class[name] = {"miou": _mean(of_class), "truth": len(of_class)}
-    miou = _mean(overlap[truth.boxes.label >= BOX_CLASSES])
-    return replace(boxes, metrics={**boxes.metrics, "miou": miou}, per_class=per_class)
+    is_polygon = truth.boxes.label >= BOX_CLASSES
+
+    def resampler(key: str) -> Resampler | None:
+        if key != "miou":
+            return boxes.resampler and boxes.resampler(key)
+        sums = (np.bincount(truth.boxes.image, column, len(truth.images)) for column in (overlap, is_polygon))
+        return Resampler.of_ratio(truth.units, *np.array(list(sums), float))
+
+    metrics = {**boxes.metrics, "miou": _mean(overlap[is_polygon])}
+    return replace(boxes, metrics=metrics, per_class=per_class, resampler=resampler)
 
 
 def polygon_overlaps(truth: DetectionTruth, detections: Detections) -> Floats:
@@ -227,12 +236,3 @@ def mask_iou(a: Mask, b: Mask) -> float:
         return 0.0
     shared = int(np.count_nonzero(a.window(left, top, right, bottom) & b.window(left, top, right, bottom)))
     return shared / (a.area + b.area - shared) if shared else 0.0
-
-
-def _ratio_resampler(truth: DetectionTruth, numerators: Floats, denominators: Floats) -> Resampler:
-    """The arrays have a row an image. Frames of one video are not independent, so videos are drawn whole."""
-    if truth.sequences is not None:
-        video = np.unique(truth.sequences, return_inverse=True)[1]
-        numerators, denominators = (np.bincount(video, part).astype(float) for part in (numerators, denominators))
-
-    return Resampler.of_ratio(numerators, denominators, "image" if truth.sequences is None else "sequence")

@@ -12,14 +12,14 @@ from wattmark.core.errors import counted, listed
 from wattmark.core.metrics import Metric
 from wattmark.core.scores import Resampler
 
-# Built by the very calls of the official scorers: some levels lie one float above k/10 or k/100, and a recall of
-# exactly 0.3 misses its level there too.
 CLASS_METRICS = (
     Metric.fraction("ap", "AP", "Average precision: the mean precision over the levels of recall."),
     Metric.count("tp", "TP", "Detections that found an object."),
     Metric.count("fp", "FP", "Detections that found none."),
     Metric.count("truths", "Truths", "The objects that count."),
 )
+# Built by the very calls of the official scorers: some levels lie one float above k/10 or k/100, and a recall of
+# exactly 0.3 misses its level there too.
 ELEVEN_LEVELS = np.linspace(0, 1, 11)
 COCO_LEVELS = np.linspace(0, 1, 101)
 
@@ -170,23 +170,8 @@ def flags_or_false(flags: Flags | None, rows: int) -> Flags:
 
 
 @dataclass(frozen=True)
-class Units:
-    name: str
-    count: int
-    of_image: Indices
-
-
-def units_of(truth: DetectionTruth) -> Units:
-    """Frames of one video are alike, so they are drawn together."""
-    if truth.sequences is None:
-        return Units("image", len(truth.images), np.arange(len(truth.images)))
-    names, of_image = np.unique(truth.sequences, return_inverse=True)
-    return Units("sequence", len(names), of_image)
-
-
-@dataclass(frozen=True)
 class _Ranking:
-    """One class. The units of its objects and ranked detections, and at each IoU level places in that ranking."""
+    """One class. The images of its objects and ranked detections, and at each IoU level places in that ranking."""
 
     truth_unit: Indices
     unit: Indices
@@ -210,11 +195,11 @@ def mean_ap_resampler(
     judged: Judged, true: Sequence[Flags], ignored: Sequence[Flags], recall_levels: Floats | None
 ) -> Resampler:
     """`true` and `ignored` have, for each IoU level, a flag for each of `judged.rows`."""
-    units, objects, found = units_of(judged.truth), judged.truth.boxes, judged.detections.boxes
+    objects, found = judged.truth.boxes, judged.detections.boxes
     rankings = [
         _Ranking(
-            units.of_image[objects.image[judged.counted & (objects.label == label)]],
-            units.of_image[found.image[judged.rows[part]]],
+            objects.image[judged.counted & (objects.label == label)],
+            found.image[judged.rows[part]],
             [np.flatnonzero(flags[part]) for flags in true],
             [np.flatnonzero(flags[part]) for flags in ignored],
         )
@@ -227,11 +212,28 @@ def mean_ap_resampler(
             step = 1 + CELLS_A_CHUNK // (1 + len(ranking.unit) + len(ranking.truth_unit))
             for first in range(0, len(weights), step):
                 ap[label, first : first + step] = ranking.mean_ap(weights[first : first + step], recall_levels)
-        # As in the score itself, a class of which no object was drawn is left out.
+        # As in the score itself, a class of which no object is kept is left out.
         classes = np.count_nonzero(~np.isnan(ap), axis=0)
         return np.where(classes > 0, np.nansum(ap, axis=0) / np.maximum(classes, 1), np.nan)
 
-    return Resampler(units.name, units.count, accuracy)
+    return Resampler.of_weights(judged.truth.units, accuracy, objects.image[judged.counted])
+
+
+def mean_recall_resampler(judged: Judged, found: Floats) -> Resampler:
+    """`found` has, for each of `judged.rows`, the share of the IoU levels at which that detection is true."""
+    objects, detections, classes = judged.truth.boxes, judged.detections.boxes, len(judged.detections.classes)
+
+    def without_each(part: Indices) -> Floats:
+        def kept(boxes: Boxes, rows: Indices, weights: Floats | None) -> Floats:
+            cells = part[boxes.image[rows]] * classes + boxes.label[rows]
+            sums = np.bincount(cells, weights, (part.max() + 1) * classes).reshape(-1, classes).astype(float)
+            return np.asarray(sums.sum(axis=0) - sums)
+
+        hits, truths = kept(detections, judged.rows, found), kept(objects, np.flatnonzero(judged.counted), None)
+        with np.errstate(invalid="ignore"):
+            return np.asarray((hits / np.maximum(truths, 1)).sum(axis=1) / (truths > 0).sum(axis=1))
+
+    return Resampler(judged.truth.units, without_each, objects.image[judged.counted])
 
 
 def _running(weights: Floats, unit: Indices) -> Floats:

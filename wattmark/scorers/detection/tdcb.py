@@ -5,12 +5,12 @@ from itertools import product
 
 import numpy as np
 
-from wattmark.core.columns import Flags, Floats, Indices
-from wattmark.core.detection import Detections, DetectionTruth, Outcome
+from wattmark.core.columns import Flags, Indices
+from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.metrics import Metric
 from wattmark.core.scores import Resampler, Score
 from wattmark.scorers.detection.greedy import Pairs, Settings, holds, match_greedily
-from wattmark.scorers.detection.precision import ELEVEN_LEVELS, Judged, ranked_rows, stable_order, tally, units_of
+from wattmark.scorers.detection.precision import ELEVEN_LEVELS, Judged, ranked_rows, stable_order, tally
 from wattmark.scorers.overlap import area, intersection, same_group_pairs, share
 
 CYCLIST = "cyclist"
@@ -48,12 +48,25 @@ def score_tdcb(truth: DetectionTruth, detections: Detections) -> Score:
         for bit, key in enumerate(keys)
     }
     metrics = {key: _official_ap(is_true, truths) if truths else None for key, (is_true, truths) in rankings.items()}
+
+    def resampler(key: str) -> Resampler:
+        kept = ~holds(matches.absorbed, bit := keys.index(key))
+        image, truth_image = detections.boxes.image[rows[kept]], truth.boxes.image[holds(counted, bit)]
+
+        def without(left_out: Flags) -> float:
+            truths = np.count_nonzero(~left_out[truth_image])
+            return _official_ap(rankings[key][0][~left_out[image]], int(truths)) if truths else np.nan
+
+        return Resampler.of_weights(
+            truth.units, lambda kept: np.array([without(row == 0) for row in kept]), truth_image
+        )
+
     return Score(
         metrics,
         {CYCLIST: {"ap": metrics[HEADLINE], **tally(*rankings[HEADLINE])}},
         warnings=judged.warnings(),
         explain=lambda: judged.detail(MIN_OVERLAP, inclusive_pixels=False, interpolated=False),
-        resampler=lambda: _resampler(judged),
+        resampler=resampler,
     )
 
 
@@ -99,19 +112,3 @@ def _official_ap(is_true: Flags, truths: int) -> float:
     places = np.maximum.accumulate(np.searchsorted(true / truths, ELEVEN_LEVELS) - steps) + steps
     places = places[places < len(true)]
     return float(np.sum(true[places] / (places + 1)) / len(ELEVEN_LEVELS))
-
-
-def _resampler(judged: Judged) -> Resampler:
-    units, kept = units_of(judged.truth), judged.outcome != Outcome.IGNORED
-    is_true = judged.outcome[kept] == Outcome.MATCHED
-    unit = units.of_image[judged.detections.boxes.image[judged.rows[kept]]]
-    truth_unit = units.of_image[judged.truth.boxes.image[judged.counted]]
-
-    def one_draw(times: Indices) -> float:
-        truths = int(times[truth_unit].sum())
-        return _official_ap(np.repeat(is_true, times[unit]), truths) if truths else np.nan
-
-    def accuracy(weights: Floats) -> Floats:
-        return np.array([one_draw(times) for times in weights.astype(np.intp)])
-
-    return Resampler(units.name, units.count, accuracy)

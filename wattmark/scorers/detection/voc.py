@@ -41,7 +41,7 @@ def score_voc(
         per_class,
         warnings=judged.warnings(),
         explain=lambda: judged.detail(iou, inclusive_pixels=True),
-        resampler=lambda: mean_ap_resampler(
+        resampler=lambda key: mean_ap_resampler(
             judged, [judged.outcome == Outcome.MATCHED], [judged.outcome == Outcome.IGNORED], recall_levels
         ),
     )

@@ -11,7 +11,7 @@ from wattmark.core.columns import Floats
 from wattmark.core.errors import counted
 from wattmark.core.metrics import Metric, Metrics
 from wattmark.core.navigation import NavigatedSequence, Navigations, NavigationTruth
-from wattmark.core.scores import Resampler, Score
+from wattmark.core.scores import Resampler, Score, Units
 from wattmark.scorers.overlap import share
 
 COLLISION_FROM = 0.5
@@ -106,17 +106,12 @@ def score_dronet(truth: NavigationTruth, predictions: Navigations) -> Score:
             f"the explained variance over {counted(int(np.isfinite(truth.steering).sum()), 'frame')} is below 0, "
             "which is worse than never steering; check that the labels belong to these frames, and the steering's sign"
         )
-    resampler = None
-    if eva is not None:
-        resampler = partial(_eva_by_block, truth, steering)
-    elif metrics["f1"] is not None:
-        resampler = partial(_f1_by_sequence, truth, collision)
     return Score(
         metrics,
         per_sequence=per_sequence,
         warnings=tuple(warnings),
         explain=partial(_explain, truth, predictions),
-        resampler=resampler,
+        resampler=partial(_resampler, truth, steering, collision),
     )
 
 
@@ -128,28 +123,32 @@ def _explain(truth: NavigationTruth, predictions: Navigations) -> list[Navigated
     ]
 
 
-def _eva_by_block(truth: NavigationTruth, steering: _Output) -> Resampler:
-    """The test set is one drive, and neighbouring frames err alike: so the unit is a stretch of frames."""
-    labelled = ~np.isnan(steering.labels)
-    length = math.isqrt(int(labelled.sum()))
+def _resampler(truth: NavigationTruth, steering: _Output, collision: _Output, key: str) -> Resampler:
+    """Steering is tested on one long drive, so the data say how many frames err alike. Collisions come in clips."""
+    output = steering if key in ("eva", "rmse") else collision
+    labelled = ~np.isnan(output.labels)
     drives = [drive for drive in truth.drives if labelled[drive.start]]
-    starts = [start for drive in drives for start in range(drive.start, drive.stop, length)]
-    # Centred first, so that a variance is not the small difference of two large sums.
-    label, error = (column - np.nanmean(column) for column in (steering.labels, steering.labels - steering.filled))
-    moments = np.nan_to_num(np.column_stack([labelled, label, label**2, error, error**2]))
-    sums = np.add.reduceat(moments, starts)
+    frames = [(drive.name, name) for drive in drives for name in drive.frame_names or range(drive.stop - drive.start)]
+    videos = [video for video, _ in frames] if output is collision and len(drives) > 1 else None
+    units = Units("frame", [f"{video}/{name}" for video, name in frames], videos, in_order=True)
+    labels, answers = output.labels[labelled], output.filled[labelled]
+    errors, ones = labels - answers, np.ones(len(labels))
+    if key == "rmse":
+        return Resampler.of_sums(units, [errors**2, ones], lambda squares, frames: np.sqrt(squares / frames))
+    if key == "eva":
+        # Centred first, so that a variance is not the small difference of two large sums.
+        labels, errors = labels - labels.mean(), errors - errors.mean()
+        return Resampler.of_sums(units, [ones, labels, labels**2, errors, errors**2], _eva)
+    hits, alarms, collisions = collision_counts(labels, answers).T
+    ratios = {
+        "accuracy": ((alarms == collisions).astype(float), ones),
+        "precision": (hits, alarms),
+        "recall": (hits, collisions),
+        "f1": (2 * hits, alarms + collisions),
+    }
+    return Resampler.of_sums(units, ratios[key], share)
 
-    def eva(weights: Floats) -> Floats:
-        frames, labels, label_squares, errors, error_squares = (weights @ sums).T
-        with np.errstate(divide="ignore", invalid="ignore"):
-            spread = label_squares - labels**2 / frames
-            varies = spread > 1e-12 * label_squares
-            return np.where(varies, 1 - (error_squares - errors**2 / frames) / spread, np.nan)
 
-    return Resampler("block", len(starts), eva)
-
-
-def _f1_by_sequence(truth: NavigationTruth, collision: _Output) -> Resampler:
-    counts = collision_counts(collision.labels, collision.filled)
-    sums = np.array([counts[d.rows].sum(axis=0) for d in truth.drives if not np.isnan(collision.labels[d.start])])
-    return Resampler("sequence", len(sums), lambda weights: f1(*(weights @ sums).T))
+def _eva(frames: Floats, labels: Floats, label_squares: Floats, errors: Floats, error_squares: Floats) -> Floats:
+    spread = label_squares - labels**2 / frames
+    return np.where(spread > 1e-12 * label_squares, 1 - (error_squares - errors**2 / frames) / spread, np.nan)
