@@ -57,7 +57,7 @@ def test_the_blocks_of_a_page_run_in_order(page, tmp_path, program):
 
 def test_the_other_commands_parse():
     text = "".join(block for page in PAGES for language in ("console", "yaml") for block in blocks(page, language))
-    lines = re.findall(r"^(?:\$|- run:) (wattmark .*)", text, re.MULTILINE)
+    lines = re.findall(r"^(?:\$| *- run:) (wattmark .*?)(?: >>.*)?$", text, re.MULTILINE)
     assert len(lines) > 20
     for line in lines:
         parse(line)
