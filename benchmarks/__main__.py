@@ -16,7 +16,7 @@ from benchmarks.report import markdown
 from benchmarks.rows import Bench, Line, Row
 
 # Each is a module here with a tuple `ROWS`.
-MODULES = ("scoring", "harness", "energy", "verdicts")
+MODULES = ("scoring", "harness", "energy", "verdicts", "season")
 
 
 def main(arguments: list[str] | None = None) -> int:

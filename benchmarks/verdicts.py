@@ -106,8 +106,9 @@ ROWS = (
     Row(
         "gate",
         _gates,
-        f"`wattmark compare --gate fps:5%` on a model that counts, for 52 frames. Twins get `--seconds {TWINS_BUDGET_S}`, "
-        "and the slower one the default. On the busy machine, two programs a core work in random spells.",
+        f"`wattmark compare --gate fps:5%` on a model that counts, for 52 frames. "
+        f"Twins get `--seconds {TWINS_BUDGET_S}`, and the slower one the default. "
+        "On the busy machine, two programs a core work in random spells.",
     ),
     Row("large-field", _large_field, "generated boxes, one a frame, and three runs a team; one run each."),
 )

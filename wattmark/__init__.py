@@ -12,7 +12,7 @@ from wattmark.core.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
     from wattmark.api.comparing import compare
-    from wattmark.api.contests import contest
+    from wattmark.api.contests import contest, plan_contest
     from wattmark.api.demo import demo
     from wattmark.api.reporting import report
     from wattmark.api.running import check, doctor, run
@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from wattmark.api.verify.checking import verify
     from wattmark.core.leaderboard import Entry, Leaderboard
     from wattmark.core.runs import PowerLog
+    from wattmark.core.season import Season
 
 _HOMES = {
     "Entry": "core.leaderboard",
     "Leaderboard": "core.leaderboard",
     "PowerLog": "core.runs",
+    "Season": "core.season",
     "check": "api.running",
     "compare": "api.comparing",
     "contest": "api.contests",
@@ -32,6 +34,7 @@ _HOMES = {
     "doctor": "api.running",
     "open_record": "api.scoring",
     "pack": "api.scoring",
+    "plan_contest": "api.contests",
     "rank": "api.scoring",
     "report": "api.reporting",
     "run": "api.running",
@@ -39,8 +42,9 @@ _HOMES = {
     "verify": "api.verify.checking",
 }
 __all__ = [
-    "Entry", "InputError", "Leaderboard", "PowerLog", "SetupError", "WattmarkError", "__version__",
-    "check", "compare", "contest", "demo", "doctor", "open_record", "pack", "rank", "report", "run", "score", "verify",
+    "Entry", "InputError", "Leaderboard", "PowerLog", "Season", "SetupError", "WattmarkError", "__version__",
+    "check", "compare", "contest", "demo", "doctor", "open_record", "pack", "plan_contest", "rank", "report", "run",
+    "score", "verify",
 ]  # fmt: skip
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 
 # Collecting while modules load, and again at exit, finds nothing and takes a twentieth of a second.
@@ -15,6 +16,10 @@ def start() -> None:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from wattmark.cli.main import main
 
+    # Ending by an exception removes the temporary folders. A signal that is ignored, as under nohup, stays so.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
         main()
     finally:

@@ -1,6 +1,7 @@
 import pytest
 
 from tests import lab
+from tests.contests.seasons import Organiser
 
 
 @pytest.fixture
@@ -13,3 +14,8 @@ def hold(cli, tmp_path):
         return cli("contest", file, "--out", tmp_path / "out", "--json", *["--no-pages"] * (not pages))
 
     return call
+
+
+@pytest.fixture
+def organiser(cli, tmp_path):
+    return Organiser(cli, tmp_path)

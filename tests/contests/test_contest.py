@@ -97,7 +97,7 @@ def test_twins_and_hostile_names_each_keep_a_record_inside_the_folder(hold, tmp_
     lab.detector(tmp_path / "teams" / "a", name="../x")
     shutil.copytree(tmp_path / "teams" / "a", tmp_path / "teams" / "b")
     lab.detector(tmp_path / "teams" / "c", name="红队")
-    assert sorted(row["name"] for row in hold("teams/*").json["rows"]) == ["../x", "../x", "红队"]
+    assert sorted(row["name"] for row in hold("teams/*").json["rows"]) == ["../x (a)", "../x (b)", "红队"]
     assert len(records(tmp_path)) == 3
 
 
@@ -122,7 +122,7 @@ def test_a_site_is_replaced_without_touching_other_files(hold, tmp_path):
     ("submissions", "keys", "message"),
     [
         (["centre-box"], {"rules": "voc207"}, "did you mean 'voc2007'"),
-        (["centre-box"], {"datset": "x"}, "unknown field `datset`"),
+        (["centre-box"], {"datset": "x"}, "unknown key `datset`"),
         (["centre-box"], {"dataset": "elsewhere"}, "no such file or folder"),
         (["centre-box"], {"baseline": "center-box"}, "did you mean 'centre-box'"),
         (["centre-box"], {"target": ["local", "local"]}, "same name"),

@@ -8,6 +8,7 @@ from wattmark.contests.contest_file import read_contest
 
 
 def entered(tmp_path, *tables, **keys):
+    (tmp_path / "data").mkdir(exist_ok=True)
     contest = read_contest(lab.contest_file(tmp_path, *tables, **keys), tmp_path / "out")
     return sorted((entrant.place.name, entrant.table.late) for entrant in contest.entrants)
 
@@ -66,7 +67,7 @@ def test_a_kept_failure_says_how_to_try_again(hold, tmp_path):
     lab.detector(tmp_path / "a", "1 / 0")
     message = hold("a").err
     (name,) = records(tmp_path)
-    assert f"{name}, with the log; remove that folder to try again" in message
+    assert f"{name}, with the log; a [[decision]] can rerun it" in message
 
 
 def test_a_meters_program_is_found_beside_the_contest_file(hold, tmp_path):
@@ -77,6 +78,7 @@ def test_a_meters_program_is_found_beside_the_contest_file(hold, tmp_path):
 
 def test_a_boards_full_address_is_not_its_public_name(tmp_path):
     addresses = ["ssh://me@nano", "ssh://192.0.2.7:2222", "ssh://192.0.2.7:2223", "ssh://tx2.lab.example"]
+    (tmp_path / "data").mkdir()
     contest = read_contest(lab.contest_file(tmp_path, "centre-box", target=addresses), tmp_path / "out")
     assert [pool.name.partition("-")[0] for pool in contest.pools] == ["nano", "board", "board", "tx2"]
 

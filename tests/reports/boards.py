@@ -20,7 +20,7 @@ FRAMES = 120
 DATASET = Identity("scenes", "0123456789abcdef" * 4)
 ESTIMATED = Provenance("estimate", "estimated", "cpu")
 MEASURED = Provenance(f"command:/home/{SECRET}/meter", "measured", "board")
-TARGET = f"ssh://{SECRET}@board"
+TARGET = "board"
 HOSTILE_NAMES = ("<script>alert(1)</script>", "=1+1", "a_b & 50%", "$x^$", "../x", "天网队", "twin", "twin")
 
 

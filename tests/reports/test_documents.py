@@ -26,7 +26,7 @@ def test_rows_have_the_designed_keys(board):
     assert first["metrics"]["ao"] == board.rows[0].entry.metrics["ao"]
     assert (first["meter"], first["target"]) == (
         {"name": "command", "kind": "measured", "scope": "board"},
-        "ssh://board",
+        "board",
     )
     assert failed["reason"] == "it needed more than 512 MiB"
 

@@ -44,17 +44,15 @@ def test_hidden_data_is_in_no_byte_of_the_site(site, rules):
     assert any(SECRET.encode() in content for content in contents(site(rules, True)).values())
 
 
-def test_only_public_data_has_the_panels_of_single_images(site, rules):
+def test_only_public_data_has_more_than_summary_figures(site, rules):
     always = {*PANELS[rules], "Power", "Latency", "All figures", "The run"}
     public = {*PUBLIC_PANELS.get(rules, []), "Worst cases", "Log", "Warnings"}
-    assert always <= panels(site(rules, False))
-    assert not public & panels(site(rules, False))
+    assert panels(site(rules, False)) == {"All figures", "The run"}
     assert always | public <= panels(site(rules, True))
 
 
-def test_user_names_and_meter_paths_stay_out_even_with_public_data(site):
+def test_meter_paths_stay_out_even_with_public_data(site):
     for content in contents(site("dac-sdc-2019-gpu", True)).values():
-        assert f"{SECRET}@".encode() not in content
         assert b"/home/" not in content
 
 

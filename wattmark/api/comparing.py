@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -12,8 +11,9 @@ from typing import Literal
 
 from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry
-from wattmark.core.progress import Progress, silent
+from wattmark.core.progress import WARNING, Progress, silent
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
+from wattmark.files.scratch import scratch_folder
 from wattmark.harness.bench import Bench
 from wattmark.harness.job import Job, RunSettings
 from wattmark.harness.judge import Judge, mixed_machines
@@ -42,6 +42,7 @@ def compare(
     python: str | None = None,
     baseline_options: Mapping[str, object] | None = None,
     candidate_options: Mapping[str, object] | None = None,
+    wheels: AnyPath | None = None,
     iou: float | None = None,
     formula: str | None = None,
     lowest_wins: bool = False,
@@ -86,7 +87,7 @@ def compare(
         Path(source) if Path(source).exists() else name_or_path(os.fspath(source)) for source in (baseline, candidate)
     ]
     with ExitStack() as stack:
-        folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory(prefix="wattmark-compare-")))
+        folder = Path(out or stack.enter_context(scratch_folder()))
         rivals = [place for source in sources if (place := place_of(source))]
         bench = Bench(
             chosen,
@@ -96,6 +97,7 @@ def compare(
             reading=reading,
             private=[folder],
             rivals=rivals,
+            wheels=wheels,
             progress=progress,
         )
         stack.enter_context(bench)
@@ -156,7 +158,9 @@ def _run_until_decided(
 
 def _titled(progress: Progress, title: str) -> Progress:
     """One step for a whole run, since there may be dozens."""
-    return lambda step, done, total: progress(step if step.startswith("Waiting") else title.capitalize(), done, total)
+    return lambda step, done, total: progress(
+        step if step.startswith(("Waiting", WARNING)) else title.capitalize(), done, total
+    )
 
 
 def _conclusion(

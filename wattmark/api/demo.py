@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from wattmark.contests.contest_file import read_contest
 from wattmark.contests.holding import hold_contest
+from wattmark.contests.schedule import run_here
 from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Leaderboard
 from wattmark.core.progress import Progress, silent
 from wattmark.core.rules import AnyPath
 from wattmark.datasets.generated.drones import write_drone_scenes
 from wattmark.datasets.generated.sequences import write_navigation_scenes, write_tracking_scenes
+from wattmark.files.outputs import check_site_place, site_draft
 from wattmark.files.writing import new_folder, write_atomically
 from wattmark.ranking.published import standings
-from wattmark.reports.site import check_site_place, site_draft, write_site
+from wattmark.reports.site import write_site
 from wattmark.tasks.registry import find_rules
 
 SEED = 0
@@ -86,7 +89,9 @@ def demo(out: AnyPath, *, progress: Progress = silent) -> Demo:
     boards, published = {}, standings(find_rules(DRONE_RULES))
     with site_draft(out / "site") as draft:
         for part in _PARTS:
-            with hold_contest(read_contest(out / f"{part.name}.toml", out), out, None, progress) as board:
+            contest = read_contest(out / f"{part.name}.toml", out)
+            with hold_contest(contest, out, partial(run_here, progress=progress), progress) as season:
+                board = season.rounds[0].board
                 progress("Writing the site", 0, 0)
                 up = "../" if part.site else ""
                 links = [(other.name.capitalize(), f"{up}{other.site}index.html") for other in _PARTS]

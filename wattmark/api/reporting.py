@@ -10,11 +10,12 @@ from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.rules import AnyPath, ReadOptions
 from wattmark.core.runs import RunFacts
 from wattmark.files.archives import unpacked
+from wattmark.files.outputs import LISTING, check_site_place, site_draft
 from wattmark.harness.judge import mixed_machines, open_judge
 from wattmark.ranking.ranks import rank_entries
 from wattmark.ranking.verdicts import with_verdicts
 from wattmark.records.record import is_record, open_record
-from wattmark.reports.site import LISTING, check_site_place, site_draft, write_site
+from wattmark.reports.site import write_site
 from wattmark.tasks.registry import choose_rules
 
 _REPORT_MARK = ".wattmark-report"

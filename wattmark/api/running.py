@@ -1,7 +1,6 @@
 """The verbs that start something on a target: `run`, `check` and `doctor`."""
 
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,7 +13,8 @@ from wattmark.core.leaderboard import Entry
 from wattmark.core.progress import Progress, silent
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
 from wattmark.core.runs import Identity, RunFacts
-from wattmark.harness.bench import Bench
+from wattmark.files.scratch import scratch_folder
+from wattmark.harness.bench import TRIAL_FRAMES, Bench, for_trial
 from wattmark.harness.frames import generated_frames
 from wattmark.harness.job import Job, RunSettings
 from wattmark.harness.session import run_job
@@ -22,10 +22,8 @@ from wattmark.harness.targets import LOCAL, Connection, Target
 from wattmark.ranking.ranks import check_field
 from wattmark.records.store import check_vacancy
 from wattmark.submissions.loading import name_or_path, open_submission
+from wattmark.submissions.packages import Wheels
 from wattmark.tasks.registry import choose_rules, find_rules, usual_rules
-
-# Batches of 4 leave a short last one.
-TRIAL_FRAMES, TRIAL_BATCH_FRAMES = 7, 4
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,7 @@ def run(
     target: str = LOCAL,
     python: str | None = None,
     options: Mapping[str, object] | None = None,
+    wheels: AnyPath | None = None,
     iou: float | None = None,
     formula: str | None = None,
     lowest_wins: bool = False,
@@ -84,7 +83,9 @@ def run(
     )
     where, record = Target(target, python), Path(out)
     check_vacancy(record, overwrite)
-    with Bench(chosen, Path(dataset), where, settings, reading=reading, private=[record], progress=progress) as bench:
+    with Bench(
+        chosen, Path(dataset), where, settings, reading=reading, private=[record], wheels=wheels, progress=progress
+    ) as bench:
         entry = bench.measure(name_or_path(os.fspath(submission)), options, record=record, overwrite=overwrite)
         return bench.judge.standing_alone(entry, mean_energy_j)
 
@@ -96,6 +97,7 @@ def check(
     target: str = LOCAL,
     python: str | None = None,
     options: Mapping[str, object] | None = None,
+    wheels: AnyPath | None = None,
     progress: Progress = silent,
     meter: str = "estimate",
     isolation: Literal["auto", "bubblewrap", "none"] = "auto",
@@ -113,13 +115,21 @@ def check(
     )
     with (
         open_submission(name_or_path(os.fspath(submission)), options) as opened,
-        tempfile.TemporaryDirectory(prefix="wattmark-check-") as folder,
+        scratch_folder() as folder,
         closing(Connection(Target(target, python))) as connection,
     ):
         chosen = find_rules(rules) if rules else usual_rules(opened.manifest.task)
-        trial = choose_rules(chosen, batch_frames=min(TRIAL_BATCH_FRAMES, chosen.timing.batch_frames))
+        trial = for_trial(chosen)
         frames = generated_frames(chosen.task, Path(folder), TRIAL_FRAMES)
-        job = Job(trial, frames, Identity("generated", ""), opened, connection.target, settings)
+        job = Job(
+            trial,
+            frames,
+            Identity("generated", ""),
+            opened,
+            connection.target,
+            settings,
+            wheels=Wheels(wheels).needed_by(opened.requirements),
+        )
         record = run_job(job, connection, Path(folder, "record"), progress=progress)
         warnings = list(record.facts.warnings)
         if record.facts.status == "ok":

@@ -39,6 +39,7 @@ def compare(
     python: options.Python = None,
     baseline_option: _Options = None,
     candidate_option: _Options = None,
+    wheels: options.Wheels = None,
     iou: options.Iou = None,
     mean_energy_j: options.MeanEnergy = None,
     form: Annotated[

@@ -1,6 +1,7 @@
 """The commands that write a site or a competition: `contest`, `demo`, `report` and `export`."""
 
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -9,27 +10,36 @@ import typer
 import wattmark
 from wattmark.cli import options
 from wattmark.cli.output import print_json, printable, progress_display, say, warn
-from wattmark.cli.tables import show_board
+from wattmark.cli.tables import print_leaderboard, print_table, show_board, warn_of_board
+from wattmark.core.errors import counted
 from wattmark.core.rules import ReadOptions
-from wattmark.reports.documents import leaderboard_document
+from wattmark.core.season import Plan, Season
+from wattmark.reports.documents import leaderboard_document, season_document
+from wattmark.reports.tables import TextTable
 
 _PAGE = "The competition"
 
 export = typer.Typer(
     no_args_is_help=True,
-    help="Set up a competition on another platform.\n\nExample: wattmark export codabench coco val.json --out val.zip",
+    help="Write a starter kit for teams, or a competition for another platform.\n\n"
+    "Example: wattmark export kit contest.toml --out kit.zip",
 )
 
 
 def contest(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="CONTEST.toml", help="The dataset, the rules and the submissions.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets site/, to publish, and records/, to keep private.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets site/ to publish, and records/ to keep private.")],
     dataset: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Use this in place of the file's dataset.")
     ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread the runs over a Dask cluster.")
     ] = None,
+    allow_unencrypted: Annotated[
+        bool, typer.Option("--allow-unencrypted", help="Let frames cross the network to a cluster without TLS.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would run and why, and every fault.")] = False,
     pages: Annotated[bool, typer.Option(help="Without them, only the tables and their intervals are written.")] = True,
     as_json: options.AsJson = False,
 ) -> None:
@@ -37,11 +47,35 @@ def contest(
 
     Example: wattmark contest contest.toml --out spring
     """
-
     with progress_display() as progress:
-        board = wattmark.contest(file, out, dataset=dataset, scheduler=scheduler, pages=pages, progress=progress)
-    show_board(board, as_json)
-    say(f"Wrote {out / 'site' / ('index.html' if pages else 'leaderboard.csv')}")
+        held = options.call(wattmark.plan_contest if dry_run else wattmark.contest, context, progress=progress)
+    if isinstance(held, Plan):
+        _show_plan(held, as_json)
+        return
+    if isinstance(held, Season):
+        for round in held.rounds:
+            warn_of_board(round.board)
+            if not as_json:
+                print_leaderboard(round.board)
+        if as_json:
+            print_json(season_document(held))
+    else:
+        show_board(held, as_json)
+    say(f"Wrote {out / 'site' / 'index.html'}" if pages else f"Wrote the tables in {out / 'site'}, and no page")
+
+
+def _show_plan(plan: Plan, as_json: bool) -> None:
+    if as_json:
+        print_json(plan)
+        return
+    rows = [(run.round or "", run.team, run.upload or "", run.target, run.why) for run in plan.runs]
+    if rows:
+        print_table(
+            TextTable(f"{counted(len(rows), 'run')} to make", ["Round", "Team", "Upload", "Target", "Why"], rows)
+        )
+    typer.echo(
+        printable("\n".join([*([] if rows else ["Nothing to run."]), *(f"Fault: {fault}" for fault in plan.faults)]))
+    )
 
 
 def demo(
@@ -99,6 +133,40 @@ def report(
 
 
 @export.command()
+def kit(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="CONTEST.toml")],
+    out: Annotated[Path, typer.Option(metavar="KIT.zip", help="The zip to write. It must not exist yet.")],
+    submission: Annotated[str | None, typer.Option(metavar="DIR", help="Start teams from this one.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write a starter kit for teams: the rules in words, a working submission, and the commands that score it.
+
+    Example: wattmark export kit contest.toml --out kit.zip
+    """
+    from wattmark.contests.kit import export_kit
+
+    options.call(export_kit, context)
+    if as_json:
+        print_json({"path": str(out)})
+    else:
+        typer.echo(printable(f"{out}: holds nothing of the dataset, and is safe to publish."))
+
+
+def _moment(text: str) -> date:
+    """A day, or a time in UTC."""
+    with suppress(ValueError):
+        return date.fromisoformat(text)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(
+            f"{text!r} should read 2027-01-31 or 2027-01-31T18:00:00", param_hint="--end"
+        ) from None
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+@export.command()
 def codabench(
     context: typer.Context,
     rules: options.RulesName,
@@ -116,7 +184,7 @@ def codabench(
         datetime | None, typer.Option(metavar="DATE", help="In UTC; today by default.", rich_help_panel=_PAGE)
     ] = None,
     end: Annotated[
-        datetime | None, typer.Option(metavar="DATE", help="In UTC; none by default.", rich_help_panel=_PAGE)
+        str | None, typer.Option(metavar="DATE", help="In UTC. A day counts to its end.", rich_help_panel=_PAGE)
     ] = None,
     docker_image: Annotated[
         str | None, typer.Option(metavar="NAME", help="The image that scores uploads.", rich_help_panel=_PAGE)
@@ -132,7 +200,7 @@ def codabench(
     from wattmark.contests.codabench.bundle import export_codabench
 
     reading = ReadOptions(split, truth_format, results_format, class_names)
-    bundle = options.call(export_codabench, context, options=reading)
+    bundle = options.call(export_codabench, context, options=reading, end=end and _moment(end))
     warn(bundle.warnings)
     if as_json:
         print_json(bundle)

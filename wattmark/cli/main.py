@@ -9,6 +9,7 @@ import typer
 from wattmark.cli.output import say, warn
 from wattmark.core.errors import WattmarkError
 from wattmark.core.version import VERSION
+from wattmark.files.scratch import sweep
 from wattmark.tasks.registry import loaded_plug_ins, naming_plug_ins
 
 BAD_INPUT = 2
@@ -58,6 +59,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    sweep()
     try:
         with naming_plug_ins():
             build_app(arguments)(arguments, prog_name="wattmark")

@@ -93,6 +93,9 @@ Idle = Annotated[
 MemoryLimit = Annotated[
     int | None, typer.Option("--memory-limit", metavar="MIB", help="For all its processes.", rich_help_panel=_CONFINING)
 ]
+Wheels = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Wheels for what requirements.txt needs and the target lacks.")
+]
 Timeout = Annotated[
     float | None,
     typer.Option(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from wattmark.core.progress import Progress
+from wattmark.core.progress import WARNING, Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -73,6 +73,9 @@ def _bar() -> Iterator[Progress]:
         current: dict[str, widgets.TaskID] = {}
 
         def show(step: str, done: int, total: int) -> None:
+            if step.startswith(WARNING):
+                display.console.print(printable(step))
+                return
             if step not in current:
                 for task in current.values():
                     display.remove_task(task)

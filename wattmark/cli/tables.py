@@ -98,13 +98,17 @@ def _parts(widths: Sequence[int], key_columns: int, room: int) -> Iterator[list[
     yield part
 
 
-def show_board(board: Leaderboard, as_json: bool) -> None:
-    """The table, and what only the holder of the truth should read: warnings, and each failure in its own words."""
+def warn_of_board(board: Leaderboard) -> None:
+    """What only the holder of the truth should read: warnings, and each failure in its own words."""
     warn(board.warnings)
     for entry in (row.entry for row in board.rows):
         warn(f"{entry.name}: {warning}" for warning in entry.warnings)
         if entry.failure and entry.failure.detail:
             say(f"{entry.name}: {entry.failure.reason}: {entry.failure.detail}")
+
+
+def show_board(board: Leaderboard, as_json: bool) -> None:
+    warn_of_board(board)
     if as_json:
         print_json(leaderboard_document(board, private=True))
     else:

@@ -1,46 +1,27 @@
-"""`contest.toml`: a dataset, rules and submissions. Its keys are named as the command line's options are."""
+"""`contest.toml`: a dataset, rules, and submissions or rounds. Its keys are named as the command line's options are."""
 
-import glob
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
-from wattmark.core.errors import InputError, Problems, did_you_mean
+from wattmark.contests.entrants import Entrant, Positive, SubmissionTable, entrants_of, from_file, without_repeats
+from wattmark.core.errors import InputError, Problems, counted, did_you_mean
 from wattmark.core.rules import ReadOptions, Rules
-from wattmark.core.runs import PowerLog
-from wattmark.files.folders import is_clutter, numeric_order
-from wattmark.files.text import read_toml
-from wattmark.harness.job import RunSettings
+from wattmark.core.runs import PowerLog, public_name
+from wattmark.files.folders import folder_name
+from wattmark.files.toml import sound_part
+from wattmark.harness.job import Mebibytes, Repeats, RunSettings, Timeout, Wait, WarmUp
 from wattmark.harness.targets import LOCAL, Target
 from wattmark.ranking.ranks import Requirement, check_field, parse_requirements
-from wattmark.submissions.loading import REFERENCES, name_or_path, place_of
-from wattmark.submissions.manifest import MANIFEST_NAME, Name
+from wattmark.submissions.manifest import Name
 from wattmark.tasks.registry import choose_rules
 
-_Positive = Annotated[float, Meta(gt=0, le=1e15)]
-
-
-class _SubmissionTable(Struct, frozen=True, forbid_unknown_fields=True):
-    source: str | None = None
-    options: dict[str, Any] = {}
-    results: str | None = None
-    results_format: str | None = None
-    results_class_names: str | None = None
-    seconds: _Positive | None = None
-    energy_j: _Positive | None = None
-    name: Name | None = None
-    late: bool = False
-
-    def __post_init__(self) -> None:
-        if (self.source is None) == (self.results is None):
-            raise ValueError("Give either `source` to run, or `results` to score")
-        if self.source and (self.results_format or self.results_class_names or self.seconds or self.energy_j):
-            raise ValueError("A `source` is run and measured: it takes no results format, `seconds` or `energy_j`")
+USUAL_WHEELS = "wheels"
 
 
 class _TargetTable(Struct, frozen=True, forbid_unknown_fields=True):
@@ -50,15 +31,54 @@ class _TargetTable(Struct, frozen=True, forbid_unknown_fields=True):
     meter: str | None = None
     power_log: str | None = None
     power_offset: float | None = None
-    power_interval: _Positive | None = None
+    power_interval: Positive | None = None
     power_scope: str | None = None
     power_total: str | None = None
+
+
+class RoundTable(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Name
+    split: str | None = None
+    dataset: str | None = None
+    uploads: str | None = None
+    earlier: str | None = field(default=None, name="from")
+    deadline: Annotated[datetime, Meta(tz=True)] | None = None
+    quota: Annotated[int, Meta(ge=1)] | None = None
+    counts: Literal["best", "last"] = "best"
+    publish: bool = True
+    public_data: bool | None = None
+
+    def __post_init__(self) -> None:
+        if (self.uploads is None) == (self.earlier is None):
+            raise ValueError("Give either `uploads`, a folder with one for each team, or `from`, an earlier round")
+        if self.earlier and (self.deadline or self.quota):
+            raise ValueError("A round with `from` takes no uploads, and so has no `deadline` or `quota`")
+
+    @property
+    def terms(self) -> str:
+        if self.earlier:
+            return f"Each team's entry that counted in {self.earlier} is run again."
+        quota = f" A team has {counted(self.quota, 'upload')}." if self.quota else ""
+        deadline = f" The deadline is {self.deadline.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC." if self.deadline else ""
+        return f"Each team's {self.counts} upload counts.{quota}{deadline}"
+
+
+class Decision(Struct, frozen=True, forbid_unknown_fields=True):
+    team: Name
+    action: Literal["disqualify", "rerun"]
+    reason: Annotated[str, Meta(min_length=1, max_length=1000)]
+    round: str | None = None
+    """None stands for every round."""
+    upload: str | None = None
+    """None stands for all of the team's."""
 
 
 class ContestFile(Struct, frozen=True, forbid_unknown_fields=True):
     rules: str
     dataset: str
-    submission: Annotated[list[_SubmissionTable], Meta(min_length=1)]
+    submission: list[SubmissionTable] = []
+    round: list[RoundTable] = []
+    decision: list[Decision] = []
     title: str = "Leaderboard"
     split: str | None = None
     truth_format: str | None = None
@@ -80,44 +100,19 @@ class ContestFile(Struct, frozen=True, forbid_unknown_fields=True):
     python: str | None = None
     meter: str = "auto"
     isolation: Literal["bubblewrap", "none"] = "bubblewrap"
-    timeout: float | None = None
-    memory_limit: int | None = None
-    repeats: int | None = None
-    warm_up: int | None = None
-    cool_down: float | None = None
-    idle: float | None = None
+    wheels: str | None = None
+    timeout: Timeout | None = None
+    memory_limit: Mebibytes | None = None
+    repeats: Repeats | None = None
+    warm_up: WarmUp | None = None
+    cool_down: Wait | None = None
+    idle: Wait | None = None
     expose: list[str] = []
 
 
 @dataclass(frozen=True)
-class Entrant:
-    """One line of the contest: a submission to run on every target, or result files to score."""
-
-    source: str | Path
-    """A reference's name, or a path."""
-    table: _SubmissionTable
-    fallback_name: str
-    """For when the contest file gives no name and no manifest can be read."""
-    options: dict[str, Any]
-    matched_with: int = 0
-    """How many entries its pattern matches; 0 where the file names it."""
-
-    @cached_property
-    def place(self) -> Path | None:
-        return place_of(self.source)
-
-    @property
-    def is_run(self) -> bool:
-        return self.table.source is not None
-
-    @property
-    def is_reference(self) -> bool:
-        return isinstance(self.source, str)
-
-
-@dataclass(frozen=True)
 class Pool:
-    """Boards of one kind, whose runs rank together. Without a cluster only the first is used."""
+    """Boards of one kind, whose runs rank together. Without a cluster, the first that works is used."""
 
     targets: tuple[Target, ...]
     settings: RunSettings
@@ -136,26 +131,44 @@ class Contest:
     folder: Path
     dataset: Path
     entrants: tuple[Entrant, ...]
+    """Those that the file names. A season enters them in every round."""
     pools: tuple[Pool, ...]
     warnings: tuple[str, ...]
 
-    def read_options(self) -> ReadOptions:
-        file = self.file
+    @property
+    def wheels(self) -> Path | None:
+        beside = self.folder / USUAL_WHEELS
+        return from_file(self.folder, self.file.wheels) if self.file.wheels else beside if beside.is_dir() else None
+
+    @property
+    def accuracy_floor(self) -> float | None:
+        return self.rules.accuracy_floor if self.file.accuracy_floor is None else self.file.accuracy_floor
+
+    def dataset_of(self, round: RoundTable | None) -> Path:
+        return from_file(self.folder, round.dataset) if round and round.dataset else self.dataset
+
+    def read_options(self, round: RoundTable | None) -> ReadOptions:
+        file, split = self.file, (round.split if round else None) or self.file.split
         names, images, videos = (
-            name and _path(self.folder, name) for name in (file.class_names, file.images, file.videos)
+            name and from_file(self.folder, name) for name in (file.class_names, file.images, file.videos)
         )
-        return ReadOptions.of(file.split, file.truth_format, None, names, None, images, file.image_size, videos)
+        return ReadOptions.of(split, file.truth_format, None, names, None, images, file.image_size, videos)
 
 
 def read_contest(path: Path, out: Path, dataset: Path | None = None) -> Contest:
-    file, folder = read_toml(path, ContestFile), path.parent
-    dataset = dataset or _path(folder, file.dataset)
-    own = {os.path.realpath(place) for place in (path, out, dataset)}
+    (file, faults), folder = sound_part(path, ContestFile), path.parent
     entrants: list[Entrant] = []
     pools: list[Pool] = []
     warnings: list[str] = []
     try:
+        if file is None:
+            raise InputError(*faults)
         with Problems() as problems:
+            problems.add(*faults, *_faults_of_season(file, folder, whole=not faults))
+            dataset = dataset or from_file(folder, file.dataset)
+            used = [from_file(folder, round.dataset) if round.dataset else dataset for round in file.round] or [dataset]
+            problems.add(*(f"{place}: no such file or folder" for place in dict.fromkeys(used) if not place.exists()))
+            own = {os.path.realpath(place) for place in (path, out, dataset)}
             with problems.noting():
                 rules = choose_rules(
                     file.rules, file.iou, file.formula, file.lowest_wins, file.batch_frames, file.decoding_timed
@@ -164,7 +177,7 @@ def read_contest(path: Path, out: Path, dataset: Path | None = None) -> Contest:
                 check_field(rules, file.mean_energy, has_baseline=file.baseline is not None)
             for table in file.submission:
                 with problems.noting():
-                    entrants += _entrants(table, folder, own, warnings)
+                    entrants += entrants_of(table, folder, own, warnings)
             for target in [file.target] if isinstance(file.target, str) else file.target:
                 with problems.noting():
                     pools.append(_pool(_TargetTable(target) if isinstance(target, str) else target, file, folder))
@@ -172,91 +185,28 @@ def read_contest(path: Path, out: Path, dataset: Path | None = None) -> Contest:
                 problems.add("two targets have the same name; give each its own")
     except InputError as error:
         raise InputError(*(f"{path}: {problem}" for problem in error.problems)) from None
-    return Contest(
-        file, rules, requirements, folder, dataset, _without_repeats(entrants), tuple(pools), tuple(warnings)
-    )
+    return Contest(file, rules, requirements, folder, dataset, without_repeats(entrants), tuple(pools), tuple(warnings))
 
 
-def _path(folder: Path, name: str) -> Path:
-    return folder / os.path.expanduser(name.replace("\\", "/"))
+def inboxes_of(file: ContestFile, folder: Path) -> list[Path]:
+    return [from_file(folder, round.uploads) for round in file.round if round.uploads]
 
 
-def _entrants(table: _SubmissionTable, folder: Path, own: set[str], warnings: list[str]) -> Iterator[Entrant]:
-    """A pattern never matches the contest's `own` file, dataset or output."""
-    pattern = table.source or table.results or ""
-    if table.source and name_or_path(pattern, folder) == pattern:
-        # The one option that is a path, and so relative to the contest file.
-        calibration = {
-            key: str(_path(folder, str(value))) for key, value in table.options.items() if key == "calibration"
-        }
-        yield Entrant(pattern, table, pattern, table.options | calibration)
-        return
-    if table.options:
-        raise InputError(f"{pattern}: options are for reference submissions; a manifest takes `arguments`")
-    if _path(folder, pattern).exists():
-        path = _path(folder, pattern)
-        named_by_folder = path.stem.lower() in ("results", "submission") and path.parent != folder
-        yield Entrant(path, table, _stem(path.parent if named_by_folder else path), {})
-        return
-    parts = _path(Path(), pattern).parts
-    found = sorted(glob.glob(str(Path(*parts)), root_dir=folder), key=numeric_order) if parts else []
-    wildcard = next((index for index, part in enumerate(parts) if glob.escape(part) != part), 0)
-    found = [name for name in found if not is_clutter(Path(name).name) and os.path.realpath(folder / name) not in own]
-    links = [name for name in found if _borrows(folder, Path(name).parts, wildcard, own)]
-    warnings += [f"{name} is a link to the dataset or to another entry, and was left out" for name in links]
-    found = [name for name in found if name not in links]
-    if table.source:
-        strays = [
-            name
-            for name in found
-            if not (folder / name).is_dir() and not name.lower().endswith((".zip", MANIFEST_NAME))
-        ]
-        warnings += [f"{name} is neither a folder nor a zip, and was left out" for name in strays]
-        found = [name for name in found if name not in strays]
-    if not found:
-        hint = did_you_mean(pattern, REFERENCES) if table.source else ""
-        raise InputError(f"nothing is found at {pattern!r}{hint}; paths are relative to the contest file")
-    if len(found) > 1 and (table.name or table.seconds or table.energy_j):
-        raise InputError(f"{pattern!r} matches {len(found)} entries, which cannot share a name, time or energy")
-    for name in found:
-        yield Entrant(folder / name, table, _stem(folder.joinpath(*Path(name).parts[: wildcard + 1])), {}, len(found))
-
-
-def _borrows(folder: Path, parts: tuple[str, ...], wildcard: int, own: set[str]) -> bool:
-    """Whether a match is, by way of a link, something else that the pattern covers or that the contest owns."""
-    among, real = (Path(os.path.realpath(folder.joinpath(*some))) for some in (parts[:wildcard], parts))
-    return not real.is_relative_to(among / parts[wildcard]) and any(
-        real.is_relative_to(place) for place in (among, *map(Path, own))
-    )
-
-
-def _stem(path: Path) -> str:
-    name = path.resolve().name if path.is_dir() else path.stem
-    return name.encode(errors="replace").decode()
-
-
-def _precedence(entrant: Entrant) -> tuple[bool, bool, int]:
-    """A sort key that says which table enters a submission that several match.
-
-    A table that names it comes first, then one that marks it late, then the pattern with the fewest matches.
-    """
-    return entrant.matched_with > 0, not entrant.table.late, entrant.matched_with
-
-
-def _without_repeats(entrants: list[Entrant]) -> tuple[Entrant, ...]:
-    """What several tables match is entered once."""
-    kept: set[int] = set()
-    taken: set[tuple[bool, Path]] = set()
-    holding: set[tuple[bool, Path]] = set()
-    for number, entrant in sorted(enumerate(entrants), key=lambda pair: _precedence(pair[1])):
-        if entrant.place:
-            own, above = (entrant.is_run, entrant.place), {(entrant.is_run, path) for path in entrant.place.parents}
-            if entrant.matched_with and (own in taken or own in holding or above & taken):
-                continue
-            taken.add(own)
-            holding |= above
-        kept.add(number)
-    return tuple(entrants[number] for number in sorted(kept))
+def _faults_of_season(file: ContestFile, folder: Path, whole: bool) -> Iterator[str]:
+    """Unless the file was read `whole`, what it seems to lack may be among its other faults."""
+    names = [round.name for round in file.round]
+    if whole and not names and not file.submission:
+        yield "nobody is entered; add a [[submission]] or a [[round]]"
+    if len({folder_name(name) for name in names}) < len(names):
+        yield "two rounds have the same name, or one that differs only in case or punctuation"
+    for at, round in enumerate(file.round):
+        if whole and round.earlier and round.earlier not in names[:at]:
+            yield f"[[round]] {at + 1}: `from` names no earlier round{did_you_mean(round.earlier, names[:at])}"
+    for number, decision in enumerate(file.decision, start=1):
+        if whole and decision.round is not None and decision.round not in names:
+            yield f"[[decision]] {number}: there is no round {decision.round!r}{did_you_mean(decision.round, names)}"
+    if file.wheels and not from_file(folder, file.wheels).is_dir():
+        yield f"`wheels`: there is no folder {file.wheels}"
 
 
 def _meter(table: _TargetTable, file: ContestFile) -> str:
@@ -269,13 +219,17 @@ def _meter(table: _TargetTable, file: ContestFile) -> str:
 
 def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
     addresses = [table.address] if isinstance(table.address, str) else table.address
-    label = table.name or Target(addresses[0]).public_name
+    label = table.name or public_name(Target(addresses[0]).host)
     limits, pauses = (file.timeout, file.memory_limit), (file.cool_down, file.idle)
     settings = RunSettings.of(
         _meter(table, file), file.isolation, *limits, file.repeats, file.warm_up, *pauses, file.expose
     )
     log = table.power_log and PowerLog(
-        _path(folder, table.power_log), table.power_offset, table.power_interval, table.power_scope, table.power_total
+        from_file(folder, table.power_log),
+        table.power_offset,
+        table.power_interval,
+        table.power_scope,
+        table.power_total,
     )
     return Pool(
         tuple(Target(address, table.python or file.python, label, folder.absolute()) for address in addresses),

@@ -64,6 +64,12 @@ class Entry:
     late: bool = False
     barred: str | None = None
     """Why the entry may not rank although it ran: a requirement that it misses."""
+    upload: str | None = None
+    """In a season, which of the team's uploads this is."""
+    remarks: tuple[str, ...] = ()
+    """The organiser's decisions, to be published."""
+    meter_failed: bool = False
+    """Whether it lacks an energy through the meter's fault, which another run may mend."""
     spread: Mapping[str, Metrics] = field(default_factory=dict)
     """For a repeated run: `mean`, `stdev`, `min` and `max` of each figure."""
     warnings: tuple[str, ...] = ()

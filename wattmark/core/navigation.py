@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 
 from wattmark.core.columns import Floats
+from wattmark.core.scores import Units
 
 NavigatorAnswer = tuple[Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)], Annotated[float, msgspec.Meta(ge=0, le=1)]]
 """Steering, then collision probability."""
@@ -39,6 +40,10 @@ class NavigationTruth:
     collision: Floats
     """0 or 1, or NaN likewise."""
     warnings: tuple[str, ...] = ()
+
+    @property
+    def units(self) -> Units:
+        return Units("sequence", [drive.name for drive in self.drives])
 
 
 @dataclass(frozen=True)

@@ -8,3 +8,7 @@ Progress = Callable[[str, int, int], None]
 
 def silent(step: str, done: int, total: int) -> None:
     """The progress callback of a caller who does not care."""
+
+
+WARNING = "warning: "
+"""Begins a step that is a warning which cannot wait for the end."""

@@ -1,5 +1,7 @@
 """The facts of a run, as `record.json` stores them and reports show them."""
 
+import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +71,14 @@ class Machine(msgspec.Struct, frozen=True):
     memory_bytes: int
     board: str | None
     python: str
+
+
+def public_name(host: str) -> str:
+    """A plain host's name. An address that could be reached from outside is cut short, and told apart by a hash."""
+    if re.fullmatch(r"[\w-]+", host):
+        return host
+    start = re.match(r"[^\W\d][\w-]*", host)
+    return f"{start[0] if start else 'board'}-{hashlib.sha256(host.encode()).hexdigest()[:4]}"
 
 
 class Identity(msgspec.Struct, frozen=True):
@@ -188,6 +198,8 @@ class RunFacts(msgspec.Struct, frozen=True, kw_only=True):
     """In one repetition."""
     repetitions: int = 1
     target: str
+    board: str | None = None
+    """Which one it was, where the target is a pool of like boards."""
     machine: Machine
     isolation: Isolation
     meter: MeterFacts

@@ -89,6 +89,10 @@ class Task:
     """Whether the repetitions make one score together. If not, each has its own."""
     trial_wh: tuple[int, int] = (640, 360)
     """The size of the generated frames on which `check` tries a submission."""
+    starter: str | None = None
+    """The reference submission that a starter kit holds."""
+    write_practice: Callable[[Path], object] | None = None
+    """Fills a new folder with a small generated dataset, for that kit."""
 
     def requests(self, workload: Workload, batches: Iterable[Sequence[int]], batched: bool) -> Iterator[Request]:
         """A call for each batch of the workload's frames. Without `batched`, each batch is a single frame."""
@@ -109,8 +113,8 @@ class Task:
         """What is allowed in the answers to generated frames, but looks like a mistake."""
         return ()
 
-    def panels(self, score: Score, pictures: "Pictures | None") -> "Iterable[Panel]":
-        """What an entry's page shows of its accuracy. Where the data is hidden, `pictures` is None."""
+    def panels(self, score: Score, pictures: "Pictures") -> "Iterable[Panel]":
+        """What an entry's page shows of its accuracy, unless the data is hidden."""
         return ()
 
     def summary(self, score: Score) -> "Panel | None":

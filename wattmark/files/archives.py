@@ -1,6 +1,6 @@
 """Opening a zip from a stranger as if it were a folder."""
 
-import tempfile
+import errno
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from wattmark.core.errors import InputError
 from wattmark.files.folders import scan
+from wattmark.files.scratch import scratch_folder
 
 MAX_UNPACKED_BYTES = 8 << 30
 MAX_MEMBERS = 1_000_000
@@ -28,7 +29,7 @@ def unpacked(path: Path) -> Iterator[Path]:
     if path.is_dir() or path.suffix.lower() != ".zip":
         yield path
         return
-    with tempfile.TemporaryDirectory(prefix="wattmark-zip-") as holder:
+    with scratch_folder() as holder:
         root = Path(holder, path.stem.lstrip(".") or "zip")
         root.mkdir()
         _extract(path, root)
@@ -55,6 +56,8 @@ def _extract(path: Path, root: Path) -> None:
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"{path}: cannot be unpacked: {error}; make the zip again, without a password") from None
     except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise
         raise InputError(f"{path}: cannot be unpacked: {error.strerror or error}") from None
 
 

@@ -48,3 +48,8 @@ def child(folder: Path, name: str) -> Path | None:
     if not folder.is_dir():
         return None
     return next((folder / entry.name for entry in scan(folder) if entry.name.casefold() == name.casefold()), None)
+
+
+def folder_name(name: str) -> str:
+    """A user's name for something, as one that any file system and address takes."""
+    return "-".join(re.findall(r"\w+", name.casefold()))[:60] or "unnamed"

@@ -1,4 +1,4 @@
-"""The one text decoder, and XML, JSON and TOML through it, with the stated limits and errors that name the file."""
+"""The one text decoder, and XML and JSON through it, with the stated limits and errors that name the file."""
 
 import gc
 import hashlib
@@ -109,13 +109,6 @@ def with_nan_quoted(data: bytes) -> bytes:
 
 def read_json(path: Path | str, shape: type[T]) -> T:
     return decode_json(read_text(path), shape, path)
-
-
-def read_toml(path: Path, shape: type[T]) -> T:
-    try:
-        return msgspec.toml.decode(read_text(path), type=shape)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _excerpt(data: bytes | str, message: str) -> str:

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from wattmark.core.errors import InputError
+from wattmark.files.scratch import scratch_folder
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -40,8 +40,7 @@ def new_folder(path: Path) -> Iterator[Path]:
     require_vacant(path)
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    holder = Path(tempfile.mkdtemp(prefix=f".{path.name}.", dir=path.parent))
-    try:
+    with scratch_folder(path.parent) as holder:
         draft = holder / path.name
         draft.mkdir()
         yield draft
@@ -51,8 +50,6 @@ def new_folder(path: Path) -> Iterator[Path]:
                 shutil.move(entry, path)
         else:
             draft.rename(path)
-    finally:
-        shutil.rmtree(holder, ignore_errors=True)
 
 
 def write_text(path: Path, content: str) -> None:

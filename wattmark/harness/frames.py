@@ -1,11 +1,10 @@
 """A workload's frames, made ready to run: checked, measured and hashed before any submission starts."""
 
 import hashlib
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from wattmark.core.errors import InputError, Problems
 from wattmark.core.progress import Progress
 from wattmark.core.tasks import Task, Workload
 from wattmark.files.images import opened_image
+from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import read_bytes
 
 MAX_FRAME_PIXELS = 80_000_000
@@ -53,7 +53,7 @@ class Frames:
 def open_frames(workload: Workload, progress: Progress) -> Iterator[Frames]:
     if not workload.files:
         raise InputError("the dataset has no frames to run")
-    with tempfile.TemporaryDirectory(prefix="wattmark-frames-") as folder:
+    with scratch_folder() as folder:
         frames: list[Frame] = []
         with Problems() as problems:
             for index, file in enumerate(workload.files):
@@ -97,6 +97,8 @@ def generated_frames(task: Task, folder: Path, count: int) -> Frames:
     """Frames to try a submission on. Those of a video are all alike."""
     clips = task.generated_clips(count, marked_xywh(*task.trial_wh))
     frames = [generated_frame(folder / f"{index}.jpg", *task.trial_wh, 0 if clips else index) for index in range(count)]
+    # Another Pillow may save them as other bytes, which is no reason to try a submission again.
+    frames = [replace(frame, source_sha256="generated") for frame in frames]
     return Frames(Workload(tuple(map(str, range(count))), tuple(frame.file for frame in frames), clips), frames)
 
 

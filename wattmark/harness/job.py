@@ -3,21 +3,23 @@
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import msgspec
 
 from wattmark.core.errors import InputError
-from wattmark.core.rules import Rules
+from wattmark.core.rules import Rules, Timing
 from wattmark.core.runs import Identity
 from wattmark.harness.agent.environment import bearing_on_speed, host_variables
 from wattmark.harness.frames import Frames
 from wattmark.harness.targets import Target
-from wattmark.records.record import FORMAT
 from wattmark.submissions.loading import Submission
+from wattmark.submissions.manifest import PackedFile
 
+METHOD = 2
+"""Of measuring. A run by an earlier one ranks apart, and so is made again."""
 SETUP_LIMIT_S = 300
 CALL_LIMIT_S = 60
 """For one call, plus FRAME_LIMIT_S for each of its frames."""
@@ -29,6 +31,10 @@ REPLY_LIMIT_BYTES = 64 << 20
 SCRATCH_LIMIT_BYTES = 4 << 30
 PROCESS_LIMIT = 256
 
+Timeout = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+Mebibytes = Annotated[int, msgspec.Meta(gt=0)]
+Repeats = Annotated[int, msgspec.Meta(ge=1, le=100)]
+WarmUp = Annotated[int, msgspec.Meta(ge=0, le=100_000)]
 Wait = Annotated[float, msgspec.Meta(ge=0, le=86_400)]
 
 
@@ -36,11 +42,11 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     meter: str = "auto"
     isolation: Literal["auto", "bubblewrap", "none"] = "auto"
     """`auto` isolates wherever it can; `bubblewrap` refuses to run without."""
-    timeout_s: Annotated[float, msgspec.Meta(gt=0, le=1e9)] | None = None
+    timeout_s: Timeout | None = None
     """For one repetition: set-up and all calls. It takes the place of the limits on each."""
-    memory_limit_mib: Annotated[int, msgspec.Meta(gt=0)] | None = None
-    repeats: Annotated[int, msgspec.Meta(ge=1, le=100)] | None = None
-    warm_up: Annotated[int, msgspec.Meta(ge=0, le=100_000)] = 1
+    memory_limit_mib: Mebibytes | None = None
+    repeats: Repeats | None = None
+    warm_up: WarmUp = 1
     cool_down_s: Wait = 0.0
     idle_s: Wait = 1.0
     expose: tuple[str, ...] = ()
@@ -83,6 +89,12 @@ class Job:
     """What the submission must not see even where it lies inside a folder that the sandbox shows."""
     variables: dict[str, str] = field(default_factory=host_variables)
     """Thread counts and the like, from where the job was made, whichever machine or worker runs it."""
+    wheels: tuple[PackedFile, ...] = ()
+    """Those of the organiser's that the submission's requirements could need."""
+    board: str | None = None
+    """Its name, where the target is a pool."""
+    auto_meter: str = "auto"
+    """What the meter `auto` stands for, once a contest has used one."""
 
     def __post_init__(self) -> None:
         manifest, rules = self.submission.manifest, self.rules
@@ -96,12 +108,18 @@ class Job:
             msgspec.structs.asdict(self.settings) | {"expose": " ".join(self.settings.expose)} | vars(self.rules.timing)
         )
 
-    def record_name(self) -> str:
-        """The submission's name, and a hash of all that decides the run. The truth and the formula do not."""
-        identity, target, settings = self.submission.identity, self.target, self.recorded_settings()
-        if self.rules.task.repetitions == 1:
-            settings["repeats"] = self.settings.repeats or 1
+    def record_name(self, *whose: str) -> str:
+        """The submission's name, and a hash of all that decides the run. The truth and the formula do not.
+
+        A setting at its default stays out of the hash, so that a later version's new option reruns nothing.
+        """
+        identity, target = self.submission.identity, self.target
+        defaults = replace(self, settings=RunSettings(), rules=replace(self.rules, timing=Timing())).recorded_settings()
+        settings = {key: value for key, value in self.recorded_settings().items() if value != defaults[key]}
+        if self.settings.repeats == self.rules.task.repetitions == 1:
+            del settings["repeats"]
         where = (target.name, target.python, bearing_on_speed(os.environ) if target.is_local else self.variables)
-        deciding = (FORMAT, self.rules.name, self.frames.sha256, identity.sha256, where, settings)
-        words = re.findall("[a-z0-9]+", identity.name.lower()[:40])
+        files = (self.frames.sha256, identity.sha256, *(wheel.sha256 for wheel in self.wheels))
+        deciding = (METHOD, self.rules.name, files, where, sorted(settings.items()), whose)
+        words = re.findall("[a-z0-9]+", (" ".join(whose) or identity.name).lower()[:40])
         return "-".join([*words, hashlib.sha256(repr(deciding).encode()).hexdigest()[:12]])

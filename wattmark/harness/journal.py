@@ -47,6 +47,7 @@ _SAME_FOR_RESUMING = {
     "submission": "another submission",
     "frames_sha256": "other frames",
     "target": "another target",
+    "board": "another board",
     "isolation": "other isolation",
     "meter": "another meter",
     "settings": "other settings",

@@ -97,9 +97,9 @@ class Judge:
             score=score,
         )
 
-    def record_entry(self, record: Record, power_log: PowerLog | None = None) -> Entry:
+    def record_entry(self, record: Record, power_log: PowerLog | None = None, *, first_run: bool = False) -> Entry:
         """From a record and its repeats. The run with the median time is reported whole, so that accuracy, speed and
-        energy always come from the same run."""
+        energy always come from the same run. `first_run` takes only the first that the meter did not fail in."""
         # Scoring result files needs none of the modules on power.
         from wattmark.records.doubts import busy_warning, condition_warnings
 
@@ -108,6 +108,8 @@ class Judge:
             return runs[0].entry
         records, failures = [record], []
         for repeat in record.repeats():
+            if first_run and (runs[-1].entry.metrics["energy_j"] or power_log or not _meter_failed(records[-1])):
+                break
             if failure := (further := self._runs(repeat, power_log))[0].entry.failure:
                 failures.append(f"in the further run {repeat.path.name}, which is left out, it {failure.reason}")
             else:
@@ -129,6 +131,7 @@ class Judge:
         return replace(
             median,
             barred=self._timed_differently(record),
+            meter_failed=median.metrics["energy_j"] is None and not power_log and _meter_failed(records[-1]),
             spread=spread([entry.metrics for entry in entries], varying),
             warnings=tuple(dict.fromkeys(filter(None, (*median.warnings, *of_others, *failures, busy, *conditions)))),
             runs=Runs(
@@ -276,6 +279,21 @@ def _power(record: Record, log: PowerLog | None) -> tuple[Trace, MeterFacts]:
 
     trace, meter = aligned_log(log, record.facts.sessions)
     return trace, of_old_method(meter) if record.facts.meter.provenance.old_method else meter
+
+
+def _meter_failed(record: Record) -> bool:
+    """Whether the sensor's readings have a gap, a bad value or a frozen stretch between the first call and the end."""
+    from wattmark.records.energy import UnmeasurableError, check_trace, require_life
+
+    meter, span = record.facts.meter, (record.calls.start_s[:1], np.array([record.end_s]))
+    if meter.provenance.kind != "measured":
+        return False
+    try:
+        check_trace(record.trace(), meter, *span)
+        require_life(record.trace(), meter, record.calls.start_s, record.calls.end_s)
+    except UnmeasurableError:
+        return True
+    return any(session.meter_fault for session in record.facts.sessions)
 
 
 def _content(value: Any) -> Any:

@@ -218,7 +218,7 @@ class Process:
 
     def _order(self, do: str, **order: Any) -> Message:
         reply = self._ask(do, **order)
-        _raise_failure(reply)
+        raise_failure(reply)
         return reply
 
     def _burst(self, waiting: list[Request], timed: bool) -> Iterator[list[Answered]]:
@@ -235,7 +235,7 @@ class Process:
                 answers, self.warm_up_failed = [], True
             answered.append(Answered(waiting.pop(), start_s, end_s, cpu_seconds, answers))
         yield answered
-        _raise_failure(reply)
+        raise_failure(reply)
 
 
 def _batch(request: Request, frames: Sequence[Frame], placed: Sequence[str]) -> Message:
@@ -246,6 +246,6 @@ def _batch(request: Request, frames: Sequence[Frame], placed: Sequence[str]) -> 
     }
 
 
-def _raise_failure(reply: Message) -> None:
+def raise_failure(reply: Message) -> None:
     if "failure" in reply:
         raise SubmissionFailedError(**reply["failure"])

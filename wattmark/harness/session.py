@@ -1,7 +1,6 @@
 """Running one job on its target: taking the device, the repetitions under a running meter, the finished record."""
 
 import secrets
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,19 +9,21 @@ from typing import Final
 import msgspec
 
 from wattmark.core.errors import SetupError, listed
-from wattmark.core.progress import Progress, silent
+from wattmark.core.progress import WARNING, Progress, silent
 from wattmark.core.runs import Conditions, MeterFacts, RunFacts, Runtime
 from wattmark.core.tasks import Request, Workload
 from wattmark.core.version import VERSION
+from wattmark.files.scratch import scratch_folder
 from wattmark.harness import plan
 from wattmark.harness.frames import Frame, generated_frame, marked_xywh
 from wattmark.harness.job import Job
 from wattmark.harness.journal import Journal, Recorder
 from wattmark.harness.metering import Metering
-from wattmark.harness.process import Process, SubmissionFailedError
+from wattmark.harness.process import Process, SubmissionFailedError, raise_failure
 from wattmark.harness.targets import Connection, Link, LinkLostError
 from wattmark.records.record import FORMAT, Call, Record
 from wattmark.records.store import check_vacancy, sole_writer
+from wattmark.submissions.packages import REQUIREMENTS
 
 # How long an agent waits for a silent host before it ends the run and frees the device.
 HOST_PATIENCE_S = 120
@@ -44,12 +45,12 @@ def run_job(
     with connection.link() as link:
         while not link.ask("claim", patience_s=HOST_PATIENCE_S)["claimed"]:
             progress(f"Waiting for another run on {job.target.name}", 0, 0)
-        facts = _equip(job, link, folder)
-        with sole_writer(folder), tempfile.TemporaryDirectory(prefix="wattmark-warm-up-") as scratch:
+        facts = _equip(job, link, folder, progress)
+        with sole_writer(folder), scratch_folder() as scratch:
             check_vacancy(folder, overwrite)
             journal = Journal(folder, facts, job.frames, overwrite)
             try:
-                _conduct(RunSession(job, link, journal, progress, Path(scratch)), journal)
+                _conduct(RunSession(job, link, journal, progress, scratch), journal)
             except BaseException as error:
                 with suppress(OSError):
                     journal.save()
@@ -79,13 +80,13 @@ def require_isolation(isolation: dict[str, str], target_name: str) -> None:
         )
 
 
-def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
+def _equip(job: Job, link: Link, folder: Path, progress: Progress) -> RunFacts:
     """Have the agent choose its meter and its sandbox; returns the facts that are known before the run."""
     settings, manifest = job.settings, job.submission.manifest
     hidden = [str(path.resolve()) for path in (*job.hidden, folder)]
     reply = link.ask(
         "equip",
-        meter=settings.meter,
+        meter=job.auto_meter if settings.meter == "auto" else settings.meter,
         rails=job.rules.rails,
         isolation=settings.isolation,
         hidden=hidden,
@@ -96,7 +97,15 @@ def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
     if settings.isolation == "bubblewrap":
         require_isolation(isolation, job.target.name)
     if settings.isolation == "auto" and isolation["level"] == "none" and not job.submission.is_reference:
+        if job.submission.is_zip:
+            raise SetupError(
+                f"a zip is not run without isolation, and on the target {job.target.name} {isolation['detail']}. "
+                "If you trust it, give --isolation none"
+            )
+        progress(f"{WARNING}{manifest.name} is about to run without isolation", 0, 0)
         warnings.append(f"the submission ran without isolation: {isolation['detail']}")
+    if manifest.brings_python and job.submission.lists_requirements:
+        warnings.append(f"it brings its own Python, so nothing of its {REQUIREMENTS} is installed or checked")
     if resized := job.frames.resized_clips():
         warnings.append(f"the image changes size within {listed(resized)}; the labels' size is used to score it")
     return RunFacts(
@@ -112,6 +121,7 @@ def _equip(job: Job, link: Link, folder: Path) -> RunFacts:
         frames=len(job.frames.frames),
         repetitions=settings.repeats or 1,
         target=job.target.name,
+        board=job.board,
         machine=link.machine,
         isolation=isolation["level"],
         meter=msgspec.convert(reply["meter"], MeterFacts),
@@ -149,6 +159,7 @@ class RunSession:
     def run(self) -> None:
         """Raises SubmissionFailedError, after which `finish` still applies."""
         repetition, first, frames = 0, True, len(self._job.frames.frames)
+        self._install()
         while repetition < self._journal.facts.repetitions:
             if self._journal.done.get(repetition, 0) < frames or self._metering.wants_pass(repetition):
                 if self._job.settings.cool_down_s:
@@ -163,6 +174,15 @@ class RunSession:
     def finish(self) -> None:
         self._recorder.stop_process()
         self._journal.update_session(after=msgspec.convert(self._recorder.ask("finish")["conditions"], Conditions))
+
+    def _install(self) -> None:
+        submission, wheels = self._job.submission, self._job.wheels
+        if submission.requirements:
+            placed = self._place([(wheel.path, wheel.sha256) for wheel in wheels])
+            self._progress(f"Installing the packages of {self._name}", 0, 0)
+            files = [(wheel.name, wheel.sha256, source) for wheel, source in zip(wheels, placed, strict=True)]
+            order = {"requirements": submission.requirements, "wheels": files, "python": submission.manifest.python}
+            raise_failure(self._recorder.ask("install", **order))
 
     def _repeat_forgiving(self, repetition: int) -> None:
         """The warm-up and the size of a batch are our choices, so neither may fail a submission."""

@@ -4,7 +4,6 @@ The agent's code travels over the link, so a target installs nothing.
 """
 
 import base64
-import hashlib
 import io
 import json
 import re
@@ -74,15 +73,11 @@ class Target:
     @property
     def name(self) -> str:
         """What records and messages call it, without the user's name."""
-        return self.label or self.address.removeprefix("ssh://").rpartition("@")[2].rstrip("/")
+        return self.label or self.host
 
     @property
-    def public_name(self) -> str:
-        """A plain host's name. An address that could be reached from outside is cut short, and told apart by a hash."""
-        if re.fullmatch(r"[\w-]+", self.name):
-            return self.name
-        start = re.match(r"[^\W\d][\w-]*", self.name)
-        return f"{start[0] if start else 'board'}-{hashlib.sha256(self.name.encode()).hexdigest()[:4]}"
+    def host(self) -> str:
+        return self.address.removeprefix("ssh://").rpartition("@")[2].rstrip("/")
 
     def command(self, script: str) -> list[str]:
         """The command that runs a line of Python there."""

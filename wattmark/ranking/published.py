@@ -14,7 +14,7 @@ from wattmark.core.metrics import Glossary, Metric
 from wattmark.core.rules import Ranking
 from wattmark.core.runs import Provenance
 from wattmark.files.tables import TableRow, read_table
-from wattmark.files.text import read_toml
+from wattmark.files.text import read_text
 from wattmark.ranking.formulas import formula_keys, glossary_of
 from wattmark.ranking.tables import FigureTable, check_figure, rank_table, read_figure_table
 
@@ -62,7 +62,7 @@ class PublishedTable:
 
 @cache
 def catalogue() -> dict[str, Publication]:
-    return read_toml(_FOLDER / "catalogue.toml", dict[str, Publication])
+    return msgspec.toml.decode(read_text(_FOLDER / "catalogue.toml"), type=dict[str, Publication])
 
 
 def find_publication(name: str) -> Publication:

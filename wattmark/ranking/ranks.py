@@ -116,7 +116,9 @@ def rank_entries(
     # A bound on the total can be checked only once the field has given everyone theirs.
     on_total = [requirement for requirement in requirements if requirement.metric == "total"]
     on_figures = [requirement for requirement in requirements if requirement not in on_total]
-    entries = [_barred_unless(rules, on_figures, entry) for entry in entries]
+    entries = list(entries)
+    any_run = any(entry.meter and entry.meter.kind in ("measured", "estimated") for entry in entries)
+    entries = [_barred_unless(rules, on_figures, entry, any_run) for entry in entries]
     if rules.fallback_accuracy and all(entry.metrics.get(rules.accuracy) is None for entry in entries):
         rules = replace(rules, accuracy=rules.fallback_accuracy)
     glossary, groups = glossary_of(rules), _groups(rules, entries)
@@ -165,7 +167,12 @@ def check_field(rules: Ranking, mean_energy_j: float | None, *, has_baseline: bo
         raise InputError(f"the mean energy must be a number of joules above 0, and {mean_energy_j:g} is not")
 
 
-def _barred_unless(rules: Ranking, requirements: Sequence[Requirement], entry: Entry) -> Entry:
+def _barred_unless(rules: Ranking, requirements: Sequence[Requirement], entry: Entry, among_runs: bool) -> Entry:
+    on_device = [
+        requirement for requirement in requirements if glossary_of(rules)[requirement.metric].depends_on_device
+    ]
+    if among_runs and on_device and entry.meter and entry.meter.kind == "self-reported":
+        return replace(entry, barred=entry.barred or f"self-reported figures cannot meet {listed(on_device)}")
     clear = [requirement for requirement in requirements if not _met_in_some_runs(rules, requirement, entry)]
     missed = unmet(clear, entry.metrics) if entry.status == "ok" else []
     return replace(entry, barred=entry.barred or "; ".join(missed)) if missed else entry
@@ -193,7 +200,12 @@ def _borderline(rules: Ranking, requirements: Sequence[Requirement], entries: Se
 def _groups(rules: Ranking, entries: list[Entry]) -> dict[str, list[Entry]]:
     """Measured groups first. An entry with neither time nor energy is listed with the others on its target."""
     if not ranks_by_device(rules):
-        return {ONE_GROUP: entries} if entries else {}
+        # One entry on several targets must not rank against itself.
+        placed = {(entry.name, entry.target) for entry in entries if entry.target}
+        apart, by_target = len(placed) > len({name for name, _ in placed}), dict[str, list[Entry]]()
+        for entry in entries:
+            by_target.setdefault(entry.target or "result files" if apart else ONE_GROUP, []).append(entry)
+        return by_target
     timed = [entry for entry in entries if entry.meter or entry.metrics.get("fps")]
     groups: dict[str, list[Entry]] = {}
     for entry in sorted(timed, key=_group_order):

@@ -1,7 +1,9 @@
 """A CSV table of teams' figures, read as the entries of one round, and ranked."""
 
+import math
 import statistics
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -70,7 +72,9 @@ def read_figure_table(rules: Ranking, path: Path, round_name: str | None, meter:
     if team is None:
         raise InputError(f"{path}: no column named team; each row needs a name")
 
-    summaries = [row for row in table.rows if row.cells.get(team, "").casefold().rstrip(":") in _SUMMARY_ROWS]
+    alike = [row for row in table.rows if row.cells.get(team, "").casefold().rstrip(":") in _SUMMARY_ROWS]
+    teams = [row for row in table.rows if row not in alike]
+    summaries = [row for row in alike if all(_sums_up(table, row, teams, key) for key in keys)]
     warnings = [f"line {row.line} ({row.cells[team]}) is taken as a summary, not a team" for row in summaries]
     summary_lines = {row.line for row in summaries}
     rows, round_name = _one_round(table, [row for row in table.rows if row.line not in summary_lines], round_name)
@@ -87,6 +91,14 @@ def read_figure_table(rules: Ranking, path: Path, round_name: str | None, meter:
     if formula and from_power:
         entries = [_with_energy(entry, formula, per_frame) for entry in entries]
     return FigureTable(tuple(entries), tuple(rows), round_name, per_frame, tuple(warnings))
+
+
+def _sums_up(table: Table, row: TableRow, teams: Sequence[TableRow], key: str) -> bool:
+    """Whether the cell is empty, or the mean or sum of its column. A team may be named Average."""
+    if (value := table.number(row, key)) is None:
+        return True
+    column = [figure for team in teams if (figure := table.number(team, key)) is not None]
+    return bool(column) and any(math.isclose(value, sum(column) / n, rel_tol=0.01) for n in (1, len(column)))
 
 
 def check_figure(metric: Metric, value: float) -> None:

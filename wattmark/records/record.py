@@ -101,10 +101,13 @@ class Record:
     def log(self) -> str:
         return read_bytes(self.path / LOG).decode(errors="replace")
 
+    @property
+    def end_s(self) -> float:
+        return max([float(self.calls.end_s[-1]), *(phase.end_s for phase in self.timed(None)[1])])
+
     def seconds_taken(self) -> float:
         """How long the run took to make, less any breaks in it."""
-        end_s = max([float(self.calls.end_s[-1]), *(phase.end_s for phase in self.timed(None)[1])])
-        return end_s - SECONDS_BETWEEN_SESSIONS * (len(self.facts.sessions) - 1)
+        return self.end_s - SECONDS_BETWEEN_SESSIONS * (len(self.facts.sessions) - 1)
 
     def repeats(self) -> list["Record"]:
         """The further runs of the same job, which are records of their own in `repeats/2`, `repeats/3` and so on."""

@@ -43,15 +43,17 @@ class Store:
     So a finished run is never repeated, and a changed one gets a folder of its own.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, *, writes: bool = True) -> None:
+        self._folder, self._writes = folder, writes
         self._asked: Counter[str] = Counter()
 
     def place(self, name: str) -> Path:
         """Where that run's record is, or goes. A name that is asked for again stands for a further run."""
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._asked[name] += 1
         record = self._folder / (name if self._asked[name] == 1 else f"{name}-{self._asked[name]}")
+        if not self._writes:
+            return record
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         for place in filter(is_finished, [*record.glob(f"{REPEATS}/[0-9]*"), record]):
             try:
                 open_record(place)

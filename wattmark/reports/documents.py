@@ -1,38 +1,66 @@
 """The JSON documents of `score`, `run`, `contest`, `rank` and `compare`.
 
 A private document is for whoever holds the truth. Any other is safe to publish: it leaves out what could quote hidden
-data or a submission's own words, the user name of an ssh target, and a meter's arguments.
+data or a submission's own words, what a submission could signal through, and a meter's arguments.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
 from wattmark.core.leaderboard import Difference, Entry, Leaderboard, Row
 from wattmark.core.metrics import Metrics
+from wattmark.core.runs import public_name
+from wattmark.core.season import Outcome, Season
+from wattmark.core.version import VERSION
 from wattmark.ranking.gates import Comparison
 from wattmark.reports.comparison import compared_with_baseline
-from wattmark.reports.provenance import meter_name, without_user
+from wattmark.reports.provenance import meter_name
 from wattmark.reports.standings import entry_reason, reason
 
 Document = dict[str, Any]
 
+_NOT_PUBLISHED = ("environment", "threads")
+
 
 def leaderboard_document(board: Leaderboard, *, private: bool) -> Document:
-    place: Callable[[str], str] = str if private else without_user
     return {
         "title": board.title,
+        "wattmark": VERSION,
         "rules": board.rules.name,
         "ranked_by": board.rules.ranked_by,
         "formula": board.rules.formula and board.rules.formula.text,
         "lowest_wins": board.glossary[board.rules.ranked_by].better == "lower",
         "dataset": board.dataset and {"name": board.dataset.name, "sha256": board.dataset.sha256},
         "baseline": board.baseline,
-        "mean_energy_j": {place(group): mean for group, mean in board.mean_energy_j.items()},
-        "rows": [{"group": place(row.group), **_row(board, row, private)} for row in board.rows],
+        "mean_energy_j": board.mean_energy_j,
+        "rows": [{"group": row.group, **_row(board, row, private)} for row in board.rows],
         "warnings": list(board.warnings) if private else [],
+    }
+
+
+def season_document(season: Season) -> Document:
+    """For the organiser: every round, published or not, with what became of each upload."""
+    rounds = [
+        {
+            "name": round.name,
+            "publish": round.publish,
+            **leaderboard_document(round.board, private=True),
+            "uploads": list(map(_outcome, round.outcomes)),
+        }
+        for round in season.rounds
+    ]
+    return {"title": season.title, "rounds": rounds}
+
+
+def _outcome(outcome: Outcome) -> Document:
+    facts = {key: getattr(outcome, key) for key in ("team", "upload", "time", "sha256", "refused", "counts")}
+    return facts | {
+        "results": [
+            {"target": one.target, "status": one.status, "metrics": _defined(one.metrics)} for one in outcome.entries
+        ]
     }
 
 
@@ -56,7 +84,7 @@ def entry_document(entry: Entry, *, private: bool) -> Document:
         "reason": entry_reason(entry),
         **_origin(entry, private),
         "per_sequence": score and _by_name(score.per_sequence),
-        "curves": entry.score and dict(entry.score.curves),
+        "curves": score and dict(score.curves),
     }
     return {
         "rules": entry.rules,
@@ -78,6 +106,8 @@ def _row(board: Leaderboard, row: Row, private: bool) -> Document:
         "metrics": _defined(entry.metrics),
         "reason": reason(row),
         "late": entry.late,
+        "upload": entry.upload,
+        "remarks": entry.remarks,
         **_origin(entry, private),
         "intervals": dict(row.intervals),
         "accuracy_interval": row.intervals.get(board.rules.accuracy),
@@ -106,15 +136,17 @@ def _origin(entry: Entry, private: bool) -> Document:
     origin: Document = {
         "meter": meter
         and {"name": meter.name if private else meter_name(meter), "kind": meter.kind, "scope": meter.scope},
-        "target": target if private or target is None else without_user(target),
+        "target": target,
         "isolation": entry.run and entry.run.facts.isolation,
     }
     if entry.run and entry.run.facts.format > 1:
         runtime = msgspec.to_builtins(entry.run.facts.runtime)
-        origin["runtime"] = {key: value for key, value in runtime.items() if private or key != "environment"}
+        origin["runtime"] = {key: value for key, value in runtime.items() if private or key not in _NOT_PUBLISHED}
+    if entry.run and (board := entry.run.facts.board):
+        origin["board"] = board if private else public_name(board)
     if entry.runs:
         origin |= {"runs": len(entry.runs.metrics), "disturbed": entry.runs.disturbed}
-    if entry.spread:
+    if entry.spread and private:
         origin["spread"] = _by_name(entry.spread)
     if private and entry.failure and entry.failure.detail:
         origin["detail"] = entry.failure.detail

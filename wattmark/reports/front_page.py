@@ -14,8 +14,8 @@ from wattmark.reports.comparison import AgainstBaseline, compared_with_baseline,
 from wattmark.reports.drawing import PAGE_IN, save_chart
 from wattmark.reports.panels.running import ISOLATION, device
 from wattmark.reports.pareto import NARROW_IN, save_front
-from wattmark.reports.provenance import meter_words, meters_of, ran_on_notes, source, source_note, without_user
-from wattmark.reports.standings import TOTALS, field_notes, fullest_key, shown_keys
+from wattmark.reports.provenance import meter_words, meters_of, ran_on_notes, source, source_note
+from wattmark.reports.standings import TOTALS, field_notes, fullest_key, remarks_on, shown_keys
 
 PLOTS = "plots"
 LEADERS = 8
@@ -73,16 +73,16 @@ def _group(
     keys.sort(key=lambda key: key not in TOTALS)
     meters = meters_of(entries)
     notes = [*map(source_note, meters), *ran_on_notes(entries), *field_notes(board, name)]
-    notes += [*(f"Note: {note}." for note in board.notes[name]), *verdict_notes(board, rows)]
+    notes += [*(f"Note: {note}." for note in board.notes[name]), *verdict_notes(board, rows), *remarks_on(entries)]
     several_targets = len({entry.target for entry in entries} - {None}) > 1
-    makers = (_progress, _fronts, _curves) if own_runs else (_fronts, _curves)
+    makers = [*([_progress] if own_runs else []), _fronts, *([_curves] if board.public_data else [])]
     plots = [plot for make in makers for plot in make(board, rows, site, stems)]
     kind = meters[0].kind if len(meters) == 1 else None
     ranked_by = board.glossary[board.rules.ranked_by]
     leaders = [row for row in rows if row.rank and ranked_by.key in row.intervals][:LEADERS]
     ends = [end * ranked_by.scale for row in leaders for end in row.intervals[ranked_by.key]] or [0, 1]
     scale = axis(ranked_by.heading(), min(ends), max(ends))
-    return Group(without_user(name), rows, keys, kind, several_targets, notes, plots, leaders, scale)
+    return Group(name, rows, keys, kind, several_targets, notes, plots, leaders, scale)
 
 
 def plot_files(site: Path, stem: str, *endings: str) -> list[Path]:
@@ -97,7 +97,7 @@ def _fronts(board: Leaderboard, rows: Sequence[Row], site: Path, stems: Iterator
         save_front(trade_off, *plot_files(site, stem))
         save_front(trade_off, *plot_files(site, stem, "-narrow.svg"), size_in=NARROW_IN)
         first = trade_off.points[0].row.entry
-        origin = ", ".join(filter(None, (first.target and f"on {without_user(first.target)}", source(first.meter))))
+        origin = ", ".join(filter(None, (first.target and f"on {first.target}", source(first.meter))))
         up, right = board.accuracy.better != "lower", trade_off.cost.better != "lower"
         note = f"{'Up' if up else 'Down'} and to the {'right' if right else 'left'} is better; # is the rank."
         note += f" Figures: {origin}." if len({row.entry.footing for row in rows if row.entry.metrics}) > 1 else ""
@@ -128,8 +128,9 @@ def _facts(board: Leaderboard) -> list[tuple[str, str]]:
     several = len({run.target for run in runs}) > 1
     values = {
         "Rules": [board.rules.name],
+        "Target": [run.target for run in runs] if not several else [],
         "Dataset": [board.dataset.name] if board.dataset else [],
-        "Device": [(f"{without_user(run.target)}: " if several else "") + device(run.machine) for run in runs],
+        "Device": [(f"{run.target}: " if several else "") + device(run.machine) for run in runs],
         "Meter": [meter_words(meter) for meter in meters],
         "Isolation": [ISOLATION[run.isolation] for run in runs],
         "Dataset SHA-256": [board.dataset.sha256] if board.dataset else [],

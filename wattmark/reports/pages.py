@@ -28,15 +28,15 @@ from wattmark.reports.drawing import PAGE_IN, save_chart, thumbnail
 from wattmark.reports.front_page import PLOTS, Standing, plot_files
 from wattmark.reports.panels.parts import Breakdown, Panel, Pictures, Section
 from wattmark.reports.panels.running import output_panels, run_facts, speed_panels
-from wattmark.reports.provenance import source, without_folders, without_user
+from wattmark.reports.provenance import source, without_folders
 from wattmark.reports.standings import breakdown_table, device_table, figures_table, reason, status_words
 from wattmark.reports.tables import one_line
 
 SLUG_LENGTH = 40
 
 HIDDEN_DATA = (
-    "The data is hidden, so this page holds no image, truth, figure of a single image or sequence, or log. "
-    "A team gets all of those for its own runs and data from wattmark report."
+    "The data is hidden, so this page holds summary figures alone: a submission could spell out what it saw in a "
+    "chart or a log. A team gets those for its own runs and data from wattmark report."
 )
 
 
@@ -105,15 +105,17 @@ def has_page(entry: Entry) -> bool:
 
 def sections(board: Leaderboard, entry: Entry, pictures: Pictures | None) -> list[Section]:
     """`pictures` is None where the data is hidden."""
-    record = [Panel("All figures", figures_table(entry, board.glossary))] if entry.metrics else []
-    record += [run_facts(entry, entry.run)] if entry.run else []
-    record += output_panels(entry) if pictures else []
+    shown = entry if pictures else replace(entry, spread={})
+    record = [Panel("All figures", figures_table(shown, board.glossary))] if entry.metrics else []
+    record += [run_facts(entry, entry.run, in_full=bool(pictures))] if entry.run else []
+    if pictures is None:
+        withheld = f"The organiser can see {counted(len(entry.warnings), 'warning')} about this entry."
+        return [Section("Details", record, withheld if entry.warnings else "")] if record else []
     task = board.rules.task
-    withheld = f"The organiser can see {counted(len(entry.warnings), 'warning')} about this entry."
     found = [
         Section("Accuracy", list(task.panels(entry.score, pictures)) if task and entry.score else []),
         Section("Speed and energy", list(speed_panels(entry, entry.run, board.glossary)) if entry.run else []),
-        Section("Details", record, withheld if entry.warnings and not pictures else ""),
+        Section("Details", [*record, *output_panels(entry)]),
     ]
     return [section for section in found if section.panels]
 
@@ -133,7 +135,7 @@ def _engine() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    functions = (format_points, format_ratio, reason, source, status_words, thumbnail, without_folders, without_user)
+    functions = (format_points, format_ratio, reason, source, status_words, thumbnail, without_folders)
     of_verdicts = (interval_text, lead_heading, lead_text, mark, verdict)
     engine.globals.update({function.__name__: function for function in (*functions, *of_verdicts)})
     engine.globals.update(version=VERSION, colours=COLOURS, mark_meanings=MARK_MEANINGS)

@@ -1,4 +1,4 @@
-"""Where a figure came from, in words, and without the user names and paths that a target or meter was given by."""
+"""Where a figure came from, in words, and without the paths that a meter was given by."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,6 @@ from wattmark.core.errors import listed
 from wattmark.core.leaderboard import Entry
 from wattmark.core.runs import Kind, Provenance
 
-_SSH_USER = re.compile(r"[^\s/:(,]+@")
 _FOLDERS = re.compile(r"""(?<![^\s"'(])(?:/|[A-Z]:\\)(?:[^\s/\\]+[/\\])+""")
 _MEANINGS: dict[Kind, str] = {
     "measured": "Time and energy are measured",
@@ -15,11 +14,6 @@ _MEANINGS: dict[Kind, str] = {
     "self-reported": "Time and energy are self-reported, not measured here",
     "published": "Figures are published ones, not measured here",
 }
-
-
-def without_user(target: str) -> str:
-    """`ssh://board` for `ssh://user@board`, in a target or in a group's name."""
-    return _SSH_USER.sub("", target)
 
 
 def without_folders(message: str) -> str:

@@ -1,60 +1,19 @@
-"""The static site of a leaderboard: its tables as files, its pages, and putting it in the place of an earlier one.
+"""The static site of a leaderboard: its tables as files, and its pages.
 
 It needs no server, and unless the data is public it is safe to publish.
 """
 
 import json
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Leaderboard
-from wattmark.files.writing import write_atomically, write_text
+from wattmark.core.version import VERSION
+from wattmark.files.writing import write_text
 from wattmark.reports.comparison import compared_with_baseline
 from wattmark.reports.documents import leaderboard_document
 from wattmark.reports.standings import flat_table, standings_tables
 from wattmark.reports.tables import LATEX_NEEDS, markdown_text, to_csv, to_latex, to_markdown
-
-LISTING = ".wattmark-files"
-_DRAFT_PREFIX = ".draft-"
-
-
-def check_site_place(site: Path) -> None:
-    if site.exists() and not site.is_dir():
-        raise InputError(f"{site}: is a file, and a site is a folder; choose another place")
-    if not (site / LISTING).exists() and any(not path.name.startswith(".") for path in site.glob("*")):
-        raise InputError(f"{site}: holds files that Wattmark did not write; choose an empty or new folder")
-
-
-@contextmanager
-def site_draft(site: Path) -> Iterator[Path]:
-    """An empty folder to fill. Afterwards the last site's files go, stale images too; a `.git` or `CNAME` stays."""
-    check_site_place(site)
-    site.mkdir(parents=True, exist_ok=True)
-    for abandoned in site.glob(f"{_DRAFT_PREFIX}*"):
-        shutil.rmtree(abandoned)
-    with tempfile.TemporaryDirectory(prefix=_DRAFT_PREFIX, dir=site) as holder:
-        draft = Path(holder)
-        yield draft
-        new = {path.relative_to(draft).as_posix() for path in draft.rglob("*") if path.is_file()}
-        old = set((site / LISTING).read_text("utf-8").splitlines()) if (site / LISTING).exists() else set()
-        _list(site, old | new)
-        for name in old - new:
-            if (site / name).resolve().is_relative_to(site.resolve()):
-                (site / name).unlink(missing_ok=True)
-                with suppress(OSError):
-                    (site / name).parent.rmdir()
-        for name in new:
-            (site / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).replace(site / name)
-        _list(site, new)
-
-
-def _list(site: Path, names: set[str]) -> None:
-    write_atomically(site / LISTING, "".join(f"{name}\n" for name in sorted(names)).encode())
 
 
 def write_downloads(board: Leaderboard, stem: Path) -> None:
@@ -75,7 +34,7 @@ def _summary(board: Leaderboard) -> Iterator[str]:
     if comparison := next(filter(None, (compared_with_baseline(board, row) for row in board.rows)), None):
         yield f"Against the baseline: {comparison.sentence}"
     dataset = f" Dataset: {board.dataset.name}, SHA-256 {board.dataset.sha256}." if board.dataset else ""
-    yield f"Rules: {board.rules.name}.{dataset}"
+    yield f"Rules: {board.rules.name}.{dataset} Wattmark {VERSION}."
 
 
 def write_tables(board: Leaderboard, folder: Path) -> None:

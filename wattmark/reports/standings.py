@@ -8,7 +8,7 @@ from wattmark.core.leaderboard import Entry, Interval, Leaderboard, Row
 from wattmark.core.metrics import Glossary, Metric, Metrics
 from wattmark.ranking.formulas import formula_keys
 from wattmark.reports.certainty import interval_text, lead_heading, lead_text, mark, verdict, verdict_notes
-from wattmark.reports.provenance import meters_of, ran_on_notes, source, source_note, without_user
+from wattmark.reports.provenance import meters_of, ran_on_notes, source, source_note
 from wattmark.reports.tables import Cell, Figure, TextTable
 
 TOTALS = ("total", "published_total")
@@ -72,8 +72,9 @@ def _group_tables(board: Leaderboard, group: str, rows: Sequence[Row]) -> Iterat
         notes.append(f"Is first really ahead of second? {answer}")
     if formula := board.rules.formula:
         notes.insert(0, str(formula))
+    notes += remarks_on(entries)
     notes += [f"Not ranked: {row.entry.name}: {explained(row)}" for row in rows if row.rank is None]
-    title = f"{board.title}: {without_user(group)}" if len(board.groups()) > 1 else board.title
+    title = f"{board.title}: {group}" if len(board.groups()) > 1 else board.title
     yield TextTable(title, headings, cells, notes, len(labels))
     if metrics := [board.glossary[key] for key in keys if any(key in row.intervals for row in rows)]:
         yield _intervals_table(board, f"{title}: 95% intervals", metrics, [row for row in rows if row.intervals])
@@ -106,6 +107,10 @@ def explained(row: Row) -> str:
     return f"{status}: {words}" if words else status
 
 
+def remarks_on(entries: Iterable[Entry]) -> list[str]:
+    return [f"{entry.name}: {remark}." for entry in entries for remark in entry.remarks]
+
+
 def field_notes(board: Leaderboard, group: str) -> list[str]:
     means = [(board.glossary[key], mean) for key, mean in board.means.get(group, {}).items()]
     figures = [f"{metric.label.lower()} of {metric.format(mean)} {metric.unit}".strip() for metric, mean in means]
@@ -123,10 +128,10 @@ def flat_table(board: Leaderboard) -> TextTable:
         entry, meter = row.entry, row.entry.meter
         rows.append(
             [
-                *(without_user(row.group), row.rank, entry.name, entry.status),
+                *(row.group, row.rank, entry.name, entry.status),
                 *(Figure(board.glossary[key], entry.metrics.get(key)) for key in keys),
                 *((meter.kind, meter.scope) if meter else (None, None)),
-                *(without_user(entry.target or ""), entry.late, reason(row), entry.ran_on),
+                *(entry.target or "", entry.late, reason(row), entry.ran_on),
                 *(end for key in bounded for end in row.intervals.get(key, (None, None))),
                 *(row.separated, " and ".join(row.leaves_out)),
             ]

@@ -5,20 +5,22 @@ import os
 import pkgutil
 import shutil
 import stat
-import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import Self
 
 from wattmark.core.errors import InputError, did_you_mean
 from wattmark.core.runs import Identity
 from wattmark.files.archives import MAX_UNPACKED_BYTES, unpacked
 from wattmark.files.folders import child, subfolders
+from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import file_sha256
 from wattmark.submissions import references
-from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, read_manifest, write_manifest
+from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, PackedFile, read_manifest, write_manifest
+from wattmark.submissions.packages import REQUIREMENTS, read_requirements
 from wattmark.submissions.reference import Reference
 from wattmark.submissions.settings import read_settings
 
@@ -48,26 +50,25 @@ def build_reference(name: str, options: Mapping[str, object], folder: Path) -> M
 
 
 @dataclass(frozen=True)
-class PackedFile:
-    name: str
-    path: Path
-    sha256: str = ""
-    executable: bool = False
-    link: str | None = None
-
-
-@dataclass(frozen=True)
 class Submission:
     """An opened submission: the files that go to the target."""
 
     manifest: Manifest
     files: tuple[PackedFile, ...]
+    identity: Identity
+    requirements: tuple[str, ...] = ()
     is_reference: bool = False
+    is_zip: bool = False
+
+    @classmethod
+    def of(cls, manifest: Manifest, files: tuple[PackedFile, ...]) -> Self:
+        listing = repr([(file.name, file.sha256, file.executable, file.link) for file in files])
+        sha256 = hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest()
+        return cls(manifest, files, Identity(manifest.name, sha256))
 
     @property
-    def identity(self) -> Identity:
-        listing = repr([(file.name, file.sha256, file.executable, file.link) for file in self.files])
-        return Identity(self.manifest.name, hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest())
+    def lists_requirements(self) -> bool:
+        return any(file.name.lower() == REQUIREMENTS for file in self.files)
 
 
 def name_or_path(source: str, folder: Path = Path()) -> str | Path:
@@ -100,26 +101,31 @@ def open_submission(
     `leave_out` names what must not travel with a submission even if it lies in its folder, such as the dataset.
     """
     with ExitStack() as stack:
-        built = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wattmark-submission-")))
+        built = stack.enter_context(scratch_folder())
         if isinstance(source, str):
             manifest = build_reference(source, options or {}, built)
-            yield Submission(manifest, _pack(built, manifest, ()), is_reference=True)
+            yield replace(Submission.of(manifest, _pack(built, manifest, ())), is_reference=True)
             return
         folder = _with_manifest(stack.enter_context(unpacked(_located(source))))
         if options:
             raise InputError(f"{source}: options are for reference submissions; a manifest takes `arguments`")
         manifest = _manifest(folder)
         files = _pack(folder, manifest, leave_out)
+        requirements = () if manifest.brings_python else read_requirements(folder, manifest)
         if manifest.model is not None:
             from wattmark.submissions.described import build_described
 
-            _copy(files, built)
+            copy_files(files, built)
             try:
                 manifest = build_described(manifest, built)
             except InputError as error:
                 raise InputError(*(problem.replace(str(built), str(folder)) for problem in error.problems)) from None
             files = _pack(built, manifest, ())
-        yield Submission(manifest, files)
+        yield replace(
+            Submission.of(manifest, files),
+            requirements=requirements,
+            is_zip=source.is_file() and source.suffix.lower() == ".zip",
+        )
 
 
 def _located(path: Path) -> Path:
@@ -152,7 +158,7 @@ def _pack(folder: Path, manifest: Manifest, leave_out: Collection[Path]) -> tupl
         raise InputError(f"{folder}: is also the dataset's or the output's folder; give the submission one of its own")
     own_python = Path(os.path.normpath(root / (manifest.python or ".")))
     paths, size = [], 0
-    for path in _walk(root, left_out, own_python):
+    for path in walk(root, left_out, own_python):
         paths.append(path)
         size += path.lstat().st_size
         if len(paths) > MAX_FILES or size > MAX_UNPACKED_BYTES:
@@ -171,7 +177,7 @@ def _runnable(folder: Path, program: PackedFile) -> PackedFile:
     return replace(program, executable=True)
 
 
-def _walk(root: Path, left_out: set[Path], own_python: Path) -> Iterator[Path]:
+def walk(root: Path, left_out: Collection[Path] = (), own_python: Path = Path()) -> Iterator[Path]:
     """Files and links, in a set order. Links are never followed: one could point at the truth."""
     folders = [root]
     while folders:
@@ -199,7 +205,7 @@ def _packed(folder: Path, name: Path, is_interpreter: bool) -> PackedFile:
     return PackedFile(name.as_posix(), path, link=os.path.relpath(target, path.parent))
 
 
-def _copy(files: tuple[PackedFile, ...], folder: Path) -> None:
+def copy_files(files: tuple[PackedFile, ...], folder: Path) -> None:
     for file in files:
         (folder / file.name).parent.mkdir(parents=True, exist_ok=True)
         if file.link is None:

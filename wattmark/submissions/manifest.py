@@ -1,5 +1,6 @@
 """`submission.toml`: what a submission is and how to start it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -7,7 +8,7 @@ import msgspec
 
 from wattmark.core.errors import InputError
 from wattmark.files.folders import child
-from wattmark.files.text import read_toml
+from wattmark.files.toml import read_toml
 
 MANIFEST_NAME = "submission.toml"
 
@@ -33,6 +34,11 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     parameters: Count | None = None
     macs: Count | None = None
 
+    @property
+    def brings_python(self) -> bool:
+        """Whether its interpreter lies in its own folder."""
+        return self.python is not None and self.python.find("/") > 0
+
     def __post_init__(self) -> None:
         if sum(way is not None for way in (self.entry, self.command, self.model)) != 1:
             raise ValueError('give exactly one of entry = "module:Class", command = ["./program"] and [model]')
@@ -40,6 +46,17 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
             raise ValueError("command and python cannot hold a NUL character")
         if self.adapter and (self.entry is None or self.task != "detect"):
             raise ValueError('an adapter needs task = "detect" and entry = "module:callback"')
+
+
+@dataclass(frozen=True)
+class PackedFile:
+    """One that goes to the target."""
+
+    name: str
+    path: Path
+    sha256: str = ""
+    executable: bool = False
+    link: str | None = None
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wattmark.core.detection import DetectorAnswer, Found
@@ -44,7 +45,7 @@ class Detection(Task):
         if rules and "label" in rules.formats.needed_in_answers and any(one.label is None for one in found):
             yield f"a detection has no label, which {rules.name} needs on a dataset of several classes"
 
-    def panels(self, score: Score, pictures: "Pictures | None") -> "Iterable[Panel]":
+    def panels(self, score: Score, pictures: "Pictures") -> "Iterable[Panel]":
         from wattmark.reports.panels import detection
 
         return detection.panels(score, pictures)
@@ -55,11 +56,19 @@ class Detection(Task):
         return detection.summary(score)
 
 
+def _write_practice(folder: Path) -> None:
+    from wattmark.datasets.generated.drones import write_drone_scenes
+
+    write_drone_scenes(folder, count=20, seed=0)
+
+
 DETECT = Detection(
     "detect",
     DetectorAnswer,
     'a detector answers with a list like [{"xyxy": [10, 20, 50, 90], "score": 0.9, "label": "person"}]',
     Delivery("detect"),
+    starter="saliency",
+    write_practice=_write_practice,
 )
 
 

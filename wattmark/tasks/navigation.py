@@ -1,6 +1,7 @@
 """Steering and foreseeing a collision from one frame: the task `navigate`, and DroNet's rules."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wattmark.core.navigation import NavigatorAnswer
@@ -16,10 +17,16 @@ if TYPE_CHECKING:
 
 
 class Navigation(Task):
-    def panels(self, score: Score, pictures: "Pictures | None") -> "Iterable[Panel]":
+    def panels(self, score: Score, pictures: "Pictures") -> "Iterable[Panel]":
         from wattmark.reports.panels import navigation
 
         return navigation.panels(score, pictures)
+
+
+def _write_practice(folder: Path) -> None:
+    from wattmark.datasets.generated.sequences import write_navigation_scenes
+
+    write_navigation_scenes(folder, seed=0)
 
 
 NAVIGATE = Navigation(
@@ -28,6 +35,8 @@ NAVIGATE = Navigation(
     "a navigator answers with two numbers: steering, and a collision probability from 0 to 1",
     Delivery("navigate", colour="L", order="in turn", flat_answer=True),
     trial_wh=(SIDE, SIDE),
+    starter="centroid",
+    write_practice=_write_practice,
 )
 
 _FORMATS = Formats(

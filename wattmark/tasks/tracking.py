@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wattmark.core.columns import Box
@@ -32,7 +33,7 @@ class Tracking(Task):
         is_box = answer and all(value is not None and abs(value) <= MAX_COORDINATE for value in answer)
         return answer if is_box and request.fields["op"] == "update" else None
 
-    def panels(self, score: Score, pictures: "Pictures | None") -> "Iterable[Panel]":
+    def panels(self, score: Score, pictures: "Pictures") -> "Iterable[Panel]":
         from wattmark.reports.panels import tracking
 
         return tracking.panels(score, pictures)
@@ -43,6 +44,12 @@ class Tracking(Task):
         return tracking.summary(score)
 
 
+def _write_practice(folder: Path) -> None:
+    from wattmark.datasets.generated.sequences import write_tracking_scenes
+
+    write_tracking_scenes(folder, seed=0)
+
+
 TRACK = Tracking(
     "track",
     TrackerAnswer,
@@ -50,6 +57,8 @@ TRACK = Tracking(
     Delivery("update", order="in turn", first_method="init"),
     repetitions=3,
     pools_repetitions=True,
+    starter="template",
+    write_practice=_write_practice,
 )
 
 _formats = partial(

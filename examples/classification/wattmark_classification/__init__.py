@@ -82,10 +82,9 @@ class Classification(wm.Task):
         """The manifest's `[labels]` renames a model's classes to the dataset's."""
         return [labels.get(label, label) for label in answer]
 
-    def panels(self, score: wm.Score, pictures: wm.Pictures | None) -> Iterator[wm.Panel]:
+    def panels(self, score: wm.Score, pictures: wm.Pictures) -> Iterator[wm.Panel]:
         yield wm.Panel("Classes", wm.Breakdown("Class", score.per_class))
-        # Without `pictures` the data is hidden, and a page must show nothing of a single image.
-        if pictures and score.explain and (mistakes := score.explain()[:MISTAKES_SHOWN]):
+        if score.explain and (mistakes := score.explain()[:MISTAKES_SHOWN]):
             shown = [
                 pictures.picture(file, label, f"Taken for {guesses[0] if guesses else 'nothing'}.")
                 for file, label, guesses in mistakes

@@ -98,7 +98,7 @@ def test_without_a_sensor_energy_follows_the_documented_model_and_is_called_esti
 
 def hold_contest(bench, meter, *submissions):
     settings = {"rules": "dac-sdc-2019-gpu", "dataset": str(bench.frames), "isolation": "none", "idle": 0}
-    lines = [f"{key} = {json.dumps(value)}" for key, value in {**settings, "meter": meter}.items()]
+    lines = [f"{key} = {json.dumps(value)}" for key, value in {**settings, "meter": meter, "repeats": 1}.items()]
     lines += [f"[[submission]]\nsource = {json.dumps(str(folder))}" for folder in submissions]
     (bench.folder / "contest.toml").write_text("\n".join(lines))
     done = bench.cli("contest", bench.folder / "contest.toml", "--out", bench.folder / "out")

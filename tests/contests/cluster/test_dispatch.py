@@ -47,7 +47,8 @@ def test_a_lost_workers_run_is_made_elsewhere_and_a_crash_is_not(play, cli, tmp_
     lost_on, made_on = (board for name, board in starts if name == "a-stalls")
     assert lost_on == seen["killed"] != made_on
 
-    records = sorted((tmp_path / "out/records").iterdir())
+    records = sorted(path.parent for path in tmp_path.glob("out/records/*/record.json"))
+    assert lab.facts(records[0])["board"] not in (None, "local")
     assert [lab.facts(record)["submission"]["name"] for record in records] == list(expected)
     assert sorted(frame for call in lab.calls(records[0]) for frame in call["frames"]) == list("012345")
     # With nothing left to run, not even the right certificate is needed.

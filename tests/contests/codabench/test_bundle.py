@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests import lab
+
 DRONE = "dac-sdc-2022-fpga"
 BOX = "<object><bndbox><xmin>{}</xmin><ymin>7001</ymin><xmax>{}</xmax><ymax>7010</ymax></bndbox></object>"
 ANSWERS = "".join(
@@ -121,6 +123,7 @@ def test_every_family_gets_its_conformance_figures(export, tmp_path, module, rul
     assert scores, platform.log
     assert {key: scores[key] for key in expected} == pytest.approx(expected, abs=1e-9)
     assert platform.columns[0] in expected
+    assert set(scores) == set(platform.columns)
 
 
 def test_the_pages_sample_upload_is_accepted(export, hidden):
@@ -198,3 +201,11 @@ def test_a_bad_request_writes_nothing(cli, hidden, tmp_path, rules, out, options
     assert message in finished.err
     assert sorted(os.listdir(tmp_path)) == ["hidden", "old.zip"]
     assert Path(tmp_path, "old.zip").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    ("end", "closes"), [("2099-01-31", "2099-01-31 23:59:59"), ("2099-01-31T00:00:00", "2099-01-31 00:00:00")]
+)
+def test_a_competition_is_open_to_the_end_of_its_last_day(export, tmp_path, end, closes):
+    platform = export(DRONE, lab.drone_set(tmp_path / "data"), "--end", end)
+    assert platform.competition["phases"][0]["end"] == closes

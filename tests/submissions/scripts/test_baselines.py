@@ -11,7 +11,7 @@ def test_the_centre_box_scales_with_the_frame():
 def test_saliency_outlines_the_odd_patch_out():
     image = np.random.default_rng(0).integers((40, 100, 40), (80, 140, 80), (360, 640, 3), np.uint8)
     image[200:232, 400:448] = (220, 30, 30)
-    assert Saliency().detect(image) == [{"xyxy": [400, 200, 447, 231]}]
+    assert [found["xyxy"] for found in Saliency().detect(image)] == [[400, 200, 447, 231]]
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 700), (360, 640)])

@@ -1,7 +1,6 @@
 """Conformance cases, each scored as a user would score it, with its figures compared with the expected ones."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -12,6 +11,7 @@ from typing import Any, Literal
 from wattmark.api.scoring import score
 from wattmark.core.errors import InputError, SetupError
 from wattmark.core.metrics import Metrics
+from wattmark.files.scratch import scratch_folder
 from wattmark.tasks.registry import find_rules
 
 TOLERANCE = 1e-9
@@ -61,7 +61,7 @@ class Verdict:
 def verify(rules: str | None = None) -> list[Verdict]:
     """Check the packaged cases: all of them, or those for the scorer of these rules, which editions may share."""
     scorer = None if rules is None else find_rules(rules).scorer
-    with tempfile.TemporaryDirectory(prefix="wattmark-verify-") as scratch:
+    with scratch_folder() as scratch:
         cases = (case for module in _MODULES for case in _cases(module, Path(scratch, module)))
         verdicts = [check(case) for case in cases if scorer in (None, find_rules(case.rules).scorer)]
     if not verdicts:

@@ -4,13 +4,17 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from ipaddress import ip_address
+from pathlib import Path
 from typing import Any
 
 from wattmark.contests.schedule import ChangedSubmissionError, Slot
 from wattmark.core.errors import SetupError, listed, missing_extra
 from wattmark.core.progress import Progress
 from wattmark.files.writing import new_folder, write_atomically
+from wattmark.harness.job import Job
 from wattmark.harness.session import RunInterruptedError
 from wattmark.harness.targets import Target
 from wattmark.records.store import set_aside
@@ -26,6 +30,7 @@ MOST_BOARDS = 256
 class _Board:
     worker: str
     target: Target
+    worker_name: str
 
     @property
     def device(self) -> str:
@@ -40,7 +45,19 @@ class _Run:
     offered_at: float = field(default_factory=time.monotonic)
 
 
-def run_on_cluster(slots: Sequence[Slot], scheduler: str, progress: Progress) -> None:
+def require_private(address: str) -> None:
+    """Hidden frames travel to every worker, by way of the scheduler."""
+    scheme, _, place = address.rpartition("://")
+    host = place.rpartition(":")[0].strip("[]") or place
+    with suppress(ValueError):
+        if scheme in ("tls", "wss", "inproc") or host == "localhost" or ip_address(host).is_loopback:
+            return
+    raise SetupError(f"{address} would get the frames in the clear; use tls://, or give --allow-unencrypted")
+
+
+def run_on_cluster(slots: Sequence[Slot], scheduler: str, progress: Progress, allow_unencrypted: bool) -> None:
+    if not slots:
+        return
     try:
         from distributed import Client
     except ImportError:
@@ -51,11 +68,14 @@ def run_on_cluster(slots: Sequence[Slot], scheduler: str, progress: Progress) ->
         raise SetupError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
     # The client closes first, which cancels the runs that the threads are waiting for.
     with ThreadPoolExecutor(MOST_BOARDS) as threads, client:
-        _Dispatcher(client, threads, slots).run(progress)
+        _Dispatcher(client, threads, slots, allow_unencrypted).run(progress)
 
 
 class _Dispatcher:
-    def __init__(self, client: Any, threads: ThreadPoolExecutor, slots: Sequence[Slot]) -> None:
+    def __init__(
+        self, client: Any, threads: ThreadPoolExecutor, slots: Sequence[Slot], allow_unencrypted: bool
+    ) -> None:
+        self._allow_unencrypted = allow_unencrypted
         self._client, self._threads, self._count = client, threads, len(slots)
         self._waiting = [_Run(slot) for slot in slots]
         self._running: dict[Future[None], tuple[_Run, _Board]] = {}
@@ -76,8 +96,9 @@ class _Dispatcher:
     def _boards(self, slot: Slot, workers: dict[str, Any]) -> Iterator[_Board]:
         for address, worker in workers.items():
             for target in slot.pool.targets:
-                if worker["resources"].get(target.address, 0) >= 1 and _Board(address, target) not in self._unfit:
-                    yield _Board(address, target)
+                board = _Board(address, target, str(worker.get("name", address)))
+                if worker["resources"].get(target.address, 0) >= 1 and board not in self._unfit:
+                    yield board
 
     def _place(self, run: _Run, boards: list[_Board]) -> None:
         if not boards:
@@ -110,14 +131,21 @@ class _Dispatcher:
     def _attempt(self, slot: Slot, board: _Board) -> None:
         from wattmark.contests.cluster.worker import run_on_worker
 
+        def make(job: Job, record: Path) -> None:
+            files = run_on_worker(self._client, board.worker, job)
+            if record.exists():
+                set_aside(record)
+            with new_folder(record) as draft:
+                for name, content in files.items():
+                    write_atomically(draft / name, content)
+
         assert slot.record
+        if not self._allow_unencrypted:
+            require_private(board.worker)
+        # Where workers are the boards, any number of them may come and go.
+        name = board.worker_name if board.target.is_local else board.target.host if len(slot.pool.targets) > 1 else None
         with slot.planned_job() as job:
-            files = run_on_worker(self._client, board.worker, replace(job, target=replace(board.target, folder=None)))
-        if slot.record.exists():
-            set_aside(slot.record)
-        with new_folder(slot.record) as draft:
-            for name, content in files.items():
-                write_atomically(draft / name, content)
+            slot.boards.run_on(replace(job, target=replace(board.target, folder=None), board=name), slot.record, make)
 
     def _settle(self, future: Future[None], run: _Run, board: _Board) -> None:
         """A submission's own failure is a record like any other, so only our faults get here."""
@@ -133,7 +161,7 @@ class _Dispatcher:
             run.slot.error = error
             return
         except SetupError as error:
-            self._unfit[board] = error
+            self._unfit[board] = run.slot.boards.unfit[board.device] = error
         else:
             self._served.add(run.slot.pool.name)
             return

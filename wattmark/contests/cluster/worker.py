@@ -1,7 +1,6 @@
 """A run on a Dask worker. The host sends what the worker lacks; the worker makes the run and hands the record back."""
 
 import secrets
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
@@ -14,6 +13,7 @@ from distributed import KilledWorker, get_worker, secede
 
 from wattmark.core.errors import SetupError
 from wattmark.core.version import VERSION
+from wattmark.files.scratch import scratch_folder
 from wattmark.harness.agent import cache
 from wattmark.harness.agent.channel import TargetError
 from wattmark.harness.frames import Frames
@@ -60,7 +60,7 @@ def run(job: Job) -> dict[str, bytes]:
             raise SetupError("the host no longer wants this run")
 
     with (
-        tempfile.TemporaryDirectory(prefix="wattmark-record-") as folder,
+        scratch_folder() as folder,
         closing(Connection(job.target)) as connection,
     ):
         record = run_job(_from_cache(job), connection, Path(folder), progress=stop_if_abandoned)
@@ -71,7 +71,9 @@ def _from_cache(job: Job) -> Job:
     folder = Path(cache.cache_folder())
     frames = [replace(frame, file=folder / frame.sha256) for frame in job.frames.frames]
     files = tuple(replace(file, path=folder / file.sha256) for file in job.submission.files)
-    return replace(job, frames=Frames(job.frames.workload, frames), submission=replace(job.submission, files=files))
+    wheels = tuple(replace(wheel, path=folder / wheel.sha256) for wheel in job.wheels)
+    submission = replace(job.submission, files=files)
+    return replace(job, frames=Frames(job.frames.workload, frames), submission=submission, wheels=wheels)
 
 
 def run_on_worker(client: Any, address: str, job: Job) -> dict[str, bytes]:
@@ -99,7 +101,7 @@ def run_on_worker(client: Any, address: str, job: Job) -> dict[str, bytes]:
 
 def _send_files(client: Any, address: str, job: Job) -> None:
     paths = {frame.sha256: frame.file for frame in job.frames.frames}
-    paths |= {file.sha256: file.path for file in job.submission.files if file.link is None}
+    paths |= {file.sha256: file.path for file in (*job.submission.files, *job.wheels) if file.link is None}
     sizes = [(sha256, path.stat().st_size) for sha256, path in paths.items()]
     lacking = client.run(missing, VERSION, sizes, workers=[address])[address]
     sender = secrets.token_hex(8)

@@ -2,9 +2,8 @@
 
 import shutil
 import sys
-import tempfile
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time
 from importlib import metadata
 from pathlib import Path
 
@@ -12,10 +11,11 @@ import msgspec
 import yaml
 from PIL import Image, ImageDraw
 
+from wattmark.contests.codabench.reference import copy_truth
 from wattmark.contests.codabench.uploads import SETTINGS_FILE, Settings, column_keys
 from wattmark.core.errors import InputError, missing_extra
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
-from wattmark.files.folders import IMAGE_SUFFIXES, is_clutter
+from wattmark.files.scratch import scratch_folder
 from wattmark.files.writing import require_new_zip
 from wattmark.harness.judge import Judge, open_judge
 from wattmark.ranking.formulas import formula_keys, glossary_of
@@ -28,7 +28,7 @@ DEFAULT_IMAGE = f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
 
 _PACKAGE = Path(__file__).parents[2]
 _LAYERS_CARRIED = ("core", "files", "datasets", "scorers", "records", "ranking", "harness", "tasks", "contests")
-_REQUIREMENTS = ("msgspec", "numpy", "pillow", "pyyaml")
+_REQUIREMENTS = ("filelock", "msgspec", "numpy", "pillow", "pyyaml")
 _CLASS_NAMES = "class-names"
 
 PROGRAM_FOLDER = "scoring_program"
@@ -70,7 +70,7 @@ def export_codabench(
     *,
     title: str | None = None,
     start: datetime | None = None,
-    end: datetime | None = None,
+    end: date | None = None,
     docker_image: str | None = None,
     iou: float | None = None,
     rank_self_reported: bool = False,
@@ -80,7 +80,8 @@ def export_codabench(
     """Write `out`, which must be new. It holds the truth, so it is for the platform's eyes only. Dates are in UTC."""
     chosen, out, options = choose_rules(rules, iou=iou), Path(out), options or ReadOptions()
     start = start or datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
-    competition = Competition(title or f"Wattmark {chosen.name}", docker_image or DEFAULT_IMAGE, start, end)
+    closing = end if end is None or isinstance(end, datetime) else datetime.combine(end, time(23, 59, 59))
+    competition = Competition(title or f"Wattmark {chosen.name}", docker_image or DEFAULT_IMAGE, start, closing)
     _check_request(chosen, out, competition, rank_self_reported, mean_energy_j)
     with open_judge(chosen, Path(truth), options) as judge:
         if getattr(judge.truth, "withheld", False):
@@ -97,7 +98,7 @@ def export_codabench(
             mean_energy_j=mean_energy_j,
         )
         out.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{out.name}.", dir=out.parent) as holder:
+        with scratch_folder(out.parent) as holder:
             folder = Path(holder, "bundle")
             _write_program(folder / PROGRAM_FOLDER, chosen, settings)
             _write_reference(folder / REFERENCE_FOLDER, judge, settings)
@@ -157,38 +158,10 @@ def _pinned_requirements(rules: Rules) -> str:
 
 
 def _write_reference(folder: Path, judge: Judge, settings: Settings) -> None:
-    """Images are left out unless the truth reads differently without them, as where they give its sizes."""
     folder.mkdir()
     if judge.reading.class_names and settings.class_names:
         shutil.copyfile(judge.reading.class_names, folder / settings.class_names)
-    copy = folder / settings.truth
-    for unwanted in (tuple(IMAGE_SUFFIXES), ()):
-        _copy(judge.path, copy, unwanted)
-        if _reads_the_same(judge, copy, settings.read_options(folder)):
-            return
-    raise InputError(f"{judge.path}: this truth needs files from outside it; name the dataset's top folder")
-
-
-def _copy(source: Path, copy: Path, unwanted_suffixes: tuple[str, ...]) -> None:
-    def unwanted(_: str, names: list[str]) -> list[str]:
-        return [name for name in names if is_clutter(name) or name.lower().endswith(unwanted_suffixes)]
-
-    copy.parent.mkdir(exist_ok=True)
-    if source.is_dir():
-        shutil.copytree(source, copy, ignore=unwanted, copy_function=shutil.copyfile, dirs_exist_ok=True)
-        # The copy must be removable, even where the dataset is read-only.
-        for inside in (copy, *(path for path in copy.rglob("*") if path.is_dir())):
-            inside.chmod(0o755)
-    else:
-        shutil.copyfile(source, copy)
-
-
-def _reads_the_same(judge: Judge, copy: Path, options: ReadOptions) -> bool:
-    try:
-        truth = judge.rules.formats.read_truth(copy, options)
-    except InputError:
-        return False
-    return replace(judge, truth=truth).identity() == judge.identity()
+    copy_truth(judge, folder / settings.truth, settings.read_options(folder))
 
 
 def write_description(folder: Path, rules: Rules, settings: Settings, competition: Competition) -> None:

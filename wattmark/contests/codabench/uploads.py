@@ -87,7 +87,7 @@ def _check_upload(rules: Rules, content: Path) -> None:
 
 
 def _scores(rules: Rules, settings: Settings, entry: Entry) -> dict[str, float]:
-    """The platform takes numbers only, so an undefined figure is left out, and an entry that cannot rank fails."""
+    """The platform takes numbers only, and sorts a missing one first. So an undefined figure is the worst."""
     metrics = dict(entry.metrics)
     if settings.rank_self_reported and rules.formula:
         means = {"energy_j": settings.mean_energy_j} if settings.mean_energy_j else {}
@@ -101,4 +101,6 @@ def _scores(rules: Rules, settings: Settings, entry: Entry) -> dict[str, float]:
         raise InputError(f"the upload cannot be ranked: its {rules.accuracy} is undefined")
     if huge := [key for key, value in scores.items() if not abs(value) < 10**_DIGITS]:
         raise InputError(f"the upload's {huge[0]} is too large for the platform to store; check the results' units")
-    return scores
+    glossary, most = glossary_of(rules), 10.0**_DIGITS - 1
+    worst = {key: float(min(max(glossary[key].bounds[glossary[key].better == "lower"], -most), most)) for key in keys}
+    return worst | scores

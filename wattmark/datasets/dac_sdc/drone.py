@@ -64,9 +64,12 @@ def recognises(path: Path) -> bool:
 
 @collector_paused()
 def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
-    if options.split:
-        raise InputError("the DAC-SDC drone data has no splits; name the folder to use and leave out --split")
-    folder, names = _find_labels(path)
+    part = named_folder(path, [options.split]) if options.split else path
+    if part is None:
+        raise InputError(
+            f"{path}: has no folder {options.split!r}, and the DAC-SDC drone data has no splits of its own"
+        )
+    folder, names = _find_labels(part)
     images = tuple(map(stem, names))
     labels = _read_labels(folder, names, images)
     sequences = _sequences(images, labels)

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from typing import Any, Deque, Dict, List, Optional, Tuple
 
-from . import cache
+from . import cache, packages
 from .calling import Caller
 from .channel import Channel, HostGone, MeterUnavailableError, SubmissionError, TargetError
 from .device import Device
@@ -21,7 +21,7 @@ from .meters.meter import Meter
 from .processes import adopt_orphans, end_descendants
 from .sandbox import Unconfined, best_sandbox
 from .stage import Batch, Stage
-from .submission import Submission
+from .submission import Submission, find_python
 
 Message = Dict[str, Any]
 
@@ -40,7 +40,7 @@ class Agent:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._device = Device()
-        self._metering = False
+        self._metering, self._packages = False, ""
         self._submission: Optional[Submission] = None
         self._batches: Deque[Batch] = deque()
         self._idle_since_s = time.monotonic()
@@ -95,9 +95,22 @@ class Agent:
         self._wait(order["seconds"])
         return {}
 
+    def install(self, order: Message) -> Message:
+        python = find_python(order["python"], "/")
+        self._packages = packages.installed(
+            order["requirements"], order["wheels"], python, self._sandbox, self._variables
+        )
+        return {}
+
     def start(self, order: Message) -> Message:
         self._submission = Submission(
-            order, self._device.work, self._stage.inputs, self._sandbox, self._variables, self._channel.fileno()
+            order,
+            self._device.work,
+            self._stage.inputs,
+            self._packages,
+            self._sandbox,
+            self._variables,
+            self._channel.fileno(),
         )
         greeting = self._submission.ask(b"")
         self._submission.check()

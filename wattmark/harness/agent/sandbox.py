@@ -40,9 +40,10 @@ class Places(NamedTuple):
     scratch: str
     inputs: str
     agent: str
+    packages: str = ""
 
 
-_INSIDE = Places("/submission", "/tmp", "/inputs", "/wattmark")
+_INSIDE = Places("/submission", "/tmp", "/inputs", "/wattmark", "/packages")
 
 
 def _existing(patterns: str) -> List[str]:
@@ -73,8 +74,16 @@ class Unconfined:
     def view(self, places: Places) -> Places:
         return places
 
+    def scratch_on_target(self, scratch: str) -> str:
+        """Where the files land that the submission writes to its scratch folder."""
+        return scratch
+
     def environment(self, places: Places, python: str, variables: Dict[str, str]) -> Dict[str, str]:
-        return dict(variables, TMPDIR=places.scratch, HOME=places.scratch, PYTHONUSERBASE=site.getuserbase())
+        view = self.view(places)
+        passed = dict(variables, TMPDIR=view.scratch, HOME=view.scratch, PYTHONUSERBASE=site.getuserbase())
+        if places.packages:
+            passed["PYTHONPATH"] = ":".join(filter(None, (view.packages, variables.get("PYTHONPATH"))))
+        return passed
 
     def launcher(self, places: Places, python: str) -> List[str]:
         """The words that go before a command."""
@@ -93,9 +102,11 @@ class Bubblewrap(Unconfined):
         return _INSIDE
 
     def environment(self, places: Places, python: str, variables: Dict[str, str]) -> Dict[str, str]:
-        passed = shareable(variables)
-        search_path = f"{os.path.dirname(python)}:{_SEARCH_PATH}"
-        return dict(passed, PATH=search_path, TMPDIR="/tmp", HOME="/tmp", PYTHONUSERBASE=site.getuserbase())
+        passed = super().environment(places, python, shareable(variables))
+        return dict(passed, PATH=f"{os.path.dirname(python)}:{_SEARCH_PATH}")
+
+    def scratch_on_target(self, scratch: str) -> str:
+        return os.path.join(scratch, "tmp")
 
     def launcher(self, places: Places, python: str) -> List[str]:
         shown, links = self._shown(places, python)
@@ -111,7 +122,7 @@ class Bubblewrap(Unconfined):
         for name, inside in (("tmp", _INSIDE.scratch), ("shm", "/dev/shm")):
             os.makedirs(os.path.join(places.scratch, name), exist_ok=True)
             argv += ["--bind", os.path.join(places.scratch, name), inside]
-        for part in ("submission", "inputs", "agent"):
+        for part in ("submission", "inputs", "agent", *(["packages"] if places.packages else [])):
             argv += ["--ro-bind", getattr(places, part), getattr(_INSIDE, part)]
         # Parents first, so that a mask covers part of a shown folder and an interpreter shows through a mask.
         argv += [word for _, words in sorted(mounts) for word in words]

@@ -40,7 +40,7 @@ def _lay_out(folder: str, files: List[Dict[str, Any]]) -> None:
             os.chmod(path, 0o755 if file["executable"] else 0o644)
 
 
-def _find_python(name: Optional[str], folder: str) -> str:
+def find_python(name: Optional[str], folder: str) -> str:
     if name is None:
         return sys.executable
     path = shutil.which(os.path.join(folder, name) if "/" in name else name)
@@ -61,17 +61,19 @@ class Submission:
         order: Dict[str, Any],
         work: str,
         inputs: str,
+        packages: str,
         sandbox: Unconfined,
         variables: Dict[str, str],
         host_fd: int,
     ) -> None:
         self._limits = order["limits"]
         self._folder = os.path.join(work, "process")
-        places = Places(os.path.join(self._folder, "submission"), os.path.join(self._folder, "scratch"), inputs, ROOT)
+        folder, scratch = (os.path.join(self._folder, name) for name in ("submission", "scratch"))
+        places = Places(folder, scratch, inputs, ROOT, packages)
         _lay_out(places.submission, order["files"])
         os.mkdir(places.scratch)
         self.view = sandbox.view(places)
-        python = _find_python(order["python"], places.submission)
+        python = find_python(order["python"], places.submission)
         python_seen_as = python.replace(places.submission, self.view.submission, 1)
         command = order["command"]
         if order["shim"]:

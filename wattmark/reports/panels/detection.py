@@ -30,7 +30,6 @@ from wattmark.scorers.detection.diagnosis import (
     Confusion,
     Diagnosis,
     Mark,
-    Slice,
     WorstImage,
     diagnose_matches,
     diagnose_overlaps,
@@ -39,12 +38,10 @@ from wattmark.scorers.detection.diagnosis import (
 MATRIX_CLASSES = 20
 CURVE_STEPS = 100
 GOOD_IOU = 0.5
-# The mean over fewer objects would all but give away one image's figure.
-LEAST_HIDDEN_SLICE = 10
 _LEVELS = np.linspace(0, 1, 101)
 
 
-def panels(score: Score, pictures: Pictures | None) -> Iterator[Panel]:
+def panels(score: Score, pictures: Pictures) -> Iterator[Panel]:
     detail = score.explain and score.explain()
     if isinstance(detail, MatchDetail):
         yield from match_panels(score, detail, pictures)
@@ -66,39 +63,32 @@ def summary(score: Score) -> Panel | None:
     return Panel(f"Precision against recall, at IoU {detail.iou_threshold:g}", chart)
 
 
-def match_panels(score: Score, detail: MatchDetail, pictures: Pictures | None) -> Iterator[Panel]:
-    """`pictures` is None where the data is hidden. Classes that only the submission names are then left unnamed."""
-    diagnosis = diagnose_matches(detail, worst=GALLERY_SIZE if pictures else 0)
-    named = set(detail.detections.classes if pictures else detail.truth.classes)
+def match_panels(score: Score, detail: MatchDetail, pictures: Pictures) -> Iterator[Panel]:
+    diagnosis = diagnose_matches(detail, worst=GALLERY_SIZE)
     basis = f"At IoU {detail.iou_threshold:g}"
-    if curves := {name: curve for name, curve in detail.curves.items() if name in named}:
-        yield _curves_panel(curves, f"{basis}.")
+    if detail.curves:
+        yield _curves_panel(detail.curves, f"{basis}.")
     if diagnosis.min_score is not None:
         basis += f", for detections that score {diagnosis.min_score:.3g} or more: the cut with the best F1"
     errors = [(kind, count, ERROR_KINDS[kind]) for kind, count in diagnosis.errors.items()]
     yield Panel("Errors by kind", _count_bars(errors), f"{basis}.")
-    yield from _slice_panels(diagnosis, diagnosis.by_category, pictures, f"{basis}.")
-    if per_class := {name: figures for name, figures in score.per_class.items() if name in named}:
-        yield Panel("Classes", Breakdown("Class", per_class))
+    yield from _slice_panels(diagnosis, f"{basis}.")
+    if score.per_class:
+        yield Panel("Classes", Breakdown("Class", score.per_class))
     if diagnosis.confusion:
-        matrix = _matrix(diagnosis.confusion, named)
+        matrix = _matrix(diagnosis.confusion)
         note = f"{basis}. A row is a true class and a column a predicted one."
         yield Panel("Confusion matrix", matrix, note, wide=len(matrix.names) > 10)
-    if pictures and diagnosis.worst:
+    if diagnosis.worst:
         yield _gallery(detail.truth, diagnosis.worst, pictures)
 
 
-def overlap_panels(detail: OverlapDetail, pictures: Pictures | None) -> Iterator[Panel]:
-    diagnosis = diagnose_overlaps(detail, worst=GALLERY_SIZE if pictures else 0)
+def overlap_panels(detail: OverlapDetail, pictures: Pictures) -> Iterator[Panel]:
+    diagnosis = diagnose_overlaps(detail, worst=GALLERY_SIZE)
     yield _fit_panel(detail)
     yield Panel("Errors by kind", _count_bars(_overlap_errors(detail)), f"Of {counted(len(detail.iou), 'image')}.")
-    categories = diagnosis.by_category
-    if not pictures and detail.truth.sequences:
-        # A category of one video would show that video's overlap.
-        videos = Counter(category for category, _ in set(zip(detail.categories, detail.truth.sequences, strict=True)))
-        categories = tuple(part for part in categories if videos[part.name] > 1)
-    yield from _slice_panels(diagnosis, categories, pictures)
-    if pictures and diagnosis.worst:
+    yield from _slice_panels(diagnosis)
+    if diagnosis.worst:
         yield _gallery(detail.truth, diagnosis.worst, pictures)
 
 
@@ -144,29 +134,19 @@ def _curve_line(name: str, curve: Curve) -> Line:
     return Line(name, np.r_[0, np.repeat(curve.recall[kept], 2)], np.r_[np.repeat(curve.precision[kept], 2), 0])
 
 
-def _slice_panels(
-    diagnosis: Diagnosis, categories: Sequence[Slice], pictures: Pictures | None, basis: str = ""
-) -> Iterator[Panel]:
+def _slice_panels(diagnosis: Diagnosis, basis: str = "") -> Iterator[Panel]:
     measure = diagnosis.measure[0].upper() + diagnosis.measure[1:]
-    for what, parts, count in (
-        ("target size", diagnosis.by_size, len(diagnosis.by_size)),
-        ("category", categories, len(diagnosis.by_category)),
-    ):
-        shown = [part for part in parts if pictures or part.objects >= LEAST_HIDDEN_SLICE]
-        bars = [
-            Bar(part.name, part.accuracy, f"{part.accuracy:.3f}", counted(part.objects, "object")) for part in shown
-        ]
-        withheld = f" {count - len(shown)} more would show too much of the hidden data." if count > len(shown) else ""
+    for what, parts in (("target size", diagnosis.by_size), ("category", diagnosis.by_category)):
+        bars = [Bar(p.name, p.accuracy, f"{p.accuracy:.3f}", counted(p.objects, "object")) for p in parts]
         if bars:
-            yield Panel(f"{measure} by {what}", Bars(bars), (basis + withheld).strip())
+            yield Panel(f"{measure} by {what}", Bars(bars), basis)
 
 
-def _matrix(confusion: Confusion, named: set[str]) -> Matrix:
+def _matrix(confusion: Confusion) -> Matrix:
     """The commonest classes, with the rest as one."""
     *classes, background = confusion.names
     traffic = confusion.counts.sum(axis=0) + confusion.counts.sum(axis=1)
-    nameable = [index for index, name in enumerate(classes) if name in named]
-    kept = sorted(sorted(nameable, key=lambda index: -traffic[index])[:MATRIX_CLASSES])
+    kept = sorted(sorted(range(len(classes)), key=lambda index: -traffic[index])[:MATRIX_CLASSES])
     others = ["other classes"] if len(kept) < len(classes) else []
     names = [*(classes[index] for index in kept), *others, background]
     place = np.full(len(confusion.names), len(kept))

@@ -17,15 +17,13 @@ SEQUENCES_OF_A_KIND = 2
 ERROR_LEVELS = 51
 
 
-def panels(score: Score, pictures: Pictures | None) -> Iterator[Panel]:
-    """`pictures` is None where the data is hidden, which leaves out all that goes frame by frame."""
+def panels(score: Score, pictures: Pictures) -> Iterator[Panel]:
     sequences: list[NavigatedSequence] = score.explain() if score.explain else []
     for what in KINDS:
         errors = np.concatenate([_errors(sequence, what) for sequence in sequences])
         if len(errors := errors[np.isfinite(errors)]):
             yield Panel(f"{what.capitalize()} errors", _error_chart(errors))
-    if pictures:
-        yield from _sequence_panels(score, sequences, pictures)
+    yield from _sequence_panels(score, sequences, pictures)
 
 
 def _error_chart(errors: Floats) -> Chart:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from wattmark.core.leaderboard import Entry
 from wattmark.core.metrics import Glossary
-from wattmark.core.runs import Machine, Runtime, RunView
+from wattmark.core.runs import Machine, Runtime, RunView, public_name
 from wattmark.reports.charts import latency_chart, power_chart
 from wattmark.reports.panels.parts import Facts, Panel, Verbatim
-from wattmark.reports.provenance import meter_words, source_note, without_folders, without_user
+from wattmark.reports.provenance import meter_words, source_note, without_folders
 
 LOG_CHARACTERS = 20_000
 ISOLATION = {"bubblewrap": "bubblewrap sandbox", "none": "none: not sandboxed"}
@@ -40,19 +40,21 @@ def speed_panels(entry: Entry, run: RunView, glossary: Glossary) -> Iterator[Pan
         yield Panel("Latency", latency_chart(calls, shared=meter.old_method), " ".join(notes).strip())
 
 
-def run_facts(entry: Entry, run: RunView) -> Panel:
+def run_facts(entry: Entry, run: RunView, *, in_full: bool) -> Panel:
+    """Without `in_full`, nothing that the submission could vary at will."""
     facts = run.facts
     before, meter = facts.sessions[0].before if facts.sessions else None, entry.meter or facts.meter.provenance
     known = {
-        "Target": without_user(facts.target),
+        "Target": facts.target,
+        "Board": facts.board and public_name(facts.board),
         "Device": device(facts.machine),
         "System": f"{facts.machine.system}, {facts.machine.architecture}, Python {facts.machine.python}",
         "Power mode": before and before.power_mode,
         "Ran on": entry.ran_on,
-        "Threads": _threads(facts.runtime),
+        "Threads": _threads(facts.runtime) if in_full else None,
         "Isolation": ISOLATION[facts.isolation],
         "Meter": meter_words(meter),
-        "Largest batch": str(facts.batch_frames),
+        "Largest batch": str(facts.batch_frames) if in_full else None,
         "Submission SHA-256": facts.submission.sha256,
         "Dataset SHA-256": facts.dataset.sha256,
         "Wattmark": facts.wattmark,

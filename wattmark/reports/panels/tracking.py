@@ -31,10 +31,10 @@ def summary(score: Score) -> Panel | None:
     return Panel("Success plot", chart, "The share of frames whose overlap with the truth is above each threshold.")
 
 
-def panels(score: Score, pictures: Pictures | None) -> Iterator[Panel]:
+def panels(score: Score, pictures: Pictures) -> Iterator[Panel]:
     if success := summary(score):
         yield success
-    if not pictures or not score.explain:
+    if not score.explain:
         return
     yield Panel("Sequences", Breakdown("Sequence", score.per_sequence))
     scored = [sequence for sequence in score.explain() if np.isfinite(sequence.iou).any()]

@@ -38,7 +38,9 @@ class Saliency:
         peak = np.unravel_index((box_mean(saliency, self.CENTRE_RADIUS) * near_centre).argmax(), saliency.shape)
         row, column = int(peak[0]), int(peak[1])
         left, top, right, bottom = grow_box(saliency > self.SHARE_OF_PEAK * saliency[row, column], row, column)
-        return [{"xyxy": [left * step, top * step, right * step - 1, bottom * step - 1]}]
+        xyxy = [left * step, top * step, right * step - 1, bottom * step - 1]
+        # The drone contests need the box alone. Other rules rank boxes by score, within a class.
+        return [{"xyxy": xyxy, "score": 1.0, "label": "person"}]
 
     def saliency(self, pixels: Any) -> Any:
         colours = pixels.astype(np.float64)

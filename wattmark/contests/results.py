@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from wattmark.contests.contest_file import Contest, Entrant
+from wattmark.contests.contest_file import Contest
+from wattmark.contests.entrants import Entrant
 from wattmark.core.errors import InputError, listed
 from wattmark.core.leaderboard import Entry
 from wattmark.core.progress import Progress
@@ -15,16 +16,24 @@ from wattmark.core.runs import Failure
 from wattmark.harness.judge import SELF_REPORTED, Judge
 from wattmark.ranking.formulas import entry_keys
 from wattmark.records.figures import rates
+from wattmark.records.store import is_finished
 from wattmark.tasks.registry import PlugInError, naming_plug_ins
 
 LARGEST_COST = 1e15
 
 
-def uploaded_entries(contest: Contest, judge: Judge, progress: Progress) -> Iterator[tuple[Entrant, Entry]]:
+def result_entries(
+    contest: Contest, judge: Judge, own_records: Path, progress: Progress
+) -> Iterator[tuple[Entrant, Entry]]:
     uploads = [entrant for entrant in contest.entrants if not entrant.is_run]
     for number, entrant in enumerate(uploads):
         progress("Scoring results", number, len(uploads))
-        yield entrant, _entry(entrant, judge, contest.folder)
+        if not (entrant.place and entrant.place.parent == own_records.resolve()):
+            yield entrant, _entry(entrant, judge, contest.folder)
+        elif is_finished(entrant.place):
+            # No team writes here, so these are the contest's own measurements.
+            entry = judge.entry(entrant.place)
+            yield entrant, replace(entry, name=entrant.table.name or entry.name)
 
 
 def _entry(entrant: Entrant, judge: Judge, folder: Path) -> Entry:
