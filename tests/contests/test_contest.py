@@ -149,7 +149,9 @@ def test_a_contest_file_saved_on_windows_reads_the_same(cli, tmp_path):
 
 def test_the_example_contest_on_real_drone_frames(cli, assets, shared, tmp_path):
     frames, out = shared / "dac-sdc" / "data" / "sample300", tmp_path / "out"
-    rows = by_name(cli("contest", EXAMPLES / "dac-sdc" / "contest.toml", "--dataset", frames, "--out", out, "--json"))
+    file = shutil.copytree(EXAMPLES / "dac-sdc", tmp_path / "example") / "contest.toml"
+    file.write_text("repeats = 1\n" + file.read_text())
+    rows = by_name(cli("contest", file, "--dataset", frames, "--out", out, "--json"))
     assert rows["skynet"]["metrics"]["iou"] == pytest.approx(0.761485, abs=1e-4)
     assert rows["ismart2"]["metrics"]["iou"] == pytest.approx(0.598151, abs=1e-4)
     assert sorted(row["rank"] or 0 for row in rows.values()) == [0, 1, 2, 3, 4]

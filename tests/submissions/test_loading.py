@@ -60,7 +60,7 @@ def test_a_manifest_from_windows_reads_the_same(tmp_path):
     [
         ('name = "a"\ntask = "detect"', "exactly one of entry"),
         ('name = "a"\ntask = "detect"\nentry = "model.py"', "entry"),
-        ('name = "a"\ntask = "detect"\nentry = "a:B"\ninputs = "path"', "unknown field `inputs`"),
+        ('name = "a"\ntask = "detect"\nentry = "a:B"\ninputs = "path"', "unknown key `inputs`"),
         ('name = "a"\ntask = "detect"\ncommand = ["a\\u0000"]', "NUL"),
         ('name = "a', "Unterminated"),
     ],

@@ -17,7 +17,7 @@ class VideoNames:
         self._by_image: dict[str, str] = {}
         with Problems() as problems:
             for row in table.rows:
-                image, video = row.cells.get("image", ""), row.cells.get("video", "")
+                image, video = row.cells.get("image", ""), " ".join(row.cells.get("video", "").split())
                 if not image or not video or self._by_image.setdefault(_key(image), video) != video:
                     problems.add(f"{table.place(row)}: give each image one video")
 

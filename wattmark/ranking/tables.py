@@ -32,6 +32,7 @@ _LATE = {
     **dict.fromkeys(("no", "n", "false", "0", "on time", *NO_VALUE), False),
 }
 _SUMMARY_ROWS = frozenset({"total", "totals", "sum", "mean", "average"})
+_SUMMARY = "a summary, not a team; if it is a team, move it up"
 # A contest's own leaderboard.csv has these, and its groups must stay apart.
 _LEADERBOARD_COLUMNS = frozenset({"group", "kind", "scope"})
 
@@ -74,8 +75,11 @@ def read_figure_table(rules: Ranking, path: Path, round_name: str | None, meter:
 
     alike = [row for row in table.rows if row.cells.get(team, "").casefold().rstrip(":") in _SUMMARY_ROWS]
     teams = [row for row in table.rows if row not in alike]
-    summaries = [row for row in alike if all(_sums_up(table, row, teams, key) for key in keys)]
-    warnings = [f"line {row.line} ({row.cells[team]}) is taken as a summary, not a team" for row in summaries]
+    below = (row for row in alike if teams and row.line > teams[-1].line)
+    summaries = [row for row in below if all(_sums_up(table, row, teams, key) for key in keys)]
+    warnings = [
+        f"line {row.line} ({row.cells[team]}) is taken as {_SUMMARY if row in summaries else 'a team'}" for row in alike
+    ]
     summary_lines = {row.line for row in summaries}
     rows, round_name = _one_round(table, [row for row in table.rows if row.line not in summary_lines], round_name)
     entries = []
@@ -94,11 +98,11 @@ def read_figure_table(rules: Ranking, path: Path, round_name: str | None, meter:
 
 
 def _sums_up(table: Table, row: TableRow, teams: Sequence[TableRow], key: str) -> bool:
-    """Whether the cell is empty, or the mean or sum of its column. A team may be named Average."""
+    """Whether the cell is empty, or about the mean or sum of its column. A team may be named Average."""
     if (value := table.number(row, key)) is None:
         return True
     column = [figure for team in teams if (figure := table.number(team, key)) is not None]
-    return bool(column) and any(math.isclose(value, sum(column) / n, rel_tol=0.01) for n in (1, len(column)))
+    return bool(column) and any(math.isclose(value, sum(column) / n, rel_tol=0.1) for n in (1, len(column)))
 
 
 def check_figure(metric: Metric, value: float) -> None:

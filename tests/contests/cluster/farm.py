@@ -88,6 +88,14 @@ def a_worker_dies(folder):
     return {"killed": busy[0], "first": first, "again": stranger}
 
 
+def it_is_held_twice(folder):
+    farm = Farm(folder)
+    farm.worker("left")
+    first = ended(farm.contest())
+    made = sorted(map(str, folder.rglob("record.json")))
+    return {"first": first, "again": ended(farm.contest()), "made": made}
+
+
 def a_stranger_calls(folder):
     farm = Farm(folder)
     farm.worker("left")

@@ -60,6 +60,19 @@ def test_a_lost_workers_run_is_made_elsewhere_and_a_crash_is_not(play, cli, tmp_
     assert accuracies(cli("contest", file, "--out", tmp_path / "alone", "--no-pages", "--json").json) == expected
 
 
+def test_a_season_runs_only_what_is_new(play, tmp_path):
+    for team, answer in ANSWERS.items():
+        lab.detector(tmp_path / "inbox" / team / "upload", answer=answer)
+    (tmp_path / "inbox/half/upload/requirements.txt").write_text("numpy")
+    lab.contest_file(tmp_path, round=[{"name": "march", "uploads": "inbox"}])
+    seen = play("it_is_held_twice")
+    assert seen["first"]["status"] == 0, seen["first"]["err"]
+    assert accuracies(seen["first"]["json"]["rounds"][0]) == {"whole": ("ok", 1), "half": ("ok", 0.5)}
+    assert seen["again"]["json"] == seen["first"]["json"]
+    # A check and a run for each, and the board's reference run.
+    assert (len(seen["made"]), sorted(map(str, tmp_path.rglob("record.json")))) == (5, seen["made"])
+
+
 def test_a_host_with_another_certificate_is_turned_away(play, tmp_path):
     lab.contest_file(tmp_path, lab.detector(tmp_path / "team").name)
     seen = play("a_stranger_calls")
