@@ -57,7 +57,7 @@ class RoundTable(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def terms(self) -> str:
         if self.earlier:
-            return f"Each team's entry that counted in {self.earlier} is run again."
+            return "Each team's entry that counted in an earlier round is run again."
         quota = f" A team has {counted(self.quota, 'upload')}." if self.quota else ""
         deadline = f" The deadline is {self.deadline.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC." if self.deadline else ""
         return f"Each team's {self.counts} upload counts.{quota}{deadline}"

@@ -14,6 +14,9 @@ import pytest
 import yaml
 
 from tests import lab
+from wattmark.contests.codabench.uploads import Settings, _scores
+from wattmark.core.leaderboard import Entry
+from wattmark.tasks.registry import find_rules
 
 DRONE = "dac-sdc-2022-fpga"
 BOX = "<object><bndbox><xmin>{}</xmin><ymin>7001</ymin><xmax>{}</xmax><ymax>7010</ymax></bndbox></object>"
@@ -209,3 +212,9 @@ def test_a_bad_request_writes_nothing(cli, hidden, tmp_path, rules, out, options
 def test_a_competition_is_open_to_the_end_of_its_last_day(export, tmp_path, end, closes):
     platform = export(DRONE, lab.drone_set(tmp_path / "data"), "--end", end)
     assert platform.competition["phases"][0]["end"] == closes
+
+
+def test_an_undefined_figure_sorts_last():
+    entry = Entry("no steering", "dronet", metrics={"eva": None, "rmse": None, "f1": 0.5})
+    scores = _scores(find_rules("dronet"), Settings("dronet", "truth"), entry)
+    assert (scores["eva"], scores["rmse"], scores["f1"], scores["recall"]) == (1 - 1e10, 1e10 - 1, 0.5, 0)
