@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests import lab
 from tests.submissions.built import answer_alone, rows, start_here
 from tests.submissions.yolo_files import write_colour_meter, write_fixed_answer
 from wattmark.core.errors import InputError
@@ -54,6 +55,33 @@ def test_each_layout_gives_boxes_in_the_image(folder, changes, expected, dtype):
 def test_boxes_given_as_fractions_of_the_input_are_the_same_boxes(folder):
     write_fixed_answer(folder / "net.onnx", "yolov8", np.divide(BOXES, SIZE * 2), SCORES, SIZE)
     np.testing.assert_allclose(rows(start_here(folder, build(folder)).detect(IMAGE)), LETTERBOXED, atol=1e-3)
+
+
+@pytest.mark.parametrize("layout", ["end-to-end", "yolov5", "yolov8"])
+@pytest.mark.parametrize("classes", [["person"], ["person", "cyclist"]])
+def test_an_end_to_end_export_is_recognised_and_not_suppressed_again(folder, layout, classes):
+    write_fixed_answer(folder / "net.onnx", "end-to-end", BOXES[:2], np.array(SCORES)[:2, : len(classes)], SIZE)
+    found = start_here(folder, build(folder, layout=layout, classes=classes)).detect(IMAGE)
+    np.testing.assert_allclose(rows(found), [[16, 32, 56, 96, 0.9], [20, 32, 60, 96, 0.8]], atol=1e-3)
+
+
+def test_boxes_are_clipped_after_suppression(folder):
+    # They overlap by a third, and inside the image wholly.
+    boxes = [[40, 0, 50, 10], [40, 0, 70, 10]]
+    write_fixed_answer(folder / "net.onnx", "yolov8", boxes, SCORES[:2], SIZE)
+    found = start_here(folder, build(folder)).detect(IMAGE)
+    np.testing.assert_allclose(rows(found), [[96, 0, 128, 40, 0.9], [96, 0, 128, 40, 0.8]], atol=1e-3)
+
+
+def test_an_export_with_a_fixed_batch_runs(folder):
+    write_fixed_answer(folder / "net.onnx", "yolov8", BOXES, SCORES, SIZE, batch=4)
+    np.testing.assert_allclose(rows(start_here(folder, build(folder)).detect(IMAGE)), LETTERBOXED, atol=1e-3)
+
+
+def test_a_model_that_never_finds_anything_is_told_so(cli, tmp_path):
+    blind, data = lab.detector(tmp_path / "blind", answer="[]"), lab.drone_set(tmp_path / "data")
+    assert "every answer was empty" in cli("check", blind).err
+    assert "every answer was empty" in cli("run", lab.RULES, data, blind, "--out", tmp_path / "record").err
 
 
 def test_the_overlap_that_suppresses_can_be_set(folder):
@@ -128,7 +156,7 @@ def test_our_scripts_are_not_written_through_a_link(folder):
         ({"torchvision": "ssd300_vgg16"}, "either torchvision"),
         ({"onnx": "gone.onnx"}, "holds no file 'gone.onnx'"),
         ({"onnx": "a\0b"}, "holds no file"),
-        ({"layout": "v8"}, "choose from yolov4, yolov5, yolov8"),
+        ({"layout": "v8"}, "choose from end-to-end, yolov4, yolov5, yolov8"),
         ({"clases": []}, "did you mean 'classes'"),
         ({"classes": []}, "classes is empty"),
         ({"input_size": 100_000, "nms_iou": 45}, "2 problems"),

@@ -4,12 +4,12 @@ import numpy as np
 from onnx import helper, numpy_helper
 
 
-def write_graph(path, nodes, constants, outputs, size, dtype=np.float32):
+def write_graph(path, nodes, constants, outputs, size, dtype=np.float32, batch="batch"):
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     graph = helper.make_graph(
         nodes,
         "yolo",
-        [helper.make_tensor_value_info("images", kind, ["batch", 3, size[1], size[0]])],
+        [helper.make_tensor_value_info("images", kind, [batch, 3, size[1], size[0]])],
         [helper.make_tensor_value_info(name, kind, None) for name in outputs],
         [numpy_helper.from_array(np.asarray(value, dtype), name) for name, value in constants.items()],
     )
@@ -18,7 +18,7 @@ def write_graph(path, nodes, constants, outputs, size, dtype=np.float32):
     )
 
 
-def write_fixed_answer(path, layout, xyxy, class_scores, size, dtype=np.float32):
+def write_fixed_answer(path, layout, xyxy, class_scores, size, dtype=np.float32, batch="batch"):
     """A network that always finds these boxes, given in its own pixels."""
     xyxy, class_scores = np.array(xyxy, float), np.array(class_scores)
     centred = np.hstack([(xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]])
@@ -27,10 +27,14 @@ def write_fixed_answer(path, layout, xyxy, class_scores, size, dtype=np.float32)
         "yolov4": [(xyxy / [*size, *size])[:, None], class_scores],
         "yolov5": [np.hstack([centred, objectness, class_scores / objectness])],
         "yolov8": [np.hstack([centred, class_scores]).T],
+        "end-to-end": [np.column_stack([xyxy, class_scores.max(axis=1), class_scores.argmax(axis=1)])],
     }[layout]
-    constants = {f"value{index}": output[None] for index, output in enumerate(outputs)}
+    constants = {
+        f"value{index}": np.stack([output] * (batch if isinstance(batch, int) else 1))
+        for index, output in enumerate(outputs)
+    }
     nodes = [helper.make_node("Identity", [name], [f"{name}.out"]) for name in constants]
-    write_graph(path, nodes, constants, [node.output[0] for node in nodes], size, dtype)
+    write_graph(path, nodes, constants, [node.output[0] for node in nodes], size, dtype, batch)
 
 
 def write_colour_meter(path, size):

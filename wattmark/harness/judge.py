@@ -179,6 +179,8 @@ class Judge:
             score, figures = self._score(predictions), measured_figures(record, number, trace, meter)
             metrics = {**score.metrics, **figures.metrics}
             warnings = (*facts.warnings, *warnings_of(predictions), *score.warnings, *figures.warnings)
+            if all(answer == [] for answer in group[0].values.values()):
+                warnings += ("every answer was empty: it found nothing in any frame",)
             # Memory and CPU time are counted once for a whole record, and so say nothing of its repetitions' noise.
             own = {key: value for key, value in metrics.items() if not runs or key not in _OF_A_WHOLE_RECORD}
             parts = [_time_of(one, metrics["power_w"]) for one in group] if len(group) > 1 else [own]

@@ -54,7 +54,7 @@ class TorchvisionModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class YoloModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     onnx: str
-    layout: Literal["yolov4", "yolov5", "yolov8"]
+    layout: Literal["yolov4", "yolov5", "yolov8", "end-to-end"]
     input_size: Size
     classes: Classes
     resize: Literal["letterbox", "stretch"] | None = None

@@ -34,6 +34,8 @@ class Detection(Task):
     def slips(self, answers: Sequence[DetectorAnswer], rules: Rules | None) -> Iterator[str]:
         found, (width, height) = [one for answer in answers for one in answer], self.trial_wh
         boxes = [one.xyxy for one in found if one.xyxy]
+        if not found:
+            yield "every answer was empty; that may be right for generated frames, so try a few of your own"
         if any(xmax < xmin or ymax < ymin for xmin, ymin, xmax, ymax in boxes):
             yield "a box ends before it begins: xyxy is xmin, ymin, xmax, ymax, not a size, nor xmin, xmax, ymin, ymax"
         if boxes and all(0 <= value <= 1 for box in boxes for value in box) and any(any(box) for box in boxes):

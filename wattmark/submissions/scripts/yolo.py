@@ -1,5 +1,6 @@
-"""Runs a YOLO-style ONNX file that a manifest describes: RGB / 255 in, decoded boxes before suppression out."""
+"""Runs a YOLO-style ONNX file that a manifest describes: RGB / 255 in, decoded boxes out."""
 
+import math
 from typing import Any, Dict, List, Sequence, Tuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from .resizing import linear, resized_planes
 from .runtime import open_session
 from .suppression import best_detections, corners
 
+END_TO_END = "end-to-end"
 LETTERBOX_GREY = 114
 # Some exports give fractions of the input. Candidates in pixels never all lie this close to the corner.
 LARGEST_FRACTION = 2
@@ -29,8 +31,9 @@ class Yolo:
         self._score_threshold, self._nms_iou = score_threshold, nms_iou
         self._size = np.array(input_size)
         self._input = self._session.get_inputs()[0]
+        batch = self._input.shape[0]
         self._blank = np.full(
-            (1, 3, input_size[1], input_size[0]),
+            (batch if isinstance(batch, int) and batch > 0 else 1, 3, input_size[1], input_size[0]),
             LETTERBOX_GREY / 255,
             np.float16 if self._input.type == "tensor(float16)" else np.float32,
         )
@@ -45,23 +48,31 @@ class Yolo:
         batch = self._blank.copy()
         batch[0, :, top : top + height, left : left + width] = resized_planes(image, width, height, linear) / 255
 
-        xyxy, class_scores = self._candidates(self._run(batch))
+        xyxy, scores, classes = self._candidates(self._run(batch))
         if np.abs(xyxy).max(initial=0) <= LARGEST_FRACTION:
             xyxy = xyxy * np.tile(self._size, 2)
-        xyxy = np.clip((xyxy - [left, top, left, top]) * np.tile(image_size / fitted, 2), 0, np.tile(image_size, 2))
-        scores, classes = class_scores.max(axis=1), class_scores.argmax(axis=1)
-        return best_detections(xyxy, scores, classes, self._classes, self._score_threshold, self._nms_iou)
+        xyxy = (xyxy - [left, top, left, top]) * np.tile(image_size / fitted, 2)
+        nms_iou = math.inf if self._layout == END_TO_END else self._nms_iou
+        found = best_detections(xyxy, scores, classes, self._classes, self._score_threshold, nms_iou)
+        # Only now, since clipping makes boxes at the edge overlap more than they did.
+        limits = image_size.tolist() * 2
+        return [dict(one, xyxy=[min(max(edge, 0), most) for edge, most in zip(one["xyxy"], limits)]) for one in found]
 
     def _run(self, batch: Any) -> List[Any]:
-        return [np.asarray(output, np.float32) for output in self._session.run(None, {self._input.name: batch})]
+        """The outputs for the first frame. An export with a fixed batch gets blanks for the rest."""
+        return [np.asarray(output[:1], np.float32) for output in self._session.run(None, {self._input.name: batch})]
 
-    def _candidates(self, outputs: List[Any]) -> Tuple[Any, Any]:
-        """Corners in the network's pixels, and a score for each class."""
+    def _candidates(self, outputs: List[Any]) -> Tuple[Any, Any, Any]:
+        """Corners in the network's pixels, scores and class numbers."""
+        rows = outputs[0][0].T if self._layout == "yolov8" else outputs[0][0]
+        if self._layout == END_TO_END:
+            return rows[:, :4], rows[:, 4], rows[:, 5].astype(int)
         if self._layout == "yolov4":
-            return outputs[0][0, :, 0] * np.tile(self._size, 2), outputs[1][0]
-        rows = outputs[0][0] if self._layout == "yolov5" else outputs[0][0].T
-        class_scores = rows[:, 4:5] * rows[:, 5:] if self._layout == "yolov5" else rows[:, 4:]
-        return corners(rows[:, :2], rows[:, 2:4]), class_scores
+            xyxy, by_class = rows[:, 0] * np.tile(self._size, 2), outputs[1][0]
+        else:
+            xyxy = corners(rows[:, :2], rows[:, 2:4])
+            by_class = rows[:, 4:5] * rows[:, 5:] if self._layout == "yolov5" else rows[:, 4:]
+        return xyxy, by_class.max(axis=1), by_class.argmax(axis=1)
 
     def _check_shapes(self, model: str) -> None:
         if not _fits(self._blank.shape, self._input.shape):
@@ -74,13 +85,19 @@ class Yolo:
             "yolov4": [(1, "N", 1, 4), (1, "N", count)],
             "yolov5": [(1, "N", 5 + count)],
             "yolov8": [(1, 4 + count, "N")],
+            END_TO_END: [(1, "N", 6)],
         }
-        wanted, shapes = layouts[self._layout], [output.shape for output in self._run(self._blank)]
+        outputs = self._run(self._blank)
+        shapes = [output.shape for output in outputs]
+        # Class numbers in the last column give it away, even with the shape of a YOLOv5 of one class.
+        if _fits(shapes[0], layouts[END_TO_END][0]) and np.isin(outputs[0][0, :, 5], range(count)).all():
+            self._layout = self._layout if self._layout == "yolov8" and shapes[0][1] == 4 + count else END_TO_END
+        wanted = layouts[self._layout]
         if len(shapes) < len(wanted) or not all(map(_fits, shapes, wanted)):
             raise ValueError(
                 f"{model} gives {' and '.join(map(_text, shapes))}, but layout {self._layout} with {count} classes "
                 f"means {' and '.join(map(_text, wanted))}; correct layout or classes in submission.toml, "
-                "or export the model with its boxes decoded and without NMS"
+                "or export the model with its boxes decoded"
             )
 
 
