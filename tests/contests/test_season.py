@@ -159,6 +159,29 @@ def test_a_disqualified_team_is_shown_and_does_not_go_on(organiser):
     assert (misspelt.status, "no team 'redd' (did you mean 'red'?)" in misspelt.err) == (2, True)
 
 
+def test_a_team_with_the_baselines_name_has_its_own_feedback_and_decisions(organiser):
+    organiser.upload("centre-box", "a.zip", cut=5)
+    keys = {"submissions": ["centre-box"], "baseline": "centre-box"}
+    organiser.hold(**keys)
+    assert "rank 1.\n  IoU 0.5000" in organiser.feedback("centre-box")
+    rows = organiser.hold(**keys, decision=[decision("centre-box", "disqualify")])["march"]
+    assert {name: row["rank"] for name, row in rows.items()} == {"centre-box": 1, "centre-box (team)": None}
+
+
+def test_a_disqualification_is_shown_for_a_team_that_was_late_or_crashed(organiser):
+    organiser.upload("late", "a.zip", day=40), organiser.upload("crashed", "a.zip", each="1 / 0")
+    rows = organiser.hold(decision=[decision(team, "disqualify") for team in ("late", "crashed")])["march"]
+    assert [row["reason"].partition("; ")[2] for row in rows.values()] == ["disqualified: Why to disqualify"] * 2
+
+
+def test_the_same_bytes_again_are_no_new_upload_and_the_team_is_told(organiser):
+    first = organiser.upload("red", "a.zip")
+    organiser.hold()
+    shutil.copy(first, first.with_name("b.zip"))
+    assert organiser.hold()["march"]["red"]["upload"] == "a.zip"
+    assert "b.zip\n  Not run: it has the bytes of a.zip" in organiser.feedback("red")
+
+
 def test_a_round_that_is_withdrawn_leaves_the_site_and_the_feedback(organiser):
     organiser.upload("red", "a.zip")
     organiser.hold("--pages", rounds=[MARCH, FINAL | {"publish": True}])

@@ -205,6 +205,8 @@ def _faults_of_season(file: ContestFile, folder: Path, whole: bool) -> Iterator[
     for number, decision in enumerate(file.decision, start=1):
         if whole and decision.round is not None and decision.round not in names:
             yield f"[[decision]] {number}: there is no round {decision.round!r}{did_you_mean(decision.round, names)}"
+        if decision.action == "rerun" and decision.round is None and len(names) > 1:
+            yield f"[[decision]] {number}: say which `round` to rerun"
     if file.wheels and not from_file(folder, file.wheels).is_dir():
         yield f"`wheels`: there is no folder {file.wheels}"
 

@@ -76,7 +76,7 @@ class Inbox:
         self._ledger = read_json(kept / LEDGER, _Ledger) if (kept / LEDGER).exists() else _Ledger()
         found, self.strays = scan_inbox(folder)
         spellings = {upload.team.casefold(): upload.team for upload in self._ledger.uploads}
-        known = {(upload.team, upload.sha256) for upload in self._ledger.uploads}
+        known = {(upload.team, upload.sha256): upload.name for upload in self._ledger.uploads}
         hashes, before = dict[str, str](), msgspec.json.encode(self._ledger)
         for team, path, state in sorted(found, key=lambda one: one[2].time):
             team = spellings.setdefault(team.casefold(), team)
@@ -90,11 +90,13 @@ class Inbox:
                 self.strays.append(Stray(team, _text(path.name), "could not be read, or changed while it was read"))
             else:
                 hashes[state.digest] = sha256
-                known.add((team, sha256))
+                if (first := known.setdefault((team, sha256), _text(path.name))) != _text(path.name):
+                    self.strays.append(
+                        Stray(team, _text(path.name), f"has the bytes of {first}, and so is no new upload")
+                    )
         self._ledger.hashes = hashes
-        self._ledger.seen_by_rerun = {
-            key: self._ledger.seen_by_rerun.get(key, len(self._ledger.uploads)) for key in reruns
-        }
+        for rerun in reruns:
+            self._ledger.seen_by_rerun.setdefault(rerun, len(self._ledger.uploads))
         if writes and (content := msgspec.json.encode(self._ledger)) != before:
             kept.mkdir(parents=True, exist_ok=True)
             write_atomically(kept / LEDGER, msgspec.json.format(content))

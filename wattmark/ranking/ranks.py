@@ -249,7 +249,8 @@ def _field(
 def _total(rules: Ranking, glossary: Glossary, entry: Entry, field: Field) -> Total:
     """The figure that an entry is ranked by."""
     if entry.status != "ok":
-        return Total(None, entry.failure.reason if entry.failure else entry.status.replace("_", " "))
+        failed = entry.failure.reason if entry.failure else entry.status.replace("_", " ")
+        return Total(None, f"{failed}; {entry.barred}" if entry.barred else failed)
     if entry.barred:
         return Total(None, entry.barred)
     if rules.formula is not None:

@@ -73,7 +73,9 @@ def _outcome_lines(round: Round, outcome: Outcome, keys: Sequence[str]) -> Itera
     yield f"{outcome.upload}{seen}"
     if outcome.refused:
         yield f"  Not run: it {outcome.refused}."
-    rows = [row for row in round.rows if row.entry.name == outcome.team] if outcome.counts else []
+    # A team that has the baseline's name is shown with a suffix.
+    named = (row for row in round.rows if row.entry.name in (outcome.team, f"{outcome.team} (team)"))
+    rows = [row for row in named if outcome.counts and row.entry.upload == outcome.upload]
     for row in rows or [Row("", None, entry) for entry in outcome.entries]:
         entry, glossary = row.entry, round.board.glossary
         figures = [
