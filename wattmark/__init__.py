@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wattmark.api.contests import contest, plan_contest
     from wattmark.api.demo import demo
     from wattmark.api.reporting import report
-    from wattmark.api.running import check, doctor, run
+    from wattmark.api.running import check, doctor, export_submission, run
     from wattmark.api.scoring import open_record, pack, rank, score
     from wattmark.api.verify.checking import verify
     from wattmark.core.leaderboard import Entry, Leaderboard
@@ -32,6 +32,7 @@ _HOMES = {
     "contest": "api.contests",
     "demo": "api.demo",
     "doctor": "api.running",
+    "export_submission": "api.running",
     "open_record": "api.scoring",
     "pack": "api.scoring",
     "plan_contest": "api.contests",
@@ -43,8 +44,8 @@ _HOMES = {
 }
 __all__ = [
     "Entry", "InputError", "Leaderboard", "PowerLog", "Season", "SetupError", "WattmarkError", "__version__",
-    "check", "compare", "contest", "demo", "doctor", "open_record", "pack", "plan_contest", "rank", "report", "run",
-    "score", "verify",
+    "check", "compare", "contest", "demo", "doctor", "export_submission", "open_record", "pack", "plan_contest",
+    "rank", "report", "run", "score", "verify",
 ]  # fmt: skip
 
 

@@ -49,8 +49,6 @@ def test_tensors_are_arrays():
     boxes, labels = torch.tensor([BOX], dtype=torch.float32), torch.tensor([1])
     truth, answer = {"boxes": boxes, "labels": labels}, {"boxes": boxes, "labels": labels, "scores": torch.ones(1)}
     assert wattmark.score("coco", [truth], [answer]).metrics["ap"] == 1
-    with pytest.raises(InputError, match="detach"):
-        wattmark.score("coco", [truth], [answer | {"scores": torch.ones(1, requires_grad=True)}])
 
 
 def test_the_threshold_is_chosen_only_where_the_rules_allow():
@@ -140,7 +138,7 @@ def test_navigation_scores_each_output_on_the_frames_that_have_its_label():
         ("coco", [CAT], [CAT], "needs a score"),
         ("coco", [CAT], [CAT | {"score": [np.nan]}], r"image 0, score: holds nan at \[0\]"),
         ("coco", [CAT], [CAT | {"score": [1, 2]}], r"shape \(2,\); expected 1"),
-        ("coco", [CAT], [np.ones((2, 6))], r"shape \(2, 6\); expected N x 4"),
+        ("coco", [CAT], [np.ones((2, 5))], r"shape \(2, 5\); expected N x 4"),
         ("coco", [CAT], [{"xyxy": [BOX, [1]]}], "not an array of numbers"),
         ("coco", [CAT], [[{"xyxy": BOX, "score": 1}, {"xyxy": BOX}]], "object 1 has no score"),
         ("coco", [CAT | {"dificult": [1]}], [{}], "did you mean 'difficult'"),
@@ -172,3 +170,10 @@ def test_navigation_scores_each_output_on_the_frames_that_have_its_label():
 def test_bad_input_is_refused_with_its_place_and_cause(rules, truth, predictions, words):
     with pytest.raises(InputError, match=words):
         wattmark.score(rules, truth, predictions)
+
+
+def test_tensors_from_a_training_loop_score():
+    torch = pytest.importorskip("torch")
+    truth = [{"boxes": torch.tensor([[0, 0, 16, 16], [32, 32, 48, 48]]), "labels": torch.tensor([1, 1])}]
+    found = torch.tensor([[0, 0, 16, 16, 0.5, 1]], dtype=torch.bfloat16, requires_grad=True)
+    assert wattmark.score("voc2010", truth, [found]).metrics["map"] == 0.5

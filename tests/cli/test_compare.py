@@ -73,7 +73,7 @@ def test_an_unclear_gate_passes_unless_strict_and_says_what_would_settle_it(comp
         (("--gate", "fps:-5%"), "should read like 'fps:5%'"),
         (("--gate", "latency_p99_s:5%"), "the baseline has no latency_p99_s"),
         (("--seconds", "nan"), "must be from 0 to"),
-        (("--baseline-option", "bits=8"), "options are for reference submissions"),
+        (("--baseline-option", "bits=8"), "options are for submissions"),
     ],
 )
 def test_what_cannot_be_tested_exits_with_2(compare, results, options, words):

@@ -121,7 +121,7 @@ def _open_side(
     if isinstance(source, str) or not source.exists() or holds_submission(source):
         return _Side(record, stack.enter_context(bench.job(source, options)))
     if options:
-        raise InputError(f"{source}: options are for reference submissions, and this holds results")
+        raise InputError(f"{source}: options are for submissions, and this holds results")
     return _Side(record, entry=bench.judge.entry(source))
 
 

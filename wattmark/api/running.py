@@ -9,11 +9,13 @@ from typing import Any, Literal
 
 import msgspec
 
+from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry
 from wattmark.core.progress import Progress, silent
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
 from wattmark.core.runs import Identity, RunFacts
 from wattmark.files.scratch import scratch_folder
+from wattmark.files.writing import new_folder
 from wattmark.harness.bench import TRIAL_FRAMES, Bench, for_trial
 from wattmark.harness.frames import generated_frames
 from wattmark.harness.job import Job, RunSettings
@@ -21,7 +23,7 @@ from wattmark.harness.session import run_job
 from wattmark.harness.targets import LOCAL, Connection, Target
 from wattmark.ranking.ranks import check_field
 from wattmark.records.store import check_vacancy
-from wattmark.submissions.loading import name_or_path, open_submission
+from wattmark.submissions.loading import name_or_path, open_submission, write_submission
 from wattmark.submissions.packages import Wheels
 from wattmark.tasks.registry import choose_rules, find_rules, usual_rules
 
@@ -69,7 +71,7 @@ def run(
     idle_s: float = 1.0,
     expose: Sequence[str] | None = None,
 ) -> Entry:
-    """Run a submission, write its record to `out`, and score it. `options` are a reference submission's.
+    """Run a submission, write its record to `out`, and score it. `options` are a reference's, or arguments.
 
     Example: run("dac-sdc-2019-gpu", "drones", "skynet", "records/skynet", target="ssh://jetson").metrics["fps"]
     """
@@ -86,7 +88,7 @@ def run(
     with Bench(
         chosen, Path(dataset), where, settings, reading=reading, private=[record], wheels=wheels, progress=progress
     ) as bench:
-        entry = bench.measure(name_or_path(os.fspath(submission)), options, record=record, overwrite=overwrite)
+        entry = bench.measure(submission_source(submission), options, record=record, overwrite=overwrite)
         return bench.judge.standing_alone(entry, mean_energy_j)
 
 
@@ -114,7 +116,7 @@ def check(
         meter, isolation, timeout_s, memory_limit_mib, repeats, warm_up, cool_down_s, idle_s, expose
     )
     with (
-        open_submission(name_or_path(os.fspath(submission)), options) as opened,
+        open_submission(submission_source(submission), options) as opened,
         scratch_folder() as folder,
         closing(Connection(Target(target, python))) as connection,
     ):
@@ -135,6 +137,22 @@ def check(
         if record.facts.status == "ok":
             warnings += chosen.task.slips(list(record.answers()[0].values.values()), chosen if rules else None)
         return Checked(record.facts, record.log(), tuple(warnings))
+
+
+def export_submission(submission: AnyPath, out: AnyPath, *, options: Mapping[str, object] | None = None) -> Path:
+    """Write a reference, a model file or a folder, with these options, as a new folder that is ready for a contest."""
+    with open_submission(submission_source(submission), options, [Path(out)]) as opened, new_folder(Path(out)) as draft:
+        write_submission(opened, draft)
+    return Path(out)
+
+
+def submission_source(submission: AnyPath) -> str | Path:
+    if not isinstance(submission, str | os.PathLike):
+        raise InputError(
+            f"a submission runs in a process of its own, and so cannot be a {type(submission).__name__} in memory; "
+            "export it to ONNX and give the file, or give a folder with its class and a submission.toml"
+        )
+    return name_or_path(os.fspath(submission))
 
 
 def doctor(target: str = LOCAL, *, python: str | None = None) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from wattmark.reports.documents import comparison_document
 from wattmark.reports.tables import to_markdown
 
 _EITHER = "A submission, a reference's name, a record or result files."
-_Options = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Where it is a reference. Repeatable.")]
+_Options = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Where it is a submission. Repeatable.")]
 
 
 def compare(

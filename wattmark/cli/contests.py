@@ -21,7 +21,7 @@ _PAGE = "The competition"
 
 export = typer.Typer(
     no_args_is_help=True,
-    help="Write a starter kit for teams, or a competition for another platform.\n\n"
+    help="Write a submission, a starter kit for teams, or a competition for another platform.\n\n"
     "Example: wattmark export kit contest.toml --out kit.zip",
 )
 
@@ -151,6 +151,24 @@ def kit(
         print_json({"path": str(out)})
     else:
         typer.echo(printable(f"{out}: holds nothing of the dataset, and is safe to publish."))
+
+
+@export.command()
+def submission(
+    source: options.Submission,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write. It must be new or empty.")],
+    option: options.ReferenceOptions = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write a model file or a reference, with its options, as a folder that is ready for a contest.
+
+    Example: wattmark export submission model.onnx --out entry --option nms_iou=0.6
+    """
+    wattmark.export_submission(source, out, options=options.key_values(option))
+    if as_json:
+        print_json({"path": str(out)})
+    else:
+        typer.echo(printable(f"Wrote {out}"))
 
 
 def _moment(text: str) -> date:

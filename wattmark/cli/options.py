@@ -110,9 +110,14 @@ Expose = Annotated[
     list[str] | None,
     typer.Option(metavar="PATH", help="A further folder or device that it may see.", rich_help_panel=_CONFINING),
 ]
-Submission = Annotated[str, typer.Argument(help="A folder or zip with a manifest, or a reference's name.")]
+Submission = Annotated[
+    str, typer.Argument(help="An ONNX file, a folder or zip with a manifest, or a reference's name.")
+]
 ReferenceOptions = Annotated[
-    list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="For a reference submission. Repeatable.")
+    list[str] | None,
+    typer.Option(
+        "--option", metavar="KEY=VALUE", help="A reference's or a model's option, or an argument. Repeatable."
+    ),
 ]
 
 

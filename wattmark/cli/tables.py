@@ -1,10 +1,12 @@
 """Leaderboards, entries and other tables on a terminal. A table that is too wide is split, never cut."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import typer
 
 from wattmark.cli.output import console, print_json, printable, say, warn
+from wattmark.core.errors import listed
 from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.metrics import Glossary
 from wattmark.core.rules import Rules
@@ -30,7 +32,11 @@ def print_entry(entry: Entry, glossary: Glossary) -> None:
     """One result, its classes first so that the headline stays on the screen. Warnings are the caller's to print."""
     console().print(one_line(f"{entry.name} under {entry.rules}"), style="bold", end="\n\n")
     if entry.score and entry.score.per_class:
-        print_table(breakdown_table("Class", entry.score.per_class, glossary))
+        # A model may know many classes that the dataset has no object of.
+        scored = {name: figures for name, figures in entry.score.per_class.items() if figures.get("truths") != 0}
+        absent = [name for name in entry.score.per_class if name not in scored]
+        notes = [f"The truth has no object of {listed(absent)}."] if absent else []
+        print_table(replace(breakdown_table("Class", scored, glossary), notes=notes))
     if entry.metrics:
         print_table(figures_table(entry, glossary))
     if reason := entry_reason(entry):

@@ -86,12 +86,12 @@ def entrants_of(table: SubmissionTable, folder: Path, own: set[str], warnings: l
         }
         yield Entrant(pattern, table, pattern, table.options | calibration)
         return
-    if table.options:
-        raise InputError(f"{pattern}: options are for reference submissions; a manifest takes `arguments`")
+    if table.options and table.results:
+        raise InputError(f"{pattern}: options are for a `source`, and results are not run")
     if from_file(folder, pattern).exists():
         path = from_file(folder, pattern)
         named_by_folder = path.stem.lower() in ("results", "submission") and path.parent != folder
-        yield Entrant(path, table, _stem(path.parent if named_by_folder else path), {})
+        yield Entrant(path, table, _stem(path.parent if named_by_folder else path), table.options)
         return
     parts = from_file(Path(), pattern).parts
     found = sorted(glob.glob(str(Path(*parts)), root_dir=folder), key=numeric_order) if parts else []
@@ -104,7 +104,7 @@ def entrants_of(table: SubmissionTable, folder: Path, own: set[str], warnings: l
         strays = [
             name
             for name in found
-            if not (folder / name).is_dir() and not name.lower().endswith((".zip", MANIFEST_NAME))
+            if not (folder / name).is_dir() and not name.lower().endswith((".zip", ".onnx", MANIFEST_NAME))
         ]
         warnings += [f"{name} is neither a folder nor a zip, and was left out" for name in strays]
         found = [name for name in found if name not in strays]
@@ -115,7 +115,7 @@ def entrants_of(table: SubmissionTable, folder: Path, own: set[str], warnings: l
         raise InputError(f"{pattern!r} matches {len(found)} entries, which cannot share a name, time or energy")
     for name in found:
         own_place = folder.joinpath(*Path(name).parts[: wildcard + 1])
-        yield Entrant(folder / name, table, _stem(own_place), {}, len(found), team=os.fspath(own_place))
+        yield Entrant(folder / name, table, _stem(own_place), table.options, len(found), team=os.fspath(own_place))
 
 
 def _borrows(folder: Path, parts: tuple[str, ...], wildcard: int, own: set[str]) -> bool:

@@ -51,7 +51,8 @@ def check_keys(item: Mapping[Any, Any], known: Collection[str], place: str) -> N
 def numbers(values: Any, shape: tuple[int | None, ...], place: str, *, gaps: bool = False) -> Floats:
     """As float64. None in the shape is any length, a lone row needs no outer list, and `gaps` allows NaN."""
     try:
-        array = np.asarray(values, dtype=np.float64)
+        # A tensor may be on a GPU, have a gradient, or be of a type that numpy lacks.
+        array = np.asarray(values.detach().cpu().double() if hasattr(values, "detach") else values, dtype=np.float64)
     except (TypeError, ValueError, RuntimeError, OverflowError) as error:
         raise InputError(f"{place}: not an array of numbers: {error}") from None
     given = array.shape

@@ -1,6 +1,6 @@
 """Submissions without code: a manifest's `[model]` table names a network's file, and we supply the script.
 
-The host only checks that the network's file lies inside the submission. It is loaded on the target alone.
+The host reads no more than an ONNX file's description. The network is loaded on the target alone.
 """
 
 import os
@@ -37,6 +37,9 @@ Fraction = Annotated[float, Meta(ge=0, le=1)]
 Classes = list[str] | str
 """Names in the network's order, or a file with one a line."""
 
+# As its validation has them. Its predictor gives those of the same boxes that score over 0.25.
+_AS_ULTRALYTICS = {"score_threshold": 0.001, "nms_iou": 0.7}
+_WAYS_TO_STATE = {"input_size": "640", "classes": "NAMES.txt"}
 _PLACE = f"{MANIFEST_NAME}, [model]"
 _BACKGROUND_NAMES = ("background", "__background__")
 
@@ -54,9 +57,9 @@ class TorchvisionModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class YoloModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     onnx: str
-    layout: Literal["yolov4", "yolov5", "yolov8", "end-to-end"]
     input_size: Size
     classes: Classes
+    layout: Literal["yolov4", "yolov5", "yolov8", "end-to-end"] | None = None
     resize: Literal["letterbox", "stretch"] | None = None
     score_threshold: Fraction = 0.01
     nms_iou: Fraction = 0.45
@@ -64,7 +67,10 @@ class YoloModel(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def build_described(manifest: Manifest, folder: Path) -> Manifest:
     """Add our scripts to `folder`, a private copy of the submission, and give the manifest that starts them."""
-    model = _read_table(manifest.model or {})
+    table = manifest.model or {}
+    if isinstance(table.get("onnx"), str) and not {"layout", "input_size", "classes"} <= table.keys():
+        manifest, table = _completed(manifest, table, folder / _file_inside(folder, table["onnx"]))
+    model = _read_table(table)
     with Problems() as problems:
         if manifest.task != "detect" or manifest.input != "array" or manifest.arguments:
             problems.add(f'{_PLACE}: goes with task = "detect", and with neither input = "path" nor arguments')
@@ -86,14 +92,32 @@ def build_described(manifest: Manifest, folder: Path) -> Manifest:
     if isinstance(model, YoloModel):
         copy_scripts(folder, "resizing", "runtime", "suppression", "yolo")
         entry = "scripts.yolo:Yolo"
-        resize = model.resize or ("stretch" if model.layout == "yolov4" else "letterbox")
-        arguments |= {"model": network, "layout": model.layout, "resize": resize}
+        arguments |= {"model": network, "layout": model.layout, "resize": model.resize}
     else:
         copy_scripts(folder, "needs", "torchvision_detector")
         entry = "scripts.torchvision_detector:TorchvisionDetector"
         arguments |= {"architecture": model.torchvision, "checkpoint": network}
     given = {name: value for name, value in arguments.items() if value is not None}
     return msgspec.structs.replace(manifest, model=None, entry=entry, arguments=given)
+
+
+def _completed(manifest: Manifest, table: dict[str, Any], network: Path) -> tuple[Manifest, dict[str, Any]]:
+    """With what the file says of itself, wherever the manifest is silent."""
+    from wattmark.submissions.model_files import read_model_file
+
+    file = read_model_file(network)
+    stated = {
+        "input_size": file.input_wh,
+        "classes": file.classes,
+        **(_AS_ULTRALYTICS if file.from_ultralytics else {}),
+    }
+    table = {key: value for key, value in stated.items() if value} | table
+    if lacking := [key for key in _WAYS_TO_STATE if key not in table]:
+        raise InputError(
+            *(f"{network}: does not state its {key}; give --option {key}={_WAYS_TO_STATE[key]}" for key in lacking)
+        )
+    counts = {key: count for key, count in file.counts().items() if getattr(manifest, key) is None}
+    return msgspec.structs.replace(manifest, **counts), table
 
 
 def _read_table(table: dict[str, Any]) -> TorchvisionModel | YoloModel:

@@ -5,19 +5,22 @@ import os
 import pkgutil
 import shutil
 import stat
+import tomllib
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Self
+
+from msgspec import structs
 
 from wattmark.core.errors import InputError, did_you_mean
 from wattmark.core.runs import Identity
 from wattmark.files.archives import MAX_UNPACKED_BYTES, unpacked
 from wattmark.files.folders import child, subfolders
 from wattmark.files.scratch import scratch_folder
-from wattmark.files.text import file_sha256
+from wattmark.files.text import file_sha256, read_text
 from wattmark.submissions import references
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, PackedFile, read_manifest, write_manifest
 from wattmark.submissions.packages import REQUIREMENTS, read_requirements
@@ -61,8 +64,9 @@ class Submission:
     is_zip: bool = False
 
     @classmethod
-    def of(cls, manifest: Manifest, files: tuple[PackedFile, ...]) -> Self:
+    def of(cls, manifest: Manifest, files: tuple[PackedFile, ...], options: Mapping[str, object] | None = None) -> Self:
         listing = repr([(file.name, file.sha256, file.executable, file.link) for file in files])
+        listing += repr(sorted(options.items())) if options else ""
         sha256 = hashlib.sha256(listing.encode(errors="backslashreplace")).hexdigest()
         return cls(manifest, files, Identity(manifest.name, sha256))
 
@@ -79,8 +83,10 @@ def name_or_path(source: str, folder: Path = Path()) -> str | Path:
 def holds_submission(path: Path) -> bool:
     """Whether this is a submission, as against a record or result files."""
     with unpacked(path) as content:
-        return path.name.lower() == MANIFEST_NAME or (
-            content.is_dir() and bool(child(_with_manifest(content), MANIFEST_NAME))
+        return (
+            is_model_file(path)
+            or path.name.lower() == MANIFEST_NAME
+            or (content.is_dir() and bool(child(_with_manifest(content), MANIFEST_NAME)))
         )
 
 
@@ -96,7 +102,7 @@ def place_of(source: str | Path) -> Path | None:
 def open_submission(
     source: str | Path, options: Mapping[str, object] | None = None, leave_out: Collection[Path] = ()
 ) -> Iterator[Submission]:
-    """Open a reference by its name, or a folder or zip by its path.
+    """Open a reference by its name, or a folder, zip or ONNX file by its path.
 
     `leave_out` names what must not travel with a submission even if it lies in its folder, such as the dataset.
     """
@@ -106,26 +112,71 @@ def open_submission(
             manifest = build_reference(source, options or {}, built)
             yield replace(Submission.of(manifest, _pack(built, manifest, ())), is_reference=True)
             return
-        folder = _with_manifest(stack.enter_context(unpacked(_located(source))))
-        if options:
-            raise InputError(f"{source}: options are for reference submissions; a manifest takes `arguments`")
-        manifest = _manifest(folder)
+        if is_model_file(source):
+            folder, options = stack.enter_context(scratch_folder()), dict(options or {})
+            _wrap(source, folder, options)
+        else:
+            folder = _with_manifest(stack.enter_context(unpacked(_located(source))))
+        manifest = _with_options(_manifest(folder), options or {})
         files = _pack(folder, manifest, leave_out)
         requirements = () if manifest.brings_python else read_requirements(folder, manifest)
         if manifest.model is not None:
             from wattmark.submissions.described import build_described
 
             copy_files(files, built)
+            shown = source.parent if is_model_file(source) else folder
             try:
                 manifest = build_described(manifest, built)
             except InputError as error:
-                raise InputError(*(problem.replace(str(built), str(folder)) for problem in error.problems)) from None
+                raise InputError(*(problem.replace(str(built), str(shown)) for problem in error.problems)) from None
             files = _pack(built, manifest, ())
         yield replace(
-            Submission.of(manifest, files),
+            Submission.of(manifest, files, options),
             requirements=requirements,
             is_zip=source.is_file() and source.suffix.lower() == ".zip",
         )
+
+
+def is_model_file(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx" and path.is_file()
+
+
+def _wrap(model: Path, folder: Path, options: dict[str, object]) -> None:
+    """Make a submission of a bare file. A file of class names is read from where the user is, into `options`."""
+    shutil.copyfile(model, folder / model.name)
+    # Where an exporter puts weights that it keeps apart.
+    if (weights := model.with_name(f"{model.name}.data")).is_file():
+        shutil.copyfile(weights, folder / weights.name)
+    write_manifest(
+        folder, Manifest(model.stem.encode(errors="replace").decode()[:200], "detect", model={"onnx": model.name})
+    )
+    if isinstance(names := options.get("classes"), str) and not names.startswith("["):
+        options["classes"] = read_text(Path(names)).splitlines()
+
+
+def _with_options(manifest: Manifest, options: Mapping[str, object]) -> Manifest:
+    """Options set the `[model]`'s keys, or else `arguments`. Text from a command line is read as TOML reads a value."""
+
+    def typed(key: str, value: object) -> object:
+        with suppress(tomllib.TOMLDecodeError):
+            if isinstance(value, str) and not isinstance(manifest.arguments.get(key), str):
+                return tomllib.loads(f"value = {value}")["value"]
+        return value
+
+    given = {key: typed(key, value) for key, value in options.items()}
+    if given and (manifest.command or manifest.adapter):
+        raise InputError(f"{manifest.name}: takes no options, since it is not a class that is built with `arguments`")
+    if manifest.model is not None:
+        return structs.replace(manifest, model=manifest.model | given)
+    return structs.replace(manifest, arguments=manifest.arguments | given)
+
+
+def write_submission(submission: Submission, folder: Path) -> None:
+    """Fill an empty folder with one that runs as it is, options included."""
+    copy_files(submission.files, folder)
+    if old := child(folder, MANIFEST_NAME):
+        old.unlink()
+    write_manifest(folder, submission.manifest)
 
 
 def _located(path: Path) -> Path:
@@ -135,7 +186,7 @@ def _located(path: Path) -> Path:
     if path.name.lower() == MANIFEST_NAME:
         return path.parent
     if not path.is_dir() and path.suffix.lower() != ".zip":
-        raise InputError(f"{path}: a submission is a folder or a zip that holds {MANIFEST_NAME}")
+        raise InputError(f"{path}: a submission is an ONNX file, or a folder or a zip that holds {MANIFEST_NAME}")
     return path
 
 

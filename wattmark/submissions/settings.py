@@ -54,5 +54,7 @@ def _describe(field: msgspec.structs.FieldInfo) -> Setting:
     if isinstance(kind, inspect.Metadata):
         description = (kind.extra_json_schema or {}).get("description", "")
         kind = kind.type
+    if isinstance(kind, inspect.UnionType):
+        kind = kind.types[0]
     choices = kind.values if isinstance(kind, inspect.LiteralType) else ()
     return Setting(field.name, field.default, choices, description)

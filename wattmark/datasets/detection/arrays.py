@@ -39,7 +39,7 @@ class Objects:
 
 
 def image_objects(item: Any, keys: tuple[str, ...], place: str) -> Objects:
-    """From a dict of columns, a list with a dict an object, or bare corners."""
+    """From a dict of columns, a list with a dict an object, bare corners, or rows of corners, score and class."""
     given = _as_columns(item, place)
     given = {_ALIASES.get(key, key): value for key, value in given.items() if value is not None and key not in _UNREAD}
     check_keys(given, ("xyxy", "xywh", "label", *keys, "polygons"), place)
@@ -57,6 +57,9 @@ def image_objects(item: Any, keys: tuple[str, ...], place: str) -> Objects:
 def _as_columns(item: Any, place: str) -> Mapping[str, Any]:
     if isinstance(item, Mapping):
         return item or {"xyxy": []}
+    if tuple(getattr(item, "shape", ()))[1:] == (6,):
+        table = numbers(item, (None, 6), place)
+        return {"xyxy": table[:, :4], "score": table[:, 4], "label": table[:, 5]}
     if not isinstance(item, list | tuple) or not item or not all(isinstance(one, Mapping) for one in item):
         return {"xyxy": [] if item is None else item}
     item = [{key: value for key, value in one.items() if value is not None} for one in item]

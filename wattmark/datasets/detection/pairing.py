@@ -169,7 +169,9 @@ def _unmatched_classes(classes: Sequence[str], label: Indices, truth: DetectionT
     unmatched = +Counter(dict(zip(classes[len(truth.classes) :], counts[len(truth.classes) :], strict=True)))
     if not unmatched:
         return []
-    names = [f"{name!r}{did_you_mean(name, truth.classes)}" for name, _ in unmatched.most_common(NAMES_SHOWN)]
+    # A class that the results name already is not what another of their names means.
+    unfound = [name for name, count in zip(truth.classes, counts, strict=False) if not count]
+    names = [f"{name!r}{did_you_mean(name, unfound)}" for name, _ in unmatched.most_common(NAMES_SHOWN)]
     more = f" and {len(unmatched) - NAMES_SHOWN:,} more" if len(unmatched) > NAMES_SHOWN else ""
     return [
         f"not scored: {counted(unmatched.total(), 'detection')} of {counted(len(unmatched), 'class', 'classes')} "

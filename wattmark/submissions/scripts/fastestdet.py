@@ -4,7 +4,7 @@ from typing import Any, Dict, List, Sequence
 
 import numpy as np
 
-from .resizing import area, resized_planes
+from .resizing import resized_planes
 from .runtime import open_session
 from .suppression import best_detections, corners
 
@@ -20,7 +20,7 @@ class FastestDet:
         self._score_threshold = score_threshold
 
     def detect(self, image: Any) -> List[Dict[str, Any]]:
-        bgr = resized_planes(image, INPUT_SIDE, INPUT_SIDE, area)[::-1]
+        bgr = resized_planes(image, INPUT_SIDE, INPUT_SIDE)[::-1]
         cells = self._session.run(None, {"input.1": bgr[None] / 255})[0].reshape(-1, GRID_SIDE**2).T
         objectness, offsets, sizes, probabilities = cells[:, 0], cells[:, 1:3], cells[:, 3:5], cells[:, 5:]
         height, width = image.shape[:2]

@@ -1,7 +1,7 @@
 """The resizing that networks trained with OpenCV expect, in numpy. Pillow's filters give other pixels."""
 
 from functools import lru_cache
-from typing import Any, Callable, Tuple
+from typing import Any, Tuple
 
 import numpy as np
 
@@ -19,21 +19,33 @@ def area(source: int, target: int) -> Taps:
     return positions.astype(np.intp), (np.maximum(covered, 0) * target / source).astype(np.float32)
 
 
-@lru_cache(maxsize=64)
-def linear(source: int, target: int) -> Taps:
-    """A new pixel lies between the two old ones nearest to its centre, like INTER_LINEAR."""
-    centres = (np.arange(target) + 0.5) * source / target - 0.5
-    positions = np.floor(centres) + np.arange(2)[:, None]
-    return positions.astype(np.intp), (1 - np.abs(positions - centres)).astype(np.float32)
-
-
-def resized_planes(image: Any, width: int, height: int, method: Callable[[int, int], Taps]) -> Any:
+def resized_planes(image: Any, width: int, height: int) -> Any:
     """From rows x columns x channels to float32 channels x height x width, rounded to whole grey levels."""
     # Columns before rows, as OpenCV has it: the other order rounds a few pixels the other way.
-    columns = _mix_rows(np.ascontiguousarray(image.transpose(1, 2, 0)), method(image.shape[1], width))
-    rows = _mix_rows(np.ascontiguousarray(columns.transpose(2, 1, 0)), method(image.shape[0], height))
+    columns = _mix_rows(np.ascontiguousarray(image.transpose(1, 2, 0)), area(image.shape[1], width))
+    rows = _mix_rows(np.ascontiguousarray(columns.transpose(2, 1, 0)), area(image.shape[0], height))
     return np.ascontiguousarray(np.rint(rows).transpose(1, 0, 2))
 
 
 def _mix_rows(pixels: Any, taps: Taps) -> Any:
     return sum(pixels.take(rows, axis=0, mode="clip") * weights[:, None, None] for rows, weights in zip(*taps))
+
+
+def resized_in_fixed_point(image: Any, width: int, height: int) -> Any:
+    """INTER_LINEAR on bytes to the last bit, as channels x height x width. Floats round some pixels otherwise."""
+    (left, right), (to_left, to_right) = _fixed_point_taps(image.shape[1], width)
+    rows, weights = _fixed_point_taps(image.shape[0], height)
+    total = 2
+    for row, weight in zip(rows, weights):
+        lines = image.take(row, axis=0, mode="clip").transpose(2, 0, 1)
+        across = lines.take(left, axis=2, mode="clip") * to_left + lines.take(right, axis=2, mode="clip") * to_right
+        total = total + ((across >> 4) * weight[:, None] >> 16)
+    return total >> 2
+
+
+@lru_cache(maxsize=64)
+def _fixed_point_taps(source: int, target: int) -> Taps:
+    centres = ((np.arange(target) + 0.5) * (1 / (target / source)) - 0.5).astype(np.float32)
+    first = np.floor(centres)
+    weights = np.rint(np.array([1 - (centres - first), centres - first]) * 2048).astype(np.int32)
+    return first.astype(np.intp) + np.arange(2)[:, None], weights

@@ -5,7 +5,7 @@ from typing import Any, Dict, List, Sequence, Tuple
 
 import numpy as np
 
-from .resizing import linear, resized_planes
+from .resizing import resized_in_fixed_point
 from .runtime import open_session
 from .suppression import best_detections, corners
 
@@ -19,15 +19,15 @@ class Yolo:
     def __init__(
         self,
         model: str,
-        layout: str,
         input_size: Sequence[int],
         classes: Sequence[str],
-        resize: str,
         score_threshold: float,
         nms_iou: float,
+        layout: str = "",
+        resize: str = "",
     ) -> None:
         self._session = open_session(model)
-        self._layout, self._classes, self._resize = layout, classes, resize
+        self._layout, self._classes = layout, classes
         self._score_threshold, self._nms_iou = score_threshold, nms_iou
         self._size = np.array(input_size)
         self._input = self._session.get_inputs()[0]
@@ -38,6 +38,7 @@ class Yolo:
             np.float16 if self._input.type == "tensor(float16)" else np.float32,
         )
         self._check_shapes(model)
+        self._resize = resize or ("stretch" if self._layout == "yolov4" else "letterbox")
 
     def detect(self, image: Any) -> List[Dict[str, Any]]:
         image_size = np.array(image.shape[1::-1])
@@ -46,7 +47,7 @@ class Yolo:
             fitted = np.maximum(np.rint(image_size * np.min(self._size / image_size)), 1).astype(int)
         (width, height), (left, top) = fitted, (self._size - fitted) // 2
         batch = self._blank.copy()
-        batch[0, :, top : top + height, left : left + width] = resized_planes(image, width, height, linear) / 255
+        batch[0, :, top : top + height, left : left + width] = resized_in_fixed_point(image, width, height) / 255
 
         xyxy, scores, classes = self._candidates(self._run(batch))
         if np.abs(xyxy).max(initial=0) <= LARGEST_FRACTION:
@@ -92,8 +93,18 @@ class Yolo:
         # Class numbers in the last column give it away, even with the shape of a YOLOv5 of one class.
         if _fits(shapes[0], layouts[END_TO_END][0]) and np.isin(outputs[0][0, :, 5], range(count)).all():
             self._layout = self._layout if self._layout == "yolov8" and shapes[0][1] == 4 + count else END_TO_END
+        fitting = [
+            name for name, wanted in layouts.items() if len(shapes) >= len(wanted) and all(map(_fits, shapes, wanted))
+        ]
+        fitting = [name for name in fitting if name != END_TO_END or self._layout == END_TO_END]
+        if not self._layout and len(fitting) != 1:
+            raise ValueError(
+                f"{model} gives {' and '.join(map(_text, shapes))}, which with {count} classes fits "
+                f"{' and '.join(fitting) or 'no layout'}; give the options layout and classes"
+            )
+        self._layout = self._layout or fitting[0]
         wanted = layouts[self._layout]
-        if len(shapes) < len(wanted) or not all(map(_fits, shapes, wanted)):
+        if self._layout not in fitting:
             raise ValueError(
                 f"{model} gives {' and '.join(map(_text, shapes))}, but layout {self._layout} with {count} classes "
                 f"means {' and '.join(map(_text, wanted))}; correct layout or classes in submission.toml, "
