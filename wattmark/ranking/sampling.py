@@ -76,7 +76,7 @@ class Sample:
         words = f"The dataset is taken as a sample of {counted(members, kind)}"
         if believed < self.part.max():
             words += (
-                f". Neighbours among them are alike, as frames of a video are, so they count as {believed + 1} "
+                f". Neighbours among them seem alike, as frames of a video are, so they count as {believed + 1} "
                 f"stretches of about {format_number(members / (believed + 1), digits=2)}"
             )
         return words + (". With so few, the intervals are rough." if believed + 1 < ROUGH_BELOW_PARTS else ".")
