@@ -152,6 +152,15 @@ def test_records_are_refused_for_what_they_cannot_share(compare, tmp_path):
     assert (other_data.status, "different data" in other_data.err) == (2, True)
 
 
+def test_a_throttled_target_is_named(compare, tmp_path):
+    def throttle(facts):
+        facts["sessions"][0]["before"]["throttle_count"], facts["sessions"][0]["after"]["throttle_count"] = 0, 3
+
+    first = record(tmp_path, "a", repeats=2)
+    notes = compare(first, edited(shutil.copytree(first, tmp_path / "b"), throttle), "--json").json["notes"]
+    assert "The target was throttled, which unsettles speed and energy." in notes
+
+
 def write_videos(folder, name_of):
     """Two equally good teams on 12 videos of 100 frames, where each one's error varies by video."""
     seeded = random.Random(3)

@@ -8,10 +8,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import onnx
 import pytest
+from onnx import helper
 
 from tests import lab
 from tests.contests.seasons import FINAL, MARCH, standing
+from tests.submissions.yolo_files import write_graph
 from wattmark.contests.contest_file import read_contest
 from wattmark.contests.counting import counting
 from wattmark.contests.entrants import Entrant, SubmissionTable
@@ -128,6 +131,21 @@ def test_a_broken_upload_is_its_teams_outcome(organiser, tmp_path):
     # It was still being copied, and so has not used up the quota.
     organiser.upload("cut off", "a.zip", cut=1)
     assert organiser.hold(rounds=rounds)["march"]["cut off"]["rank"] == 2
+
+
+def test_an_absurd_model_and_an_odd_name_stop_no_later_command(organiser):
+    upload = organiser.upload("two\nlines", "a")
+    write_graph(upload / "net.onnx", [helper.make_node("Conv", ["images", "w"], ["out"])], {"w": [1]}, ["out"], (8, 8))
+    model = onnx.load(upload / "net.onnx")
+    model.graph.initializer[0].dims[:] = [10**9, 10**9, 1, 1]
+    onnx.save(model, upload / "net.onnx")
+    (upload / "submission.toml").write_text(
+        'name = "a"\ntask = "detect"\n[model]\nonnx = "net.onnx"\nclasses = ["car"]'
+    )
+    rounds = [{"name": "march", "uploads": "inbox/march", "split": "public"}]
+    assert organiser.hold(rounds=rounds)["march"]["two_lines"]["status"] == "crashed"
+    organiser.upload("two\nlines", "b.zip")
+    assert organiser.hold(rounds=rounds)["march"]["two_lines"]["rank"] == 1
 
 
 def test_a_rerun_keeps_both_records_and_spares_later_uploads(organiser, tmp_path):

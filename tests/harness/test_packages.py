@@ -32,7 +32,9 @@ def needing(folder, requirements, check="pass"):
 
 @pytest.fixture(params=["bubblewrap", "none"])
 def isolation(request, program):
-    return request.param if request.param == "none" or program("bwrap") else None
+    if request.param == "bubblewrap":
+        program("bwrap")
+    return request.param
 
 
 def test_each_team_gets_its_own_versions_on_top_of_the_targets(cli, tmp_path, wheel, isolation, monkeypatch):

@@ -94,3 +94,13 @@ def test_options_set_arguments_and_make_another_record(cli, tmp_path):
 def test_a_model_in_memory_is_told_what_to_do(tmp_path):
     with pytest.raises(InputError, match="export it to ONNX"):
         wattmark.check(object())
+
+
+def test_classes_that_the_dataset_lacks_take_one_line(cli, tmp_path):
+    answer = '[{"xyxy": find(image), "score": 1, "label": name} for name in ("car", "cat", "dog")]'
+    team, data = lab.detector(tmp_path / "team", answer=answer), lab.drone_set(tmp_path / "data")
+    done = cli("run", "voc2010", data, team, "--out", tmp_path / "record", "--meter", "estimate")
+    assert [line for line in done.out.splitlines() if "cat" in line or "dog" in line] == [
+        "The truth has no object of cat, dog."
+    ]
+    assert "did you mean" not in done.err

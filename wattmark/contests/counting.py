@@ -1,28 +1,16 @@
 """Which of a team's entries counts, and whose name an entry may bear."""
 
-import hashlib
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-
-import msgspec
-from msgspec import structs
 
 from wattmark.contests.contest_file import Contest, RoundTable
+from wattmark.contests.decisions import is_disqualified
 from wattmark.contests.entrants import Entrant
 from wattmark.contests.inbox import Upload
-from wattmark.contests.schedule import Slot
-from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
-from wattmark.core.runs import Failure, Provenance, Status
-from wattmark.core.version import VERSION
-from wattmark.files.text import file_sha256, read_json
-from wattmark.files.writing import write_atomically
 from wattmark.ranking.ranks import rank_entries
-from wattmark.records.record import FACTS, REPEATS
 
 Entered = list[tuple[Entrant, Entry]]
 
@@ -37,10 +25,8 @@ def refusals(round: RoundTable, uploads: Sequence[Upload]) -> Iterator[tuple[Upl
             yield upload, LATE
         else:
             used[upload.team] += 1
-            yield (
-                upload,
-                f"was over the quota of {round.quota}" if used[upload.team] > (round.quota or math.inf) else None,
-            )
+            is_over = round.quota is not None and used[upload.team] > round.quota
+            yield upload, f"was over the quota of {round.quota}" if is_over else None
 
 
 def counting(contest: Contest, entered: Entered, counts: str) -> set[Entrant]:
@@ -55,7 +41,8 @@ def counting(contest: Contest, entered: Entered, counts: str) -> set[Entrant]:
     fields = [[pair for pair in own if not is_disqualified(pair[1])] or own for own in teams.values()]
     if counts == "last" or all(len(own) == 1 for own in fields):
         return {own[-1][0] for own in fields}
-    in_means = {entrant for own in fields for entrant, entry in [pair for pair in own if pair[1].status == "ok"][-1:]}
+    with_results = ([entrant for entrant, entry in own if entry.status == "ok"] for own in fields)
+    in_means = {own[-1] for own in with_results if own}
     baseline = next((str(at) for at, (_, entry) in enumerate(entered) if entry.name == contest.file.baseline), None)
     numbered = [
         replace(entry, name=str(at), late=entrant not in in_means or entrant.table.late)
@@ -89,10 +76,6 @@ def _merit(board: Leaderboard, row: Row, floor: float | None) -> tuple[float, ..
     )
 
 
-def is_disqualified(entry: Entry) -> bool:
-    return (entry.barred or "").startswith("disqualified")
-
-
 def named_apart(baseline: str | None, entered: Entered) -> Entered:
     """A manifest cannot take a rival's name, nor the baseline's: such an entry gains the name of its folder."""
     namesakes = [entrant for entrant, entry in entered if entry.name == baseline]
@@ -114,47 +97,3 @@ def named_apart(baseline: str | None, entered: Entered) -> Entered:
         return f"{name} ({'team' if entrant.upload else entrant.fallback_name})" if taken else name
 
     return [(entrant, replace(entry, name=name_of(entrant, entry.name))) for entrant, entry in entered]
-
-
-class _Figures(msgspec.Struct, frozen=True):
-    status: Status
-    failure: Failure | None
-    metrics: dict[str, float | int | None]
-    meter: Provenance | None
-    target: str | None
-    meter_failed: bool
-
-
-class FirstRuns:
-    """The figures of each upload's first run, remembered so that a season's thousand records are scored once."""
-
-    def __init__(self, file: Path, contest: Contest, truth_sha256: str) -> None:
-        self._file, self._used, self._known = file, dict[str, _Figures](), dict[str, _Figures]()
-        self._scoring = (VERSION, contest.rules.name, contest.file.iou, truth_sha256)
-        with suppress(InputError):  # It can all be worked out again.
-            self._known = read_json(file, dict[str, _Figures])
-
-    def entry(self, slot: Slot) -> Entry:
-        if slot.error or not slot.record or slot.pool.power_log:
-            return slot.entry(first_run=True)
-        facts = [file_sha256(path) for path in (slot.record / FACTS, *sorted(slot.record.glob(f"{REPEATS}/*/{FACTS}")))]
-        key = hashlib.sha256(repr((self._scoring, facts)).encode()).hexdigest()
-        if key not in self._known:
-            found = slot.entry(first_run=True)
-            if found.status == "harness_error":
-                return found
-            metrics = {
-                name: value if value is None or isinstance(value, int) else float(value)
-                for name, value in found.metrics.items()
-            }
-            self._known[key] = _Figures(
-                found.status, found.failure, metrics, found.meter, found.target, found.meter_failed
-            )
-        figures = self._used[key] = self._known[key]
-        return Entry(
-            slot.name, slot.bench.rules.name, barred=slot.barred, remarks=slot.remarks, **structs.asdict(figures)
-        )
-
-    def save(self) -> None:
-        self._file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(self._file, msgspec.json.encode(self._used))

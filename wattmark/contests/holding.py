@@ -1,15 +1,15 @@
 """Holding a contest: open every round's data and inbox, so that faults show before any run, then hold each in turn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from wattmark.contests.contest_file import Contest, RoundTable, inboxes_of
+from wattmark.contests.decisions import about_nobody
 from wattmark.contests.measuring import Run
 from wattmark.contests.pools import Boards
 from wattmark.contests.rounds import Stage, Venue
-from wattmark.contests.schedule import concerns
-from wattmark.core.errors import Problems, did_you_mean
+from wattmark.core.errors import InputError, Problems
 from wattmark.core.progress import Progress
 from wattmark.core.season import Season
 from wattmark.harness.bench import Bench
@@ -32,7 +32,11 @@ def hold_contest(contest: Contest, out: Path, run: Run, progress: Progress, *, w
             venue.kept().mkdir(mode=0o700, exist_ok=True)
         for stage in stages:
             stage.take_uploads()
-        _check_decisions(contest, stages)
+        entrants = [*contest.entrants, *(entrant for stage in stages for entrant in stage.uploads)]
+        named = [(entrant, entrant.table.name or entrant.fallback_name) for entrant in entrants]
+        # Without rounds the names come from manifests, which only the round itself opens.
+        if contest.file.round and (faults := list(about_nobody(contest.file.decision, named))):
+            raise InputError(*faults)
         rounds = []
         for stage in stages:
             earlier = next((other for other in stages if stage.table and other.name == stage.table.earlier), None)
@@ -55,15 +59,3 @@ def _bench(venue: Venue, table: RoundTable | None) -> Bench:
         wheels=contest.wheels,
         progress=venue.progress,
     )
-
-
-def _check_decisions(contest: Contest, stages: Sequence[Stage]) -> None:
-    """A misspelt name would leave a team ranked that the organiser takes to be out."""
-    entrants = [*contest.entrants, *(entrant for stage in stages for entrant in stage.uploads)]
-    names = {*(entrant.table.name or entrant.fallback_name for entrant in entrants)}
-    with Problems() as problems:
-        for number, decision in enumerate(contest.file.decision, start=1):
-            if contest.file.round and not any(concerns(decision, one, one.table.name or "") for one in entrants):
-                what = f"upload {decision.upload!r} of" if decision.team in names else "team"
-                hint = did_you_mean(decision.team, names - {decision.team})
-                problems.add(f"[[decision]] {number}: there is no {what} {decision.team!r}{hint}")

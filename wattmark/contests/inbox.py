@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import re
 import shutil
 import zipfile
 from collections.abc import Iterable
@@ -200,4 +201,5 @@ def _copy(path: Path, copy: Path) -> None:
 
 
 def _text(name: str) -> str:
-    return name.encode(errors="replace").decode()[:_NAME_LENGTH]
+    """On one line, since a team's name is also its feedback's folder, and a line in the list of those files."""
+    return re.sub(r"[^\S ]", "_", name.encode(errors="replace").decode()[:_NAME_LENGTH])

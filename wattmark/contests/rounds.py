@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 
 from msgspec import structs
 
 from wattmark.contests.contest_file import Contest, Decision, RoundTable
-from wattmark.contests.counting import LATE, Entered, FirstRuns, counting, is_disqualified, named_apart, refusals
+from wattmark.contests.counting import LATE, Entered, counting, named_apart, refusals
+from wattmark.contests.decisions import about_nobody, concerns, disqualification, is_disqualified, reruns_by_key
 from wattmark.contests.entrants import Entrant, from_file
+from wattmark.contests.first_runs import FirstRuns
 from wattmark.contests.inbox import Inbox, Stray
 from wattmark.contests.measuring import Run, repeated_fairly, with_energy
 from wattmark.contests.pools import Boards
 from wattmark.contests.results import result_entries
-from wattmark.contests.schedule import Slot, concerns, disqualification, plan
+from wattmark.contests.schedule import Slot, plan
 from wattmark.core.errors import InputError, Problems, did_you_mean, listed
 from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.progress import Progress
@@ -64,7 +66,7 @@ class Stage:
         if self.table and self.table.uploads:
             self._venue.progress(f"Reading the inbox of {self.name}", 0, 0)
             kept = self._venue.kept("uploads", folder_name(self.table.name))
-            reruns = _reruns(self._decisions)
+            reruns = reruns_by_key(self._decisions)
             inbox = Inbox(from_file(self._contest.folder, self.table.uploads), kept, reruns, writes=self._venue.writes)
             self._spared = {
                 (id(decision), upload.sha256) for key, decision in reruns.items() for upload in inbox.came_after(key)
@@ -162,11 +164,7 @@ class Stage:
                 problems.add(
                     f"the baseline {baseline!r} is not entered{did_you_mean(baseline, names)}: {listed(names, 20)}"
                 )
-            for number, decision in enumerate(self._decisions, start=1):
-                if not any(concerns(decision, entrant, entry.name) for entrant, entry in entered):
-                    problems.add(
-                        f"[[decision]] {number}: nobody is named {decision.team!r}{did_you_mean(decision.team, names)}"
-                    )
+            problems.add(*about_nobody(self._decisions, [(entrant, entry.name) for entrant, entry in entered]))
 
     def _first_entries(self, slots: Sequence[Slot]) -> dict[Slot, Entry]:
         """An upload is chosen by its first run, so that repeating the chosen one cannot change the choice."""
@@ -244,15 +242,6 @@ class Stage:
                 upload.team, upload.name, upload.time, upload.sha256, refused, results, entrant in chosen, check
             )
         yield from (Outcome(stray.team, stray.name, refused=stray.fault) for stray in self._strays if stray.team)
-
-
-def _reruns(decisions: Sequence[Decision]) -> dict[str, Decision]:
-    """By a key that rewording the reason does not change."""
-    reruns: dict[str, Decision] = {}
-    for decision in (one for one in decisions if one.action == "rerun"):
-        keys = (f"{decision.team.casefold()}/{decision.upload or ''}/{number}" for number in count(1))
-        reruns[next(key for key in keys if key not in reruns)] = decision
-    return reruns
 
 
 def _if_counting(pair: tuple[Entrant, Entry], chosen: set[Entrant]) -> tuple[Entrant, Entry]:

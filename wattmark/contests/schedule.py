@@ -1,7 +1,7 @@
 """Which of a contest's runs are still to be made, and making them one after another."""
 
 import errno
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec import structs
 
 from wattmark.contests.contest_file import Decision, Pool
+from wattmark.contests.decisions import concerns, disqualification
 from wattmark.contests.entrants import Entrant
 from wattmark.contests.pools import Boards
 from wattmark.core.errors import InputError, SetupError, WattmarkError
@@ -150,16 +151,6 @@ def plan(
         record = bench.place(f"{name}-rerun-{number}")
         slots.append(replace(slot, record=record, why=f"a rerun was decided: {reason}", remarks=remarks))
     return slots
-
-
-def concerns(decision: Decision, entrant: Entrant, name: str) -> bool:
-    upload = entrant.upload.name if entrant.upload else None
-    named = decision.team.casefold() in (name.casefold(), entrant.fallback_name.casefold())
-    return named and decision.upload in (None, upload)
-
-
-def disqualification(decisions: Iterable[Decision]) -> str | None:
-    return next((f"disqualified: {one.reason}" for one in decisions if one.action == "disqualify"), None)
 
 
 def run_here(slots: Sequence[Slot], progress: Progress) -> None:

@@ -69,7 +69,7 @@ def build_described(manifest: Manifest, folder: Path) -> Manifest:
     """Add our scripts to `folder`, a private copy of the submission, and give the manifest that starts them."""
     table = manifest.model or {}
     if isinstance(table.get("onnx"), str) and not {"layout", "input_size", "classes"} <= table.keys():
-        manifest, table = _completed(manifest, table, folder / _file_inside(folder, table["onnx"]))
+        table = _completed(table, folder / _file_inside(folder, table["onnx"]))
     model = _read_table(table)
     with Problems() as problems:
         if manifest.task != "detect" or manifest.input != "array" or manifest.arguments:
@@ -101,7 +101,7 @@ def build_described(manifest: Manifest, folder: Path) -> Manifest:
     return msgspec.structs.replace(manifest, model=None, entry=entry, arguments=given)
 
 
-def _completed(manifest: Manifest, table: dict[str, Any], network: Path) -> tuple[Manifest, dict[str, Any]]:
+def _completed(table: dict[str, Any], network: Path) -> dict[str, Any]:
     """With what the file says of itself, wherever the manifest is silent."""
     from wattmark.submissions.model_files import read_model_file
 
@@ -116,8 +116,7 @@ def _completed(manifest: Manifest, table: dict[str, Any], network: Path) -> tupl
         raise InputError(
             *(f"{network}: does not state its {key}; give --option {key}={_WAYS_TO_STATE[key]}" for key in lacking)
         )
-    counts = {key: count for key, count in file.counts().items() if getattr(manifest, key) is None}
-    return msgspec.structs.replace(manifest, **counts), table
+    return table
 
 
 def _read_table(table: dict[str, Any]) -> TorchvisionModel | YoloModel:

@@ -113,8 +113,8 @@ def open_submission(
             yield replace(Submission.of(manifest, _pack(built, manifest, ())), is_reference=True)
             return
         if is_model_file(source):
-            folder, options = stack.enter_context(scratch_folder()), dict(options or {})
-            _wrap(source, folder, options)
+            folder, options = stack.enter_context(scratch_folder()), _with_class_names(options or {})
+            _wrap(source, folder)
         else:
             folder = _with_manifest(stack.enter_context(unpacked(_located(source))))
         manifest = _with_options(_manifest(folder), options or {})
@@ -141,17 +141,24 @@ def is_model_file(path: Path) -> bool:
     return path.suffix.lower() == ".onnx" and path.is_file()
 
 
-def _wrap(model: Path, folder: Path, options: dict[str, object]) -> None:
-    """Make a submission of a bare file. A file of class names is read from where the user is, into `options`."""
+def _wrap(model: Path, folder: Path) -> None:
+    """Make a submission of a bare file, with its parameters and MACs counted."""
+    from wattmark.submissions.model_files import read_model_file
+
+    counts = read_model_file(model).counts()
     shutil.copyfile(model, folder / model.name)
     # Where an exporter puts weights that it keeps apart.
     if (weights := model.with_name(f"{model.name}.data")).is_file():
         shutil.copyfile(weights, folder / weights.name)
-    write_manifest(
-        folder, Manifest(model.stem.encode(errors="replace").decode()[:200], "detect", model={"onnx": model.name})
-    )
+    manifest = Manifest(model.stem.encode(errors="replace").decode()[:200], "detect", model={"onnx": model.name})
+    write_manifest(folder, structs.replace(manifest, **counts))
+
+
+def _with_class_names(options: Mapping[str, object]) -> Mapping[str, object]:
+    """A bare file has no folder to hold its class names, so their file is read from where the user is."""
     if isinstance(names := options.get("classes"), str) and not names.startswith("["):
-        options["classes"] = read_text(Path(names)).splitlines()
+        return {**options, "classes": read_text(Path(names)).splitlines()}
+    return options
 
 
 def _with_options(manifest: Manifest, options: Mapping[str, object]) -> Manifest:
@@ -182,7 +189,9 @@ def write_submission(submission: Submission, folder: Path) -> None:
 def _located(path: Path) -> Path:
     if not path.exists():
         hint = did_you_mean(str(path), REFERENCES)
-        raise InputError(f"{path}: is no folder, zip or reference submission{hint}; `wattmark submissions` lists those")
+        raise InputError(
+            f"{path}: is no file, folder or reference submission{hint}; `wattmark submissions` lists those"
+        )
     if path.name.lower() == MANIFEST_NAME:
         return path.parent
     if not path.is_dir() and path.suffix.lower() != ".zip":

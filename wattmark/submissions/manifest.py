@@ -11,9 +11,10 @@ from wattmark.files.folders import child
 from wattmark.files.toml import read_toml
 
 MANIFEST_NAME = "submission.toml"
+MOST_COUNTED = 10**15
 
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
-Count = Annotated[int, msgspec.Meta(ge=0, lt=10**15)]
+Count = Annotated[int, msgspec.Meta(ge=0, lt=MOST_COUNTED)]
 
 
 class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from wattmark.core.errors import InputError
 from wattmark.files.text import read_bytes
 from wattmark.models.onnx_files import count_macs, count_parameters
+from wattmark.submissions.manifest import MOST_COUNTED
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class ModelFile:
         with suppress(onnx.shape_inference.InferenceError, KeyError, IndexError, ValueError):
             if all(shape[1:]):
                 counts["macs"] = count_macs(self.model) // (shape[0] or 1)
-        return counts
+        return {key: count for key, count in counts.items() if 0 <= count < MOST_COUNTED}
 
 
 def read_model_file(path: Path) -> ModelFile:
