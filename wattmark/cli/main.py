@@ -19,8 +19,8 @@ COMMANDS = {
     **dict.fromkeys(("demo", "contest", "report", "export"), "contests"),
     **dict.fromkeys(("score", "rank", "rules", "pack", "verify"), "scoring"),
     **dict.fromkeys(("run", "check", "doctor", "submissions"), "running"),
-    **dict.fromkeys(("dataset", "train"), "datasets"),
-    **{name: name for name in ("compare", "power", "published")},
+    "dataset": "datasets",
+    **{name: name for name in ("train", "compare", "power", "published")},
 }
 
 
