@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from wattmark.api.comparing import compare
     from wattmark.api.contests import contest, plan_contest
     from wattmark.api.demo import demo
+    from wattmark.api.doctor import doctor
     from wattmark.api.reporting import report
-    from wattmark.api.running import check, doctor, export_submission, run
+    from wattmark.api.running import check, export_submission, run
     from wattmark.api.scoring import open_record, pack, rank, score
     from wattmark.api.verify.checking import verify
     from wattmark.core.leaderboard import Entry, Leaderboard
@@ -31,7 +32,7 @@ _HOMES = {
     "compare": "api.comparing",
     "contest": "api.contests",
     "demo": "api.demo",
-    "doctor": "api.running",
+    "doctor": "api.doctor",
     "export_submission": "api.running",
     "open_record": "api.scoring",
     "pack": "api.scoring",

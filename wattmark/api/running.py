@@ -1,13 +1,11 @@
-"""The verbs that start something on a target: `run`, `check` and `doctor`."""
+"""The verbs that start something on a target: `run` and `check`."""
 
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
-
-import msgspec
+from typing import Literal
 
 from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry
@@ -153,11 +151,3 @@ def submission_source(submission: AnyPath) -> str | Path:
             "export it to ONNX and give the file, or give a folder with its class and a submission.toml"
         )
     return name_or_path(os.fspath(submission))
-
-
-def doctor(target: str = LOCAL, *, python: str | None = None) -> dict[str, Any]:
-    """The target's `machine`, `isolation`, `meters` and `runtimes`, and the meter that `auto` picks."""
-    with closing(Connection(Target(target, python))) as connection:
-        found = msgspec.to_builtins(connection.survey())
-    best = next(meter["name"] for meter in found["meters"] if meter["available"])
-    return {"target": connection.target.name, **found, "auto": best}

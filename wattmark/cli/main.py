@@ -18,7 +18,7 @@ BAD_INPUT = 2
 COMMANDS = {
     **dict.fromkeys(("demo", "contest", "report", "export"), "contests"),
     **dict.fromkeys(("score", "rank", "rules", "pack", "verify"), "scoring"),
-    **dict.fromkeys(("run", "check", "doctor", "submissions"), "running"),
+    **dict.fromkeys(("run", "check", "submissions"), "running"),
     "dataset": "datasets",
     **{name: name for name in ("train", "compare", "power", "published")},
 }
