@@ -2,12 +2,19 @@
 
 import os
 import re
+import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 from wattmark.core.errors import InputError
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 _DIGITS = re.compile(r"([0-9]+)")
+_DECIMAL = re.compile(r"([0-9]+)(?:\.([0-9]+))?")
+_CLUTTER = frozenset({
+    "#recycle", "#snapshot", "$recycle.bin", "@__thumb", "@eadir", "@recycle", "__macosx", "__pycache__", "desktop.ini",
+    "ehthumbs.db", "icon\r", "lost+found", "system volume information", "thumbs.db",
+})  # fmt: skip
 
 
 def numeric_order(name: str) -> tuple[list[str | int], str]:
@@ -16,9 +23,36 @@ def numeric_order(name: str) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
+def in_frame_order(names: Iterable[str]) -> list[str]:
+    """Frames in time order, for every task: by the numbers in their names, from left to right.
+
+    Where the numbers do not tell all the frames apart, as in `a_1`, `a_2`, `b_1`, the words count too.
+    """
+    names = list(names)
+    numbers = [_DECIMAL.findall(name) for name in names]
+    # `0.25` is a time, and comes before `0.5`. No time is written `1.10` beside `1.9`: that is a count.
+    fractions = {fraction for found in numbers for _, fraction in found if fraction}
+    counts = len(set(map(len, fractions))) > 1 and any(part[0] != "0" == part[-1] for part in fractions)
+    keys = [tuple((int(whole), int(part or 0) if counts else part) for whole, part in found) for found in numbers]
+    if len(set(keys)) < len(keys):
+        return sorted(names, key=lambda name: (numeric_order(name.casefold()), name))
+    return [name for _, name in sorted(zip(keys, names, strict=True))]
+
+
+def frame_names(folder: Path) -> list[str]:
+    """The images directly inside, in time order."""
+    suffixes = tuple(IMAGE_SUFFIXES)
+    return in_frame_order(e.name for e in scan(folder) if e.name.lower().endswith(suffixes) and not e.is_dir())
+
+
+def composed(name: str) -> str:
+    """macOS stores `é` as two characters, and other systems as one."""
+    return unicodedata.normalize("NFC", name)
+
+
 def is_clutter(name: str) -> bool:
-    """What file managers and editors leave behind: `.DS_Store`, `._0.xml`, `__MACOSX`, `Thumbs.db`."""
-    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
+    """What file managers, editors and storage servers leave behind: `._0.xml`, `Thumbs.db`, `@eaDir`."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER or name.endswith(":Zone.Identifier")
 
 
 def scan(folder: Path) -> list[os.DirEntry[str]]:
@@ -42,12 +76,13 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def child(folder: Path, name: str) -> Path | None:
-    """The entry of this name, whatever its letter case."""
+    """The entry of this name, whatever its letter case and however its accents are stored."""
     if (folder / name).exists():
         return folder / name
     if not folder.is_dir():
         return None
-    return next((folder / entry.name for entry in scan(folder) if entry.name.casefold() == name.casefold()), None)
+    wanted = composed(name).casefold()
+    return next((folder / entry.name for entry in scan(folder) if composed(entry.name).casefold() == wanted), None)
 
 
 def folder_name(name: str) -> str:
