@@ -1,16 +1,15 @@
 """Work on a finished ONNX graph: counting its size, and folding its batch norm as fixed-point hardware needs."""
 
-import math
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
 from wattmark.models.graph import BatchNorm, Convolution, fold
-
-# Batch norm's running statistics are stored, but not learned.
-_LEARNED_INPUTS = {"Conv": slice(1, 3), "Gemm": slice(1, 3), "BatchNormalization": slice(1, 3)}
+from wattmark.models.layers import read_layers
+from wattmark.models.shapes import input_shapes
 
 _DEFAULT_EPSILON = 1e-5
 
@@ -18,25 +17,16 @@ DEAD_WEIGHT = 1e-15
 
 
 def count_parameters(model: onnx.ModelProto) -> int:
-    """Learned values: kernels, biases, and batch norm's scales and shifts."""
-    learned = {name for node in model.graph.node for name in node.input[_LEARNED_INPUTS.get(node.op_type, slice(0))]}
-    return sum(math.prod(tensor.dims) for tensor in model.graph.initializer if tensor.name in learned)
+    """Learned values. Those that several layers share count once."""
+    return sum(layer.parameters for layer in read_layers(model, {}))
 
 
-def count_macs(model: onnx.ModelProto) -> int:
-    """Multiply-accumulates of the convolutions and matrix products, for one image."""
-    graph = onnx.shape_inference.infer_shapes(model, strict_mode=True).graph
-    shapes = {
-        tensor.name: [axis.dim_value or 1 for axis in tensor.type.tensor_type.shape.dim]
-        for tensor in (*graph.input, *graph.value_info, *graph.output)
-    } | {tensor.name: list(tensor.dims) for tensor in graph.initializer}
-    macs = 0
-    for node in graph.node:
-        if node.op_type == "Conv":
-            macs += math.prod(shapes[node.output[0]]) * math.prod(shapes[node.input[1]][1:])
-        elif node.op_type in ("Gemm", "MatMul"):
-            macs += math.prod(shapes[node.input[0]]) * shapes[node.output[0]][-1]
-    return macs
+def count_macs(model: onnx.ModelProto, input_wh: Sequence[int] | None = None) -> int:
+    """Multiply-accumulates of the convolutions and matrix products in one call, or a ValueError if that is open."""
+    layers = read_layers(model, input_shapes(model, input_wh))
+    if unknown := [layer.name for layer in layers if layer.macs is None]:
+        raise ValueError(f"the MACs of {unknown[0]} are not known before it runs")
+    return sum(layer.macs or 0 for layer in layers)
 
 
 def count_readers(graph: onnx.GraphProto) -> Counter[str]:
