@@ -15,6 +15,7 @@ class Board:
     options: list[str]
     cache: Path
     port: int
+    home: Path
 
 
 def free_port():
@@ -47,5 +48,5 @@ def board(program, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{home}{os.pathsep}{os.environ['PATH']}")
     with subprocess.Popen([sshd, "-D", "-e", "-f", home / "sshd_config"], stderr=subprocess.PIPE) as server:
         assert b"listening" in server.stderr.readline()
-        yield Board(["--target", "ssh://board", "--python", sys.executable], home / "cache/wattmark/copied", port)
+        yield Board(["--target", "ssh://board", "--python", sys.executable], home / "cache/wattmark/copied", port, home)
         server.terminate()

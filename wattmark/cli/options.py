@@ -74,6 +74,10 @@ Require = Annotated[
 ]
 Target = Annotated[str, typer.Option(metavar="T", help="local, or ssh://USER@HOST:PORT; user and port are optional.")]
 Python = Annotated[str | None, typer.Option(metavar="PATH", help="The Python to use on the target.")]
+Env = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="An environment variable to set on the target. Repeatable."),
+]
 Meter = Annotated[
     str,
     typer.Option(metavar="M", help="auto, estimate, external, command:PROGRAM or a sensor.", rich_help_panel=_METER),
@@ -124,10 +128,13 @@ ReferenceOptions = Annotated[
 def call(verb: Callable[..., T], context: typer.Context, **more: object) -> T:
     """Call a verb of the API with those of the command's arguments and options that it names."""
     taken = inspect.signature(verb).parameters
-    return verb(**{name: value for name, value in context.params.items() if name in taken} | more)
+    given = {name: value for name, value in context.params.items() if name in taken}
+    if "env" in given:
+        given["env"] = key_values(given["env"], "--env")
+    return verb(**given | more)
 
 
-def key_values(pairs: list[str] | None) -> dict[str, str]:
+def key_values(pairs: list[str] | None, option: str = "--option") -> dict[str, str]:
     if bad := [pair for pair in pairs or () if "=" not in pair]:
-        raise typer.BadParameter(f"{bad[0]!r} should read KEY=VALUE", param_hint="--option")
+        raise typer.BadParameter(f"{bad[0]!r} should read KEY=VALUE", param_hint=option)
     return dict(pair.split("=", 1) for pair in pairs or ())

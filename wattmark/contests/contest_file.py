@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -28,6 +28,7 @@ class _TargetTable(Struct, frozen=True, forbid_unknown_fields=True):
     address: str | Annotated[list[str], Meta(min_length=1)] = LOCAL
     name: Name | None = None
     python: str | None = None
+    env: dict[str, str | int] = {}
     meter: str | None = None
     power_log: str | None = None
     power_offset: float | None = None
@@ -98,6 +99,7 @@ class ContestFile(Struct, frozen=True, forbid_unknown_fields=True):
     public_data: bool = False
     target: str | Annotated[list[str | _TargetTable], Meta(min_length=1)] = LOCAL
     python: str | None = None
+    env: dict[str, str | int] = {}
     meter: str = "auto"
     isolation: Literal["bubblewrap", "none"] = "bubblewrap"
     wheels: str | None = None
@@ -233,8 +235,5 @@ def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
         table.power_scope,
         table.power_total,
     )
-    return Pool(
-        tuple(Target(address, table.python or file.python, label, folder.absolute()) for address in addresses),
-        settings,
-        log or None,
-    )
+    targets = (Target.of(address, table.python or file.python, file.env | table.env) for address in addresses)
+    return Pool(tuple(replace(one, label=label, folder=folder.absolute()) for one in targets), settings, log or None)

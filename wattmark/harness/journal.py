@@ -20,7 +20,7 @@ from wattmark.core.errors import InputError
 from wattmark.core.runs import Failure, Library, Load, Phase, RunFacts, Session, Status
 from wattmark.files.text import file_sha256, read_json
 from wattmark.files.writing import write_atomically
-from wattmark.harness.agent.environment import bearing_on_speed
+from wattmark.harness.agent.environment import comparable
 from wattmark.harness.frames import Frames
 from wattmark.harness.targets import Link, Message
 from wattmark.records.record import (
@@ -141,7 +141,7 @@ class Journal:
         ]
         if earlier.machine.hostname != self.facts.machine.hostname:
             differing.append("another machine")
-        if bearing_on_speed(earlier.runtime.environment) != bearing_on_speed(self.facts.runtime.environment):
+        if comparable(earlier.runtime.environment) != comparable(self.facts.runtime.environment):
             differing.append("other environment variables")
         if differing:
             raise ChangedRunError(

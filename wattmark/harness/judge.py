@@ -21,7 +21,7 @@ from wattmark.core.scores import Resampler, Score
 from wattmark.core.tasks import Answers, Workload
 from wattmark.files.archives import unpacked
 from wattmark.files.text import file_sha256
-from wattmark.harness.agent.environment import bearing_on_speed
+from wattmark.harness.agent.environment import comparable
 from wattmark.harness.videos import VideoNames
 from wattmark.ranking.formulas import ranks_by_device
 from wattmark.ranking.ranks import with_total
@@ -321,7 +321,7 @@ def mixed_machines(entries: list[Entry]) -> Iterator[str]:
         if entry.run:
             machine = entry.run.facts.machine
             kinds.setdefault(entry.target, set()).add((machine.board, machine.cpu, machine.cores))
-            variables = bearing_on_speed(entry.run.facts.runtime.environment)
+            variables = comparable(entry.run.facts.runtime.environment)
             environments.setdefault(entry.target, set()).add(tuple(variables.items()))
     for target, settings in environments.items():
         if len(settings) > 1:

@@ -92,6 +92,7 @@ def _equip(job: Job, link: Link, folder: Path, progress: Progress) -> RunFacts:
         hidden=hidden,
         exposed=settings.expose,
         variables=job.variables,
+        named=[name for name, _ in job.target.env],
     )
     isolation, warnings = reply["isolation"], reply["warnings"]
     if settings.isolation == "bubblewrap":

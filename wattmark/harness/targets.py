@@ -6,6 +6,7 @@ The agent's code travels over the link, so a target installs nothing.
 import base64
 import io
 import json
+import os
 import re
 import shlex
 import shutil
@@ -13,12 +14,12 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Self
 
 import msgspec
 
@@ -32,6 +33,21 @@ _SSH = re.compile(r"ssh://(?:(?P<user>\w[\w.@-]*)@)?(?P<host>\w[\w.-]*|\[[0-9A-F
 _SSH_OPTIONS = ("-T", "-a", "-x", "-oConnectTimeout=20", "-oServerAliveInterval=15", "-oServerAliveCountMax=4")
 # In a bare locale, Python 3.6 can open no file with a letter beyond ASCII in its name.
 _IN_UTF8 = ("env", "LC_ALL=C.UTF-8")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_HOME, _OWN_HOME = re.compile(r"~[\w.-]*/"), '"$HOME"/'
+LOGIN_SCRIPTS = "/etc/profile.d"
+# PYNQ sets its variables and its Python in login scripts, which ssh and sudo do not read. They are written for bash.
+_AS_PYNQ_LOGS_IN = """
+scripts=$(grep -lsE 'XILINX_XRT|pynq-venv|export BOARD=' "$0"/*.sh 2>/dev/null);
+[ -z "$scripts" ] || exec bash -c 'for script in $0; do . "$script"; done </dev/null >&2; exec "$@"' "$scripts" "$@";
+exec "$@"
+""".replace("\n", " ")
+# What ssh or the shell says when the agent does not start, and the remedy.
+_REMEDIES = {
+    "Permission denied \\(": "give it your key with ssh-copy-id",
+    "Host key verification failed": "log in once with ssh, to check and accept its key",
+    "^env: .*No such file": "name its Python with --python, or install one there with: sudo apt install python3",
+}
 
 Message = dict[str, Any]
 
@@ -61,10 +77,19 @@ class Target:
     label: str | None = None
     folder: Path | None = None
     """What relative paths start from on the local machine, where that is not the working folder."""
+    env: tuple[tuple[str, str], ...] = ()
+    """Variables for the agent and for submissions, by name."""
+
+    @classmethod
+    def of(cls, address: str, python: str | None, env: Mapping[str, object] | None) -> Self:
+        return cls(address, python, env=tuple(sorted((name, str(value)) for name, value in (env or {}).items())))
 
     def __post_init__(self) -> None:
         if not self.is_local and not _SSH.fullmatch(self.address):
             raise InputError(f"the target {self.address!r} should be local or ssh://[user@]host[:port]")
+        for name, value in self.env:
+            if not _VARIABLE.fullmatch(name) or "\0" in value:
+                raise InputError(f"cannot set the variable {name!r}: a name has letters, digits and _, a value no NUL")
 
     @property
     def is_local(self) -> bool:
@@ -81,15 +106,26 @@ class Target:
 
     def command(self, script: str) -> list[str]:
         """The command that runs a line of Python there."""
-        match = _SSH.fullmatch(self.address)
+        match, login = _SSH.fullmatch(self.address), ["sh", "-c", _AS_PYNQ_LOGS_IN, LOGIN_SCRIPTS]
         if match is None:
             if sys.platform != "linux":
                 raise SetupError("running needs Linux on the target; name one with --target ssh://HOST")
-            return [*_IN_UTF8, self.python or sys.executable, "-c", script]
+            variables = (f"{name}={os.path.expanduser(value)}" for name, value in self.env)
+            python = os.path.expanduser(self.python or sys.executable)
+            return [*([] if "XILINX_XRT" in os.environ else login), *_IN_UTF8, *variables, python, "-c", script]
         user = ["-l", match["user"]] if match["user"] else []
         port = ["-p", match["port"]] if match["port"] else []
-        remote = shlex.join([*_IN_UTF8, self.python or "python3", "-c", script])
+        # Only bash expands a tilde after an equals sign.
+        variables = (f"{name}={re.sub('^~/', _OWN_HOME, _quoted(value))}" for name, value in self.env)
+        python = _quoted(self.python or "python3")
+        remote = " ".join([shlex.join([*login, *_IN_UTF8]), *variables, python, "-c", shlex.quote(script)])
         return ["ssh", *_SSH_OPTIONS, *user, *port, "--", match["host"].strip("[]"), remote]
+
+
+def _quoted(word: str) -> str:
+    """For the target's shell, which alone knows where a home is."""
+    home = _HOME.match(word)
+    return home[0] + shlex.quote(word[home.end() :]) if home else shlex.quote(word)
 
 
 class LinkLostError(SetupError):
@@ -122,7 +158,9 @@ class Link:
         # A login script may print before the agent does.
         hello = next((line[line.index(_HELLO) :] for line in self._replies if _HELLO in line), None)
         if hello is None:
-            raise SetupError(f"could not start on the target {target.name}: {self._last_complaint()}")
+            complaint = self._last_complaint()
+            remedies = [remedy for pattern, remedy in _REMEDIES.items() if re.search(pattern, complaint)]
+            raise SetupError("; ".join([f"could not start on the target {target.name}: {complaint}", *remedies]))
         self.machine = msgspec.convert(json.loads(hello)["wattmark_agent"], Machine)
 
     def ask(self, do: str, **order: Any) -> Message:

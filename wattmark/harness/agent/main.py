@@ -14,7 +14,7 @@ from . import cache, packages
 from .calling import Caller
 from .channel import Channel, HostGone, MeterUnavailableError, SubmissionError, TargetError
 from .device import Device
-from .environment import shareable, with_host_variables
+from .environment import Variables
 from .machine import core_seconds, machine_facts, read_conditions, survey_runtimes
 from .meters.choice import choose_meter, survey_meters
 from .meters.meter import Meter
@@ -35,7 +35,7 @@ class Agent:
     _sandbox: Unconfined
     _stage: Stage
     _caller: Caller
-    _variables: Dict[str, str]
+    _variables: Variables
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
@@ -67,12 +67,12 @@ class Agent:
         hidden = [*order["hidden"], cache.cache_folder(), self._device.work, self._device.exchange]
         self._sandbox = best_sandbox(hidden, order["exposed"]) if wanted else Unconfined("it was turned off")
         self._stage = Stage(self._device.exchange)
-        self._variables = with_host_variables(order["variables"])
+        self._variables = Variables(order["variables"], order["named"])
         return {
             "meter": self._meter.facts(),
             "warnings": self._meter.warnings,
             "isolation": self._sandbox.facts(),
-            "environment": shareable(self._variables),
+            "environment": self._variables.recorded(),
         }
 
     def missing(self, order: Message) -> Message:

@@ -7,11 +7,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from typing import Dict, List, Sequence
+from typing import List, Sequence
 
 from .cache import cache_folder
 from .channel import SubmissionError, TargetError
 from .device import remove_tree
+from .environment import Variables
 from .processes import ROOT, module_command
 from .sandbox import Places, Unconfined
 
@@ -25,7 +26,7 @@ def installed(
     wheels: Sequence[Sequence[str]],
     python: str,
     sandbox: Unconfined,
-    variables: Dict[str, str],
+    variables: Variables,
 ) -> str:
     """The folder to search first. Each of `wheels` is a name, a SHA-256 and a path."""
     own = sorted(path for folder in sys.path[1:] for path in glob.glob(os.path.join(glob.escape(folder), "*-info")))
@@ -53,9 +54,7 @@ def installed(
     return kept
 
 
-def _run_pip(
-    requirements: List[str], places: Places, python: str, sandbox: Unconfined, variables: Dict[str, str]
-) -> None:
+def _run_pip(requirements: List[str], places: Places, python: str, sandbox: Unconfined, variables: Variables) -> None:
     view = sandbox.view(places)
     command = [*sandbox.launcher(places, python), *module_command([python], view.agent, "packages"), view.scratch]
     environment = sandbox.environment(places, python, variables)

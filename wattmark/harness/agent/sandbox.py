@@ -9,7 +9,7 @@ import subprocess
 import sys
 from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from .environment import shareable
+from .environment import Variables
 
 _SYSTEM = """
     /bin /lib /lib32 /lib64 /sbin /sys /usr /opt/intel /opt/nvidia /opt/rocm* /opt/xilinx
@@ -78,7 +78,10 @@ class Unconfined:
         """Where the files land that the submission writes to its scratch folder."""
         return scratch
 
-    def environment(self, places: Places, python: str, variables: Dict[str, str]) -> Dict[str, str]:
+    def environment(self, places: Places, python: str, variables: Variables) -> Dict[str, str]:
+        return self._at_home(places, variables.all)
+
+    def _at_home(self, places: Places, variables: Dict[str, str]) -> Dict[str, str]:
         view = self.view(places)
         passed = dict(variables, TMPDIR=view.scratch, HOME=view.scratch, PYTHONUSERBASE=site.getuserbase())
         if places.packages:
@@ -95,15 +98,18 @@ class Bubblewrap(Unconfined):
 
     def __init__(self, start: List[str], hidden: Sequence[str], exposed: Sequence[str]) -> None:
         self.detail = start[0]
-        self._start, self._exposed = start, [path for pattern in exposed for path in glob.glob(pattern)]
+        self._start, self._exposed = (
+            start,
+            [path for pattern in exposed for path in glob.glob(os.path.expanduser(pattern))],
+        )
         self._hidden = [os.path.realpath(path) for path in hidden]
 
     def view(self, places: Places) -> Places:
         return _INSIDE
 
-    def environment(self, places: Places, python: str, variables: Dict[str, str]) -> Dict[str, str]:
-        passed = super().environment(places, python, shareable(variables))
-        return dict(passed, PATH=f"{os.path.dirname(python)}:{_SEARCH_PATH}")
+    def environment(self, places: Places, python: str, variables: Variables) -> Dict[str, str]:
+        folders = (os.path.dirname(python), variables.named.get("PATH"), _SEARCH_PATH)
+        return dict(self._at_home(places, variables.shared()), PATH=":".join(filter(None, folders)))
 
     def scratch_on_target(self, scratch: str) -> str:
         return os.path.join(scratch, "tmp")

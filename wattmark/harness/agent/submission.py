@@ -13,6 +13,7 @@ from typing import Any, Dict, FrozenSet, List, Optional, Tuple
 
 from .channel import HostGone, SubmissionError
 from .device import remove_tree
+from .environment import Variables
 from .machine import kernel_memory_kills
 from .pixels import Slots
 from .processes import ROOT, module_command
@@ -43,7 +44,7 @@ def _lay_out(folder: str, files: List[Dict[str, Any]]) -> None:
 def find_python(name: Optional[str], folder: str) -> str:
     if name is None:
         return sys.executable
-    path = shutil.which(os.path.join(folder, name) if "/" in name else name)
+    path = shutil.which(os.path.join(folder, os.path.expanduser(name)) if "/" in name else name)
     if path is None:
         raise SubmissionError("crashed", "names an interpreter that the target does not have", name)
     return os.path.abspath(path)
@@ -63,7 +64,7 @@ class Submission:
         inputs: str,
         packages: str,
         sandbox: Unconfined,
-        variables: Dict[str, str],
+        variables: Variables,
         host_fd: int,
     ) -> None:
         self._limits = order["limits"]

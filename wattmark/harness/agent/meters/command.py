@@ -28,7 +28,7 @@ _WATTS = re.compile(r"\s*([+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|
 
 
 def find_program(name: str, remedy: str) -> str:
-    path = shutil.which(name)
+    path = shutil.which(os.path.expanduser(name))
     if path is None:
         raise SensorAbsentError(f"no program {name} can be run; {remedy}")
     return os.path.abspath(path)
