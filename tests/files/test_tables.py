@@ -34,6 +34,7 @@ def test_a_table_reads_back_however_it_is_saved(tmp_path_factory, rows, separato
         (["0,5", "1.234"], [0.5, 1234]),
         (["0.5", "1,234"], [0.5, 1234]),
         (["0,5", "1,234"], [0.5, 1.234]),
+        (["1.250", "0.5"], [1.25, 0.5]),
         (["1 234,5", "n/a"], [1234.5, None]),
         (["71.6%", "\N{MINUS SIGN}2e3"], [0.716, -2000]),
     ],
@@ -47,6 +48,10 @@ def test_the_other_cells_settle_what_a_comma_means(tmp_path, cells, numbers):
     ("text", "cause"),
     [
         ("team;energy_j\na;1,234\n", "line 2: .* a decimal mark or a thousands separator"),
+        ("team;energy_j\na;15.000\nb;900\n", "line 2: energy_j '15.000' can be read two ways"),
+        ("team;energy_j;version\na;15.000;1.2\n", "can be read two ways"),
+        ("team\tenergy_j\tiou\na\t15.000\t0,7\n", "can be read two ways"),
+        ('team,energy_j,version\na,"15,000",1.2\n', "can be read two ways"),
         ("team,energy_j\na,nan\n", "line 2: .* not a finite number"),
         ("team,energy_j\na,1,5\n", "line 2: 3 cells under 2 headings"),
         ("team,energy_j,Energy (J)\n", "more than one column is named energy_j"),
@@ -58,3 +63,8 @@ def test_the_other_cells_settle_what_a_comma_means(tmp_path, cells, numbers):
 def test_a_doubtful_table_is_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("text", ['team,energy_j,gpus\na,5.250,"0,1"\n', "team;energy_j;volts\na;5,250;12,05\n"])
+def test_a_column_that_is_not_read_makes_no_number_a_thousand_times_larger(tmp_path, text):
+    assert read(tmp_path, text) == [("a", 5.25)]

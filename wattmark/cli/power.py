@@ -18,13 +18,23 @@ from wattmark.reports.tables import Cell, Figure, TextTable
 
 def power(
     log: Annotated[
-        Path, typer.Argument(metavar="LOG", help="From tegrastats, nvidia-smi or PTDaemon, or a CSV of time_s,power_w.")
+        Path,
+        typer.Argument(metavar="LOG", help="From tegrastats, nvidia-smi or PTDaemon, or any table of times and power."),
     ],
     interval: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The time between readings, for a log without times.")
     ] = None,
     total: Annotated[
-        str | None, typer.Option(metavar="A+B", help="The rails to add up, for a board that is not known.")
+        str | None,
+        typer.Option(metavar="A+B", help="The column of power, or the rails, columns or channels to add up."),
+    ] = None,
+    unit: Annotated[
+        str | None, typer.Option("--unit", "--power-unit", metavar="UNIT", help="Of the power: W, mW, uW or kW.")
+    ] = None,
+    time_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column of times.")] = None,
+    time_unit: Annotated[str | None, typer.Option(metavar="UNIT", help="s, ms, us, ns, min or h.")] = None,
+    channel_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that names each row's channel, or none.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the total: .svg, .png or .pdf.")] = None,
     as_json: AsJson = False,
@@ -34,10 +44,18 @@ def power(
     Example: wattmark power tegrastats.log --interval 1 --plot power.svg
     """
 
-    recording = read_power_log(log, interval_s=interval, total=total)
+    recording = read_power_log(
+        log,
+        interval_s=interval,
+        total=total,
+        unit=unit,
+        time_column=time_column,
+        time_unit=time_unit,
+        channel_column=channel_column,
+    )
     summary, meter = summarise(recording), recording.meter
     reason = summary.energy.reason
-    warnings = [*([f"no energy: {reason}"] if reason else []), *summary.energy.warnings]
+    warnings = [*recording.warnings, *([f"no energy: {reason}"] if reason else []), *summary.energy.warnings]
     if plot is not None:
         from wattmark.reports.charts import power_chart
         from wattmark.reports.drawing import save_chart

@@ -57,14 +57,27 @@ def score(
         str | None, typer.Option(metavar="NAME", help="What the meter covers, such as wall.", rich_help_panel=_LOG)
     ] = None,
     power_total: Annotated[
-        str | None, typer.Option(metavar="A+B", help="The log's rails to add up.", rich_help_panel=_LOG)
+        str | None, typer.Option(metavar="A+B", help="The log's rails or columns to add up.", rich_help_panel=_LOG)
+    ] = None,
+    power_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="W, mW, uW or kW.", rich_help_panel=_LOG)
+    ] = None,
+    power_time_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The log's column of times.", rich_help_panel=_LOG)
+    ] = None,
+    power_time_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="s, ms, us, ns, min or h.", rich_help_panel=_LOG)
+    ] = None,
+    power_channel_column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column that names each row's channel.", rich_help_panel=_LOG)
     ] = None,
 ) -> None:
     """Score result files, or a record, without running anything.
 
     Example: wattmark score voc2007 VOCdevkit/VOC2007 results --split test --require 'map>=0.7'
     """
-    about_log = (power_offset, power_interval, power_scope, power_total)
+    columns = (power_total, power_unit, power_time_column, power_time_unit, power_channel_column)
+    about_log = (power_offset, power_interval, power_scope, *columns)
     if power_log is None and any(option is not None for option in about_log):
         raise typer.BadParameter("the other --power options describe a log: name it too", param_hint="--power-log")
     chosen = options.call(choose_rules, context)

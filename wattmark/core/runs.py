@@ -260,7 +260,12 @@ class PowerLog:
     interval_s: float | None = None
     scope: str | None = None
     total: str | None = None
-    """The rails to add up, as `A+B`, where they are not a known board's."""
+    """The rails, columns or channels to add up, as `A+B`, where they are not a known board's."""
+    unit: str | None = None
+    time_column: str | None = None
+    time_unit: str | None = None
+    channel_column: str | None = None
+    """The column that says which channel a row is about, or `none` where all the rows are one meter's."""
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,9 @@ def read_figure_table(rules: Ranking, path: Path, round_name: str | None, meter:
     from_power = formula is not None and formula.energy_from_power
     optional = {"energy_j", *formula.defaults} if formula and from_power else set()
     aliases = {other: key for other, key in _ALIASES.items() if other not in named}
-    table = read_table(path, [key for key in named if key not in optional], aliases)
+    table = read_table(
+        path, [key for key in named if key not in optional], aliases, optional=[*rules.accuracy_keys, *_COSTS]
+    )
     if from_power and not {"energy_j", "power_w"} & set(table.columns):
         raise InputError(f"{path}: no column named energy_j (joules) or power_w (watts); {rules.name} needs one")
     # A column that the formula does not name is shown if it can be read, and is no reason to refuse the table.

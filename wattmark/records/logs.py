@@ -9,21 +9,24 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from wattmark.core.columns import Floats
+from wattmark.core.columns import Floats, Indices
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.runs import MeterFacts, PowerLog, Provenance, Session, Trace
+from wattmark.files.folders import numeric_order
 from wattmark.files.text import read_text
 from wattmark.harness.agent.meters.meter import rail_names
-from wattmark.records.energy import Energy, PowerCurve, energy_over
-from wattmark.records.log_formats import READERS, Rows, spread_within_seconds, unix_times_s
+from wattmark.records.energy import GAP_INTERVALS, Energy, PowerCurve, energy_over
+from wattmark.records.log_channels import channel_column_of, one_rail_a_channel
+from wattmark.records.log_formats import Rows, ptdaemon, tegrastats
+from wattmark.records.log_tables import UNIX_TIMES_S, Columns, table_rows
+from wattmark.records.log_times import spread_within_seconds, stamped_times_s
 
 MAX_LINES = 2_000_000
-UNIX_TIMES_S = (1e9, 1e11)
-"""Numbers from the first bound up are Unix times; from the second they cannot be seconds at all."""
 
 FEWEST_FOR_A_PACE = 10
 ROUGH_PACE_WITHIN = 20
 """Fewer readings show their usual spacing only to within this factor, so a gap must be that much longer."""
+SHORTEST_HEARTBEAT_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Recording:
     meter: MeterFacts
     dated: bool
     """Whether the trace is in Unix time, or counts from a moment that the log does not name."""
+    readings: Trace
+    """The trace without the points that hold a reading until the next."""
+    warnings: tuple[str, ...]
 
 
 def read_power_log(
@@ -40,6 +46,10 @@ def read_power_log(
     interval_s: float | None = None,
     scope: str | None = None,
     total: str | None = None,
+    unit: str | None = None,
+    time_column: str | None = None,
+    time_unit: str | None = None,
+    channel_column: str | None = None,
     near_s: float | None = None,
     option_prefix: str = "--",
 ) -> Recording:
@@ -49,93 +59,130 @@ def read_power_log(
     """
     if interval_s is not None and not 0 < interval_s <= 86400:
         raise InputError(f"the interval must be above 0 and at most a day, in seconds, not {interval_s:g}")
-    rows = _read_rows(path)
+    columns = Columns(rail_names(total or ""), unit, time_column, time_unit, channel_column, option_prefix)
+    try:
+        with Problems() as problems:
+            rows = _read_rows(path, columns, problems)
+            time_s, dated = _times_s(path, rows, interval_s, near_s, option_prefix)
+    except InputError as error:
+        # Found column by column, and shown line by line.
+        raise InputError(*sorted(error.problems, key=numeric_order)) from None
     rails = {rail: np.array([reading.get(rail, np.nan) for reading in rows.readings_w]) for rail in rows.rails}
-    chosen = rail_names(total or "") or rows.total
+    chosen = rows.total
     if not chosen or not set(chosen) <= set(rails):
         raise InputError(
             f"{path}: {'no such rail' if chosen else 'which rails make the total is unknown'}: "
             f"found {listed(rails, 20)}; name those to add up, as in {option_prefix}total A+B"
         )
-    if rows.format == "tegrastats" and set(chosen) != set(rows.total or ()):
-        rows.scope = "+".join(sorted(chosen))
-    if interval_s is None and all(time is None for time in rows.times):
+    column = channel_column_of(path, rows, time_s, np.sum([rails[rail] for rail in chosen], axis=0), columns)
+    if interval_s is None and rows.times[0] is None:
+        named = f", or name their column with {option_prefix}time-column ({listed(rows.labels, 20)})"
         raise InputError(
             f"{path}: the readings have no times; give the seconds between them with {option_prefix}interval"
+            f"{named if rows.labels else ''}"
         )
-    time_s, dated = _times_s(path, rows, interval_s, near_s)
-    trace = Trace(time_s, rails)
-    if len(set(rows.devices)) > 1:
-        trace, chosen = _one_rail_a_gpu(path, rows, trace, chosen)
-    elif rows.format == "nvidia-smi" and not rows.devices:
-        _require_one_gpu(path, time_s)
+    if column:
+        kind, channels = "gpu" if rows.format == "nvidia-smi" else column, _channels(path, rows, time_s, rails, column)
+        trace = one_rail_a_channel({f"{kind} {name}": channel for name, channel in channels.items()})
+        added = [name for name in columns.total if name in channels] or channels
+        chosen = tuple(f"{kind} {name} {rail}" for name in added for rail in chosen)
+    else:
+        trace = Trace(_in_order(path, rows, time_s, np.arange(len(time_s))), rails)
+    readings = trace
+    if rows.format == "csv" and (heartbeat_s := _heartbeat_s(trace.time_s)):
+        trace, interval_s = _held(trace, heartbeat_s), interval_s or heartbeat_s
+        rows.warnings.append(
+            f"the meter reports each change, and else every {heartbeat_s:g} s; a reading holds until then"
+        )
     provenance = Provenance(f"{rows.format} log", "measured", (scope or "").strip().lower() or rows.scope)
     meter = MeterFacts(provenance, tuple(trace.rails), chosen, interval_s, rows.min_run_s, rows.frozen_after_s)
-    return Recording(trace, meter, dated)
+    return Recording(trace, meter, dated, readings, tuple(rows.warnings))
 
 
-def _read_rows(path: Path) -> Rows:
+def _read_rows(path: Path, columns: Columns, problems: Problems) -> Rows:
     text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path}: is past the limit of {MAX_LINES:,} lines; average the readings to a lower rate")
     lines = text.split("\n")
-    rows = next(filter(None, (read(path, lines) for read in READERS)), None)
-    if rows is None:
-        raise InputError(
-            f"{path}: not a power log; expected the output of tegrastats, nvidia-smi --format=csv with power.draw "
-            "or PTDaemon, or a CSV file with the header time_s,power_w"
-        )
+    if (rows := tegrastats(path, lines) or ptdaemon(path, lines)) is None:
+        return table_rows(path, text, columns, problems)
+    if columns.unit or columns.time or columns.time_unit or columns.channel:
+        raise InputError(f"{path}: a {rows.format} log has its own times and units; leave out the options for them")
     if not rows.lines:
-        raise InputError(f"{path}: there are no readings under the header")
+        raise InputError(f"{path}: there are no readings")
+    if rows.format == "tegrastats" and columns.total and set(columns.total) != set(rows.total or ()):
+        rows.scope = "+".join(sorted(columns.total))
+    rows.total = columns.total or rows.total
     return rows
 
 
-def _times_s(path: Path, rows: Rows, interval_s: float | None, near_s: float | None) -> tuple[Floats, bool]:
-    if interval_s is not None and all(time is None for time in rows.times):
-        if len(set(rows.devices)) > 1:
-            raise InputError(f"{path}: a log of several GPUs needs times; add timestamp to --query-gpu")
-        return np.arange(len(rows.times), dtype=np.float64) * interval_s, False
-    stamped = any(isinstance(time, str) for time in rows.times)
-    time_s = unix_times_s([str(time) for time in rows.times], near_s) if stamped else np.array(rows.times)
+def _times_s(
+    path: Path, rows: Rows, interval_s: float | None, near_s: float | None, prefix: str
+) -> tuple[Floats, bool]:
+    if all(time is None for time in rows.times):
+        return np.arange(len(rows.times), dtype=np.float64) * (interval_s or 1), False
+    if any(isinstance(time, str) for time in rows.times):
+        time_s, dated = stamped_times_s([str(time) for time in rows.times], near_s)
+    else:
+        time_s = np.array(rows.times)
+        dated = bool(time_s[0] >= UNIX_TIMES_S[0])
     with Problems() as problems:
         for index in np.flatnonzero(np.isnan(time_s)):
             problems.add(
                 f"{path}, line {rows.lines[index]}: expected a date and time such as 2025-10-26 17:10:54.25, "
                 f"but found {rows.times[index] or 'none'}"
             )
-        for index in np.flatnonzero(np.diff(time_s) < 0) + 1:
-            problems.add(
-                f"{path}, line {rows.lines[index]}: the time runs backwards, from {rows.times[index - 1]} to "
-                f"{rows.times[index]}; keep one recording a file, oldest reading first"
-            )
     if np.abs(time_s).max() >= UNIX_TIMES_S[1]:
-        raise InputError(f"{path}: {time_s.max():g} is too large for seconds; head a column of milliseconds time_ms")
-    if stamped and not (time_s % 1).any() and (rows.format == "tegrastats" or not np.diff(time_s).all()):
-        time_s = spread_within_seconds(time_s)
-    return time_s, stamped or bool(time_s[0] >= UNIX_TIMES_S[0])
+        raise InputError(
+            f"{path}: {time_s.max():g} is too large for seconds; give {prefix}time-unit ms, us or ns, "
+            "or head a column of milliseconds time_ms"
+        )
+    return time_s, dated
 
 
-def _one_rail_a_gpu(path: Path, rows: Rows, trace: Trace, total: tuple[str, ...]) -> tuple[Trace, tuple[str, ...]]:
-    """nvidia-smi prints a row for each GPU in turn. A round of rows becomes one sample, at the first row's time."""
-    gpus = list(dict.fromkeys(rows.devices))
-    for index, device in enumerate(rows.devices):
-        if device != (due := gpus[index % len(gpus)]):
-            raise InputError(f"{path}, line {rows.lines[index]}: expected a row for GPU {due}, but found {device}")
-    whole = len(rows.devices) // len(gpus) * len(gpus)
-    rails = {
-        f"gpu {gpu} {rail}": values[turn : whole : len(gpus)]
-        for turn, gpu in enumerate(gpus)
-        for rail, values in trace.rails.items()
-    }
-    return Trace(trace.time_s[: whole : len(gpus)], rails), tuple(f"gpu {gpu} {rail}" for gpu in gpus for rail in total)
+def _channels(path: Path, rows: Rows, time_s: Floats, rails: dict[str, Floats], column: str) -> dict[str, Trace]:
+    labels, channels = np.array(rows.labels[column]), {}
+    for name in dict.fromkeys(rows.labels[column]):
+        own = np.flatnonzero(labels == name)
+        # Without times, the interval is that between a channel's own readings.
+        own_s = time_s[: len(own)] if rows.times[0] is None else _in_order(path, rows, time_s, own)
+        channels[name] = Trace(own_s, {rail: values[own] for rail, values in rails.items()})
+    return channels
 
 
-def _require_one_gpu(path: Path, time_s: Floats) -> None:
-    """Rows that come in bursts are from several GPUs, whose powers would be averaged instead of added."""
-    if len(time_s) >= 20:
-        short_s, long_s = np.quantile(np.diff(time_s), [0.4, 0.9])
-        if long_s > 10 * short_s:
-            raise InputError(f"{path}: the rows seem to be from several GPUs; add index to nvidia-smi's --query-gpu")
+def _in_order(path: Path, rows: Rows, all_s: Floats, own: Indices) -> Floats:
+    """The times of one channel's rows."""
+    time_s = all_s[own]
+    with Problems() as problems:
+        for at in np.flatnonzero(np.diff(time_s) < 0):
+            problems.add(
+                f"{path}, line {rows.lines[own[at + 1]]}: the time runs backwards, from {rows.times[own[at]]} to "
+                f"{rows.times[own[at + 1]]}; keep one recording a file, oldest reading first"
+            )
+    whole_stamps = isinstance(rows.times[0], str) and not (time_s % 1).any()
+    if whole_stamps and (rows.format == "tegrastats" or not np.diff(time_s).all()):
+        return spread_within_seconds(time_s)
+    return time_s
+
+
+def _heartbeat_s(time_s: Floats) -> float | None:
+    """A smart plug reports each change at once, and else at a slow, even pace. Dropouts are not even, nor in a row."""
+    steps_s = np.diff(time_s)
+    even_s = steps_s[1:][np.isclose(steps_s[1:], steps_s[:-1], rtol=0.1) & (steps_s[1:] >= SHORTEST_HEARTBEAT_S)]
+    if len(beats_s := even_s[even_s >= 0.9 * even_s.max(initial=0)]) < 2:
+        return None
+    heartbeat_s = float(np.median(beats_s))
+    return heartbeat_s if np.sum((steps_s > 0) & (steps_s < heartbeat_s / GAP_INTERVALS)) > 1 else None
+
+
+def _held(trace: Trace, heartbeat_s: float) -> Trace:
+    """A change after a silence came just before its report, and not all along the silence."""
+    steps_s = np.diff(trace.time_s)
+    is_short = steps_s < heartbeat_s / GAP_INTERVALS
+    is_change = (steps_s < 0.9 * heartbeat_s) | np.append(is_short[1:], False)
+    ends = np.flatnonzero(~is_short & is_change) + 1
+    time_s = np.insert(trace.time_s, ends, trace.time_s[ends] - np.median(steps_s[is_short]))
+    return Trace(time_s, {rail: np.insert(values, ends, values[ends - 1]) for rail, values in trace.rails.items()})
 
 
 def aligned_log(power_log: PowerLog, sessions: Sequence[Session]) -> tuple[Trace, MeterFacts]:
@@ -151,6 +198,10 @@ def aligned_log(power_log: PowerLog, sessions: Sequence[Session]) -> tuple[Trace
         interval_s=power_log.interval_s,
         scope=power_log.scope,
         total=power_log.total,
+        unit=power_log.unit,
+        time_column=power_log.time_column,
+        time_unit=power_log.time_unit,
+        channel_column=power_log.channel_column,
         near_s=began_at,
         option_prefix="--power-",
     )
@@ -216,12 +267,12 @@ def summarise(log: Recording) -> Summary:
         pace_s = PowerCurve.of(trace, meter.total).usual_interval_s(meter)
         meter = msgspec.structs.replace(meter, interval_s=ROUGH_PACE_WITHIN * pace_s)
     energy = energy_over(trace, meter, trace.time_s[:1], trace.time_s[-1:], np.inf)
-    total = _readings(np.sum([trace.rails[rail] for rail in meter.total], axis=0))
+    total = _readings(np.sum([log.readings.rails[rail] for rail in meter.total], axis=0))
     power_w = energy.energy_j / seconds if energy.energy_j and seconds else None
     if not seconds and (total.min_w or 0) > 0:
         power_w = total.mean_w
-    rails = {rail: _readings(values) for rail, values in trace.rails.items()}
-    return Summary(len(trace.time_s), seconds, energy, power_w, total, rails)
+    rails = {rail: _readings(values) for rail, values in log.readings.rails.items()}
+    return Summary(len(log.readings.time_s), seconds, energy, power_w, total, rails)
 
 
 def _readings(power_w: Floats) -> Readings:

@@ -1,0 +1,118 @@
+"""Power logs that are tables. Unless a case says otherwise, the meter shows 5 W for 20 s."""
+
+import random
+from datetime import datetime
+
+import pytest
+
+from wattmark.core.errors import InputError
+from wattmark.core.runs import PowerLog, Session
+from wattmark.records.logs import aligned_log, read_power_log, summarise
+
+STAMP = "2025-03-04 10:00:{t:02}"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def metrics(header, *rows, tail="", seconds=21, **options):
+        lines = [row.format(t=t, ms=2000 + 1000 * t, odd=t % 2) for t in range(seconds) for row in rows]
+        (tmp_path / "log.csv").write_text("\n".join([header, *lines, tail]).lstrip(), encoding="utf-8")
+        return summarise(read_power_log(tmp_path / "log.csv", **options)).metrics
+
+    return metrics
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("Elapsed [ms];Board power [\u00b5W]", "{ms};5000000", {}),
+        ("Bench log of power over time\nRate,1\nmillis,power_mW", "{ms},5000", {}),
+        ("time_s power_w", "{t}  5.0", {}),
+        ("t (s),ActivePower (kW),Power limit (W)", "{t},0.005,300", {}),
+        ("timestamp,power", "{t},5000 mW", {}),
+        ("time_s;power_w", "{t};5,0 W", {}),
+        ("when,watts", "3/4/2025 1:00:{t:02} PM,5", {}),
+        ("when,watts", '"3/4/25, 12:00:{t:02}\u202fa.m.",5', {}),
+        ("Date,Time,Watts", "04.03.2025,10:00:{t:02},5", {}),
+        ("time,power_w", "9:00:{t:02}.5 AM,5", {}),
+        ("time,uptime,GPU,Power VDD_CPU_GPU_CV,Power VDD_SOC,Power TOT", STAMP + ",0:10:00,{odd},900,1100,5000", {}),
+        ("time_s,power_w,current,cpu", "{t},5,100{odd},1{odd}", {}),
+        ("timestamp,voltage,power", "{ms},5.1,5000", {"unit": "mW", "time_unit": "ms"}),
+        ("Zeit;Leistung", "{ms};5000", {"total": "Leistung", "unit": "mW", "time_column": "Zeit", "time_unit": "ms"}),
+        ("time_s,CPU (W),GPU (mW),note", "{t},2,3000,", {"total": "CPU+GPU (mW)"}),
+        ("", "{t},5", {"total": "2", "unit": "W", "time_column": "1"}),
+        ("", "5000000", {"interval_s": 1, "unit": "uW"}),
+        ("", "5.0 W", {"interval_s": 1}),
+    ],
+)
+def test_a_table_of_any_shape(read, header, row, options):
+    found = read(header, row, **options)
+    assert found == pytest.approx({"power_w": 5, "energy_j": 100, "seconds": 20})
+
+
+def test_power_gadgets_packages_are_added_and_its_closing_lines_passed_over(read):
+    header = "System Time,Processor Power_0(Watt),IA Power_0(Watt),Package Power Limit_0(Watt),Processor Power_1(Watt)"
+    tail = "\nTotal Elapsed Time (sec) = 20.0\nAverage Processor Power_0 (Watt) = 2.0\n"
+    assert read(header, "10:00:{t:02}:100, 2.000, 1.000, 45.000, 3.000", tail=tail)["energy_j"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "message"),
+    [
+        ("time,Power", "{ms},5", "(?s)--time-unit.*--unit"),
+        ("time,power_w", "{t}0,5", "--time-unit"),
+        ("time,power_w", "20{t:02}000000,5", "--time-unit"),
+        ("Zeit,Leistung", "{t},5", r"zeit \(0\), leistung \(5\).*--total.*--time-column"),
+        ("time_s,gpu0_w,gpu1_w", "{t},2,3", "which of gpu0_w, gpu1_w make the total"),
+        ("timestamp, power.limit [W]", STAMP + ", 300", "no column is known to be power"),
+        ("", "2025/03/04 10:00:{t:02}.000, 5.00 W, 300.00 W", "which of 2, 3"),
+        ("", "5000", "--unit"),
+    ],
+)
+def test_a_doubt_is_refused_with_the_option_that_settles_it(read, header, row, message):
+    with pytest.raises(InputError, match=message):
+        read(header, row)
+
+
+@pytest.mark.parametrize("moments", [("{t}", "{t}"), ("{t}.001", "{t}.004"), ("{t}", "{t}.5"), (STAMP, STAMP)])
+@pytest.mark.parametrize("names", [("0", "1"), ("left", "right"), ("64", "65")])
+def test_a_column_of_channels_is_noticed_whatever_its_name(read, moments, names):
+    rows = [f"{moment},{name},{watts}" for moment, name, watts in zip(moments, names, (2, 3), strict=True)]
+    with pytest.raises(InputError, match="--channel-column quelle"):
+        read("time,Quelle,power_w", *rows)
+    assert read("time,Quelle,power_w", *rows, channel_column="Quelle")["energy_j"] == pytest.approx(100)
+    assert read("time,Quelle,power_w", *rows, channel_column="Quelle", total=names[1])["power_w"] == pytest.approx(3)
+
+
+def test_channels_that_report_in_any_order_or_one_after_the_other(read):
+    chance = random.Random(0)
+    rows = sorted((t + chance.random(), plug) for t in range(40) for plug in "abc")
+    for order in (rows, sorted(rows, key=lambda row: row[1])):
+        text = "time_s,topic,power_w\n" + "\n".join(f"{t:.4f},{plug},{'_ab_c'.index(plug)}" for t, plug in order)
+        with pytest.raises(InputError, match="more than one topic"):
+            read(text)
+        assert read(text, channel_column="topic")["power_w"] == pytest.approx(7)
+
+
+def test_a_channel_that_falls_silent_leaves_no_energy(read):
+    tail = "\n".join(f"{t},a,2" for t in range(21, 40))
+    assert read("time_s,id,power_w", "{t},a,2", "{t},b,3", tail=tail, channel_column="id")["energy_j"] is None
+
+
+def test_rows_that_share_a_second_are_one_meters_unless_their_powers_take_turns(read):
+    assert read("time,power_w", STAMP + ",5", STAMP + ",5")["power_w"] == pytest.approx(5)
+    with pytest.raises(InputError, match="several channels"):
+        read("time,power_w", STAMP + ",4", STAMP + ",6")
+    assert read("time,power_w", STAMP + ",4", STAMP + ",6", channel_column="none")["power_w"] == pytest.approx(5)
+
+
+def test_a_plugs_reading_holds_until_it_reports_a_change(read):
+    text = "time_s,power_w\n0,2\n60,2\n120,2\n180,2\n220,10\n221,10\n222,10\n282,10"
+    assert read(text)["energy_j"] == pytest.approx(219 * 2 + 6 + 62 * 10)
+    assert read(text + "\n2000,10")["energy_j"] is None
+
+
+def test_times_without_dates_pass_midnight_and_lie_on_the_day_of_the_run(tmp_path):
+    (tmp_path / "log.csv").write_text("time,power_w\n11:59:58 PM,5\n11:59:59 PM,5\n12:00:00 AM,5\n12:00:01 AM,5\n")
+    trace, _ = aligned_log(PowerLog(tmp_path / "log.csv"), [Session(datetime(2025, 3, 5).timestamp(), 10)])
+    assert trace.time_s.tolist() == [8, 9, 10, 11]
