@@ -59,7 +59,7 @@ def test_power_gadgets_packages_are_added_and_its_closing_lines_passed_over(read
 @pytest.mark.parametrize(
     ("header", "row", "message"),
     [
-        ("time,Power", "{ms},5", "(?s)--time-unit.*--unit"),
+        ("time,Power", "{ms},5", "(?s)--unit.*--time-unit"),
         ("time,power_w", "{t}0,5", "--time-unit"),
         ("time,power_w", "20{t:02}000000,5", "--time-unit"),
         ("Zeit,Leistung", "{t},5", r"zeit \(0\), leistung \(5\).*--total.*--time-column"),
