@@ -1,18 +1,21 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from wattmark.api.training import read_training_data, validation_groups
+from wattmark.api.training_data import Labelled, validation_groups
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.models.skynet import ANCHORS_WH, Head, member
+from wattmark.models.training.examples import IGNORED
 
 
-def read(path, share=0.25, **options):
-    return read_training_data(path, ReadOptions(**options), share, seed=0)
+def read(path, **options):
+    return Labelled.read(path, ReadOptions(**options))
 
 
 def write_coco(folder, boxes_by_image):
@@ -21,8 +24,11 @@ def write_coco(folder, boxes_by_image):
     for image in images:
         Image.new("RGB", (40, 40)).save(folder / image["file_name"])
     boxes = [(id, box) for id, boxes in boxes_by_image.items() for box in boxes]
-    annotations = [{"id": n, "image_id": id, "category_id": 1, "bbox": box} for n, (id, box) in enumerate(boxes, 1)]
-    document = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "cat"}]}
+    annotations = [{"id": n, "image_id": id, "category_id": 1, "bbox": box[:4]} for n, (id, box) in enumerate(boxes, 1)]
+    for annotation, (_, box) in zip(annotations, boxes, strict=True):
+        annotation.update(*box[4:])
+    categories = [{"id": id, "name": name} for id, name in enumerate(("cat", "bird", "dog"), 1)]
+    document = {"images": images, "annotations": annotations, "categories": categories}
     (folder / "_annotations.coco.json").write_text(json.dumps(document))
 
 
@@ -39,28 +45,43 @@ def test_validation_takes_just_enough_videos_and_never_all(lengths, share, seed)
 def test_no_video_is_on_both_sides(tmp_path):
     for video in range(4):
         write_drone_scenes(tmp_path / f"car{video}", 3, video)
-    data = read(tmp_path)
-    training, validation = ({example.file.parent for example in side} for side in (data.training, data.validation))
-    assert (len(data.training), len(data.validation), len(training), len(validation)) == (9, 3, 3, 1)
+    sides = read(tmp_path).divided(0.25, seed=0)
+    assert [(len(side), len({example.file.parent for example in side.examples})) for side in sides] == [(9, 3), (3, 1)]
 
 
-def test_a_lone_video_is_cut_in_time_with_a_warning(tmp_path):
+def test_a_lone_video_is_cut_in_time(tmp_path):
     write_drone_scenes(tmp_path / "car1", 8, 0)
-    data = read(tmp_path)
-    assert [example.file.name for example in data.validation] == ["6.jpg", "7.jpg"]
-    assert "one video" in data.warnings[0]
+    _, kept_out = read(tmp_path).divided(0.25, seed=0)
+    assert [example.file.name for example in kept_out.examples] == ["6.jpg", "7.jpg"]
 
 
 def test_boxes_stay_with_their_images_and_the_scored_split_is_left_alone(tmp_path):
     write_coco(tmp_path / "train", {2: [[2, 2, 10, 10]], 1: [[1, 1, 10, 10]]})
     write_coco(tmp_path / "test", {3: [[3, 3, 10, 10]], 4: [[4, 4, 10, 10]]})
     data = read(tmp_path)
-    found = {example.file.name: example.xyxy.tolist() for example in data.training + data.validation}
-    assert found == {"1.png": [1, 1, 11, 11], "2.png": [2, 2, 12, 12]}
-    assert read(tmp_path, split="test").training[0].file.parent.name == "test"
+    found = {example.file.name: example.xyxy.tolist() for side in data.divided(0.5, 0) for example in side.examples}
+    assert found == {"1.png": [[1, 1, 11, 11]], "2.png": [[2, 2, 12, 12]]}
+    assert data.head_for(member("C")) == Head(ANCHORS_WH, ("cat",))
+    assert read(tmp_path, split="test").examples[0].file.parent.name == "test"
 
 
-def test_images_without_exactly_one_box_are_all_reported(tmp_path):
-    write_coco(tmp_path, {1: [], 2: [[1, 1, 5, 5], [9, 9, 5, 5]], 3: [[1, 1, 5, 5]]})
-    with pytest.raises(InputError, match=r"(?s)1 image with no object: 1.*1 image with several objects: 2"):
+def test_many_objects_get_their_classes_and_anchors_of_their_own_sizes(tmp_path):
+    dog, crowd = {"category_id": 3}, {"category_id": 2, "iscrowd": 1}
+    write_coco(tmp_path, {1: [], 2: [[0, 0, 20, 40, dog], [1, 1, 30, 30, crowd], [9, 9, 4, 2]], 3: [[1, 1, 10, 10]]})
+    data = read(tmp_path)
+    assert [example.labels.tolist() for example in data.examples] == [[], [1, IGNORED, 0], [0]]
+    # A frame of 40 x 40 pixels becomes 40 x 20 cells.
+    assert data.head_for(member("C")) == Head(((4, 1), (10, 5), (20, 20)), ("cat", "dog"), 0.01)
+    assert data.part(np.array([1])).truth.crowd.tolist() == [False, True, False]
+
+
+def test_a_dataset_without_an_object_is_refused(tmp_path):
+    write_coco(tmp_path, {1: [], 2: [[1, 1, 5, 5, {"iscrowd": 1}]]})
+    with pytest.raises(InputError, match="no object to learn from"):
         read(tmp_path)
+
+
+def test_lanes_are_not_learned_as_boxes(shared):
+    data = read(shared / "dac-sdc/data/driving20")
+    boxes = sum(polygons is None for polygons in data.truth.boxes.polygons)
+    assert sum(len(example.xyxy) for example in data.examples) == boxes < len(data.truth.boxes)

@@ -6,7 +6,7 @@ from PIL import Image
 
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
-from wattmark.datasets.detection.reader import read_single_objects
+from wattmark.datasets.detection.reader import read_single_objects, read_truth
 from wattmark.datasets.generated import drones, scenery
 from wattmark.datasets.generated.drones import draw_scene, write_drone_scenes
 
@@ -50,3 +50,13 @@ def test_nothing_is_overwritten(tmp_path):
     with pytest.raises(InputError, match="never overwritten"):
         write_drone_scenes(tmp_path, 1, 0)
     assert contents(tmp_path) == {"0.jpg": b"mine"}
+
+
+def test_scenes_with_several_targets_are_voc_data_with_the_same_first_target(tmp_path):
+    write_drone_scenes(tmp_path / "one", 6, seed=3)
+    write_drone_scenes(tmp_path / "many", 6, seed=3, objects=5)
+    one, many = (read_truth(tmp_path / name, ReadOptions()) for name in ("one", "many"))
+    _, first, counts = np.unique(many.boxes.image, return_index=True, return_counts=True)
+    assert (many.format, many.warnings) == ("voc", ())
+    assert 1 < counts.max() <= 5
+    assert (many.boxes.xyxy[first] - many.origin == one.boxes.xyxy).all()

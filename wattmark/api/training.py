@@ -1,101 +1,43 @@
-"""`train`: from a single-object dataset, divided into training and validation, to a ready submission folder."""
+"""`train`: from a dataset, divided into training and validation, to a ready submission folder."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
-import numpy as np
 
-from wattmark.core.detection import DetectionTruth
-from wattmark.core.errors import InputError, Problems, counted, listed, missing_extra
+from wattmark.api.trained import HISTORY_NAME, accuracy_of, read_history, write_trained
+from wattmark.api.training_data import Labelled
+from wattmark.core.errors import InputError, listed, missing_extra
 from wattmark.core.progress import Progress, silent
 from wattmark.core.rules import ReadOptions
 from wattmark.core.version import VERSION
-from wattmark.datasets.detection.reader import read_truth
-from wattmark.datasets.detection.splits import split_of
-from wattmark.datasets.images import upright_workload
 from wattmark.files.archives import unpacked
-from wattmark.files.writing import new_folder, require_vacant
-from wattmark.models.skynet import ANCHORS_WH, Network
+from wattmark.files.scratch import scratch_folder
+from wattmark.files.text import read_bytes
+from wattmark.files.writing import require_vacant, write_atomically
+from wattmark.models.skynet import Network
 from wattmark.models.skynet_graph import skynet_model
-from wattmark.models.training.examples import Example, read_image
-from wattmark.models.training.recipe import Recipe
-from wattmark.scorers.overlap import iou
-from wattmark.submissions.manifest import write_manifest
-from wattmark.submissions.reference import fill_skynet_folder
-from wattmark.submissions.scripts.skynet import PipelinedDetector
+from wattmark.models.training.recipe import DivergedError, Recipe, Start
+from wattmark.tasks.registry import find_rules
 
-HISTORY_NAME = "training.json"
-
-
-@dataclass(frozen=True)
-class TrainingData:
-    training: list[Example]
-    validation: list[Example]
-    warnings: tuple[str, ...]
-    label: str | None
-    """The class of every object, where they have but one."""
-
-
-def read_training_data(path: Path, options: ReadOptions, validation_share: float, seed: int) -> TrainingData:
-    truth = read_truth(path, options)
-    if options.split is None and split_of(truth):
-        # Left to itself, the reader takes the split that is scored, which a model must not have seen.
-        truth = read_truth(path, replace(options, split="train"))
-    examples = _examples(truth, upright_workload(truth).files)
-    if len(examples) < 2:
-        raise InputError(f"{path}: training needs at least two images, since one is kept for validation")
-    warnings = truth.warnings
-    if truth.sequences and len(set(truth.sequences)) == 1:
-        kept_out = np.arange(len(examples)) >= max(1, int(len(examples) * (1 - validation_share)))
-        warnings += ("all frames come from one video, whose end is used to validate; the IoU will flatter the model",)
-    else:
-        groups = truth.sequences or truth.images
-        kept_out = np.isin(groups, validation_groups(groups, validation_share, seed))
-    return TrainingData(
-        training=[examples[index] for index in np.flatnonzero(~kept_out)],
-        validation=[examples[index] for index in np.flatnonzero(kept_out)],
-        warnings=warnings,
-        label=truth.classes[truth.boxes.label[0]] if len(np.unique(truth.boxes.label)) == 1 else None,
-    )
-
-
-def validation_groups(groups: tuple[str, ...], share: float, seed: int) -> list[str]:
-    """Whole videos, since neighbouring frames are near copies: enough to reach the share of frames, but never all."""
-    frames = Counter(groups)
-    shuffled = np.random.default_rng(seed).permutation(sorted(frames))
-    needed = np.searchsorted(np.cumsum([frames[name] for name in shuffled]) / len(groups), share) + 1
-    return list(shuffled[: min(needed, len(shuffled) - 1)])
-
-
-def _examples(truth: DetectionTruth, files: tuple[Path, ...]) -> list[Example]:
-    boxes = truth.boxes
-    objects = np.bincount(boxes.image, minlength=len(truth.images))
-    faults = (
-        (np.flatnonzero(objects == 0), "no object"),
-        (np.flatnonzero(objects > 1), "several objects"),
-        (boxes.image[(boxes.sizes < 0).any(axis=1)], "a box whose minimum is above its maximum"),
-    )
-    with Problems() as problems:
-        for images, fault in faults:
-            if len(images):
-                names = listed(truth.images[image] for image in images)
-                problems.add(
-                    f"{truth.root}: {counted(len(images), 'image')} with {fault}: {names}; "
-                    "SkyNet learns from exactly one box an image, so mend or remove them"
-                )
-    corners = boxes.xyxy[np.argsort(boxes.image)] - truth.origin
-    return [Example(file, xyxy) for file, xyxy in zip(files, corners, strict=True)]
+CHECKPOINT_NAME = "checkpoint.msgpack"
+ONE_VIDEO = "all frames come from one video, whose end is kept out of training; its figures will flatter the model"
 
 
 @dataclass(frozen=True)
 class Epoch:
     number: int
-    loss: float
-    validation_iou: float
+    loss: float | None
+    validation_iou: float | None = None
+    """Where every image has one object."""
+    validation_map: float | None = None
+    """Elsewhere, under `voc2010`."""
+
+    @property
+    def accuracy(self) -> float:
+        return self.validation_iou or self.validation_map or 0.0
 
 
 @dataclass(frozen=True)
@@ -110,7 +52,25 @@ class Training:
     epochs: list[Epoch]
     """Fewer than the recipe's, where training was interrupted."""
     kept: Epoch
+    init: str | None = None
+    before: Epoch | None = None
+    """How the weights of `init` scored, as epoch 0."""
+    dataset_sha256: str = ""
     version: str = VERSION
+
+
+@dataclass(frozen=True)
+class _Checkpoint:
+    training: Training
+    kept_model: bytes
+    state: bytes
+
+
+def earlier_training(out: Path) -> Training | None:
+    """What `resume` would go on with."""
+    if checkpoint := _checkpoint(out):
+        return checkpoint.training
+    return read_history(out, Training) if (out / HISTORY_NAME).exists() else None
 
 
 def train(
@@ -120,55 +80,137 @@ def train(
     network: Network,
     recipe: Recipe,
     *,
+    start: Start | None = None,
+    with_classes: bool = True,
+    resume: bool = False,
     read_options: ReadOptions | None = None,
     progress: Progress = silent,
     on_epoch: Callable[[Epoch], None] = lambda epoch: None,
     on_warnings: Callable[[Iterable[str]], None] = lambda warnings: None,
 ) -> Training:
-    """Fit the network and write its best epoch to `out`, even if a later epoch fails or is interrupted."""
-    require_vacant(out)
+    """Fit the network, with the head that the dataset needs. After every epoch `out` holds the best one so far."""
+    earlier = earlier_training(out) if resume else None
+    if earlier is None:
+        _require_place(out)
     if find_spec("torch") is None:
         raise missing_extra("torch", "training")
-    from wattmark.models.training.fitting import fit
-
-    # Entered first, so that a place that cannot be written is found before hours of work and not after.
-    with unpacked(dataset) as content, new_folder(out) as folder:
-        data = read_training_data(content, read_options or ReadOptions(), recipe.validation_share, recipe.seed)
-        on_warnings(data.warnings)
-        _check_images(data, progress)
-        epochs: list[Epoch] = []
-        best: tuple[Epoch, bytes] | None = None
+    with unpacked(dataset) as content:
+        data = Labelled.read(content, read_options or ReadOptions())
+        learned, kept_out = data.divided(recipe.validation_share, recipe.seed)
+        on_warnings([*data.truth.warnings, *([ONE_VIDEO] if data.is_one_video else [])])
+        data.check_images(progress)
+        if not with_classes and not data.one_object_each:
+            raise InputError("--no-classes is for data with one object an image; join classes with `dataset merge`")
+        head = data.head_for(network, with_classes=with_classes)
+        if trained := earlier or start:
+            head = replace(head, anchors_wh=trained.network.head.anchors_wh)
+        network, init = replace(network, head=head), start.source if start else earlier.init if earlier else None
+        plan = Training(name, network, recipe, len(learned), len(kept_out), [], Epoch(0, None), init, None, data.sha256)
+        if earlier:
+            _require_same(out, earlier, plan)
+            if not (out / CHECKPOINT_NAME).exists():
+                return earlier
         try:
-            for number, fitted in enumerate(fit(network, data.training, recipe, progress), 1):
-                progress("Validating", 0, 0)
-                model = skynet_model(network, fitted.convolutions).SerializeToString()
-                epochs.append(Epoch(number, fitted.loss, _mean_iou(model, data.validation)))
-                if best is None or epochs[-1].validation_iou >= best[0].validation_iou:
-                    best = epochs[-1], model
-                on_epoch(epochs[-1])
+            _fit(plan, start, learned, kept_out, out, progress, on_epoch)
         except (KeyboardInterrupt, InputError) as error:
-            if best is None:
+            if (checkpoint := _checkpoint(out)) is None:
                 raise
-            on_warnings([f"stopped after epoch {len(epochs)} of {recipe.epochs}: {str(error) or 'interrupted'}"])
-        assert best is not None
-        kept, model = best
-        training = Training(name, network, recipe, len(data.training), len(data.validation), epochs, kept)
-        write_manifest(folder, fill_skynet_folder(folder, name, network, model, label=data.label))
-        (folder / HISTORY_NAME).write_bytes(msgspec.json.format(msgspec.json.encode(training)) + b"\n")
-    return training
+            so_far, diverged = checkpoint.training, isinstance(error, DivergedError)
+            cause = f"stopped after epoch {len(so_far.epochs)} of {recipe.epochs}: {str(error) or 'interrupted'}"
+            on_warnings([f"{cause}. Epoch {so_far.kept.number} is kept" + ("" if diverged else "; --resume goes on")])
+            _publish(out, checkpoint, finished=diverged)
+    done = read_history(out, Training)
+    if done.before and done.before.accuracy > done.kept.accuracy:
+        on_warnings([f"no epoch did as well on the validation frames as {done.init} itself"])
+    return done
 
 
-def _check_images(data: TrainingData, progress: Progress) -> None:
-    examples = data.training + data.validation
-    with Problems() as problems:
-        for done, example in enumerate(examples, 1):
-            with problems.noting():
-                read_image(example.file, draft=True)
-            progress("Checking images", done, len(examples))
+def _fit(
+    plan: Training,
+    start: Start | None,
+    learned: Labelled,
+    kept_out: Labelled,
+    out: Path,
+    progress: Progress,
+    on_epoch: Callable[[Epoch], None],
+) -> None:
+    from wattmark.models.training.batches import Frames
+    from wattmark.models.training.fitting import Fitting
+
+    network, epochs = plan.network, plan.recipe.epochs
+    fitting = Fitting(network, Frames(learned.examples), plan.recipe, start)
+    steps_an_epoch = fitting.batches.steps_an_epoch
+
+    def validated(number: int, loss: float | None) -> tuple[Epoch, bytes]:
+        progress("Validating", 0, 0)
+        model = skynet_model(network, fitting.folded()).SerializeToString()
+        rules = find_rules("voc2010" if network.head.many else "dac-sdc-2019-gpu")
+        metrics = accuracy_of(network, model, kept_out, rules)
+        return Epoch(number, loss, metrics.get("iou"), metrics.get("map")), model
+
+    def share_done(step: int) -> float:
+        epoch, done = divmod(step - 1, steps_an_epoch)
+        progress(f"Epoch {epoch + 1} of {epochs} on {fitting.device.type}", done + 1, steps_an_epoch)
+        return step / (epochs * steps_an_epoch + 1)
+
+    if checkpoint := _checkpoint(out):
+        fitting.restore(checkpoint.state)
+    else:
+        checkpoint = _Checkpoint(replace(plan, before=validated(0, None)[0] if start else None), b"", b"")
+    for number in range(len(checkpoint.training.epochs) + 1, epochs + 1):
+        so_far = checkpoint.training
+        epoch, model = validated(number, fitting.run(number * steps_an_epoch, share_done))
+        kept, model = (epoch, model) if epoch.accuracy >= so_far.kept.accuracy else (so_far.kept, checkpoint.kept_model)
+        checkpoint = _Checkpoint(replace(so_far, epochs=[*so_far.epochs, epoch], kept=kept), model, fitting.state())
+        out.mkdir(exist_ok=True)
+        write_atomically(out / CHECKPOINT_NAME, msgspec.msgpack.encode(checkpoint))
+        _publish(out, checkpoint, finished=False)
+        on_epoch(epoch)
+    _publish(out, checkpoint, finished=True)
 
 
-def _mean_iou(model: bytes, examples: Sequence[Example]) -> float:
-    """By the submission's own script, on the folded model, with the contest's inclusive pixels."""
-    answers = PipelinedDetector(model, ANCHORS_WH).detect_batch([str(example.file) for example in examples])
-    found = np.array([answer[0]["xyxy"] for answer in answers])
-    return float(iou(found, np.array([example.xyxy for example in examples]), inclusive=True).mean())
+def _publish(out: Path, checkpoint: _Checkpoint, *, finished: bool) -> None:
+    training = checkpoint.training
+    write_trained(out, training.name, training.network, checkpoint.kept_model, training)
+    if finished:
+        (out / CHECKPOINT_NAME).unlink()
+
+
+def _checkpoint(out: Path) -> _Checkpoint | None:
+    if not (file := out / CHECKPOINT_NAME).exists():
+        return None
+    try:
+        return msgspec.msgpack.decode(read_bytes(file), type=_Checkpoint)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{file}: is damaged ({error}); go on in another folder with --init {out}") from None
+
+
+def _require_place(out: Path) -> None:
+    """A place that cannot be written should be found before hours of work."""
+    if (out / CHECKPOINT_NAME).exists():
+        raise InputError(f"{out}: holds an unfinished training, which is never overwritten; go on with --resume")
+    # A kill while the first checkpoint was written leaves its draft.
+    for draft in out.glob(f".{CHECKPOINT_NAME}.*.draft"):
+        draft.unlink()
+    require_vacant(out)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(out if out.exists() else out.parent):
+        pass
+
+
+def _require_same(out: Path, earlier: Training, plan: Training) -> None:
+    def settings(training: Training) -> dict[str, object]:
+        recipe = {f"--{key.replace('_', '-')}": value for key, value in asdict(training.recipe).items()}
+        return recipe | {"--name": training.name, "--init": training.init}
+
+    then, now = settings(earlier), settings(plan)
+    differences = [f"{key} {then[key]}" for key in then if then[key] != now[key]]
+    if earlier.dataset_sha256 != plan.dataset_sha256:
+        differences.append("other images or labels")
+    elif earlier.network != plan.network:
+        differences.append("another network")
+    if differences:
+        raise InputError(
+            f"{out}: was started with {listed(differences, 12)}, and --resume changes nothing; "
+            f"to go on differently, train into another folder with --init {out}"
+        )

@@ -1,87 +1,144 @@
 """The `train` command."""
 
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from wattmark.cli import options
 from wattmark.cli.output import print_json, printable, progress_display, say, warn
+from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
-from wattmark.models.skynet import Activation, Variant, member
-from wattmark.models.training.recipe import Recipe
+from wattmark.models.skynet import Activation, Variant, member, sides_of
+from wattmark.models.training.recipe import FINE_TUNING_RATE, Recipe
+
+if TYPE_CHECKING:
+    from wattmark.api.training import Epoch
 
 _NETWORK, _RECIPE = "The network", "The recipe"
 
+InputSize = Annotated[
+    str | None,
+    typer.Option(metavar="WxH", help="What frames are stretched to: 320x160 by default.", rich_help_panel=_NETWORK),
+]
+Bfloat16 = Annotated[
+    bool | None, typer.Option("--bfloat16", help="Quicker, on a processor that has it.", rich_help_panel=_RECIPE)
+]
+
+
+def _of_recipe(words: str, default: object) -> Any:
+    """An option that is None when it is left out, so that `--resume` can take the value it started with."""
+    return typer.Option(help=words, show_default=str(default), rich_help_panel=_RECIPE)
+
 
 def train(
-    dataset: Annotated[Path, typer.Argument(help="Images with one box each: the drone data, VOC, COCO, YOLO, ...")],
+    context: typer.Context,
+    dataset: Annotated[Path, typer.Argument(help="Images with boxes: the drone data, VOC, COCO, YOLO, ...")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The submission folder to write. Never overwritten.")],
     name: Annotated[str | None, typer.Option(help="The submission's name. By default, the folder's.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the training in DIR, as it was begun.")] = False,
     variant: Annotated[
-        Variant, typer.Option(case_sensitive=False, help="The family member.", rich_help_panel=_NETWORK)
-    ] = "C",
-    width: Annotated[float, typer.Option(help="Multiplies every layer's channels.", rich_help_panel=_NETWORK)] = 1,
+        Variant | None,
+        typer.Option(case_sensitive=False, help="The family member.", show_default="C", rich_help_panel=_NETWORK),
+    ] = None,
+    network: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Train afresh the network that a search found.", rich_help_panel=_NETWORK),
+    ] = None,
+    init: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|DIR",
+            help="Fine-tune skynet, skynet-mini, ismart2, or a folder that train or search wrote.",
+            rich_help_panel=_NETWORK,
+        ),
+    ] = None,
+    width: Annotated[
+        float | None, typer.Option(help="Multiplies every layer's channels.", rich_help_panel=_NETWORK)
+    ] = None,
     activation: Annotated[
         Activation | None,
-        typer.Option(case_sensitive=False, help="By default, the member's own.", rich_help_panel=_NETWORK),
+        typer.Option(case_sensitive=False, help="By default, the network's own.", rich_help_panel=_NETWORK),
     ] = None,
-    epochs: Annotated[int, typer.Option(help="Passes over the data.", rich_help_panel=_RECIPE)] = Recipe.epochs,
-    batch_size: Annotated[int, typer.Option(help="Images a step.", rich_help_panel=_RECIPE)] = Recipe.batch_size,
-    learning_rate: Annotated[
-        float, typer.Option(help="AdamW's, at its peak.", rich_help_panel=_RECIPE)
-    ] = Recipe.learning_rate,
-    validation_share: Annotated[
-        float, typer.Option(help="The share of frames kept out of training.", rich_help_panel=_RECIPE)
-    ] = Recipe.validation_share,
-    seed: Annotated[
-        int, typer.Option(help="Fixes the split, first weights, order and augmentation.", rich_help_panel=_RECIPE)
-    ] = Recipe.seed,
-    crop: Annotated[
-        float,
-        typer.Option(
-            help="Train on this share of each side, around the target: quicker, where targets are small.",
-            rich_help_panel=_RECIPE,
-        ),
-    ] = Recipe.crop,
-    bfloat16: Annotated[
-        bool, typer.Option("--bfloat16", help="Quicker, on a processor that has it.", rich_help_panel=_RECIPE)
+    input_size: InputSize = None,
+    no_classes: Annotated[
+        bool,
+        typer.Option("--no-classes", help="With one object an image, learn its box alone.", rich_help_panel=_NETWORK),
     ] = False,
+    epochs: Annotated[int | None, _of_recipe("Passes over the data.", Recipe.epochs)] = None,
+    batch_size: Annotated[int | None, _of_recipe("Images a step.", Recipe.batch_size)] = None,
+    learning_rate: Annotated[
+        float | None, _of_recipe("AdamW's, at its peak.", f"{Recipe.learning_rate}; {FINE_TUNING_RATE} with --init")
+    ] = None,
+    validation_share: Annotated[
+        float | None, _of_recipe("The share of frames kept out of training.", Recipe.validation_share)
+    ] = None,
+    seed: Annotated[int | None, _of_recipe("Fixes the split, first weights, order and augmentation.", 0)] = None,
+    crop: Annotated[
+        float | None,
+        _of_recipe("Train on this share of each side, around an object: quicker, where objects are small.", 1),
+    ] = None,
+    bfloat16: Bfloat16 = None,
     split: options.Split = None,
     as_json: options.AsJson = False,
     truth_format: options.TruthFormat = None,
     class_names: options.ClassNames = None,
     images: options.Images = None,
 ) -> None:
-    """Train a member of SkyNet's family on a single-object dataset, and write a ready submission.
+    """Train or fine-tune a member of SkyNet's family, and write a ready submission.
 
-    Needs the torch extra, and uses a GPU if there is one. Ctrl-C keeps the best epoch so far.
+    Needs the torch extra, and uses a GPU if there is one. After Ctrl-C or a kill, DIR holds the best epoch so far.
 
-    Example: wattmark train data_training --variant C --width 0.5 --out my-skynet
+    Example: wattmark train data_training --init skynet --out my-skynet
     """
     from wattmark.api import training
+    from wattmark.api.trained import read_network, read_start
 
-    network = member(variant, width, activation)
-    recipe = Recipe(epochs, batch_size, learning_rate, seed, validation_share, bfloat16, crop)
+    if sum(choice is not None for choice in (variant, network, init)) > 1:
+        raise InputError("--variant, --network and --init each choose the network; give one of them")
+    if init is not None and (width not in (None, 1) or activation):
+        raise InputError("--init keeps the layers that were trained; leave out --width and --activation")
+    earlier = training.earlier_training(out) if resume else None
+    given = {field.name: value for field in fields(Recipe) if (value := context.params[field.name]) is not None}
+    usual = Recipe(learning_rate=FINE_TUNING_RATE) if init else Recipe()
+    recipe = replace(earlier.recipe if earlier else usual, **given)
+    start = None if init is None else read_start(init)
+    if start:
+        body = start.network
+    elif earlier and not (network or variant or width):
+        body = earlier.network
+    else:
+        body = (read_network(network) if network else member(variant or "C")).widened(1 if width is None else width)
+    input_wh = sides_of(input_size) if input_size else (earlier.network if earlier else body).input_wh
+    body = replace(body, activation=activation or (earlier.network if earlier else body).activation, input_wh=input_wh)
     with progress_display() as progress:
         trained = training.train(
             dataset,
             out,
-            name or out.resolve().name,
-            network,
+            name or (earlier.name if earlier else out.resolve().name),
+            body,
             recipe,
+            start=start,
+            with_classes=not no_classes and (earlier is None or bool(earlier.network.head.classes)),
+            resume=resume,
             read_options=ReadOptions(split=split, truth_format=truth_format, class_names=class_names, images=images),
             progress=progress,
-            on_epoch=lambda e: say(f"Epoch {e.number}: loss {e.loss:.3f}, validation IoU {e.validation_iou:.4f}"),
+            on_epoch=lambda epoch: say(f"Epoch {epoch.number}: loss {epoch.loss:.3f}, validation {_accuracy(epoch)}"),
             on_warnings=warn,
         )
     if as_json:
         print_json(trained)
-    else:
-        typer.echo(
-            printable(
-                f"Wrote {out}: epoch {trained.kept.number}, IoU {trained.kept.validation_iou:.4f} on the validation "
-                f"frames ({trained.validation_frames:,}), {network.parameters:,} parameters, "
-                f"{network.macs / 1e6:.1f} M MACs"
-            )
+        return
+    before = f", from {_accuracy(trained.before)} before" if trained.before else ""
+    typer.echo(
+        printable(
+            f"Wrote {out}: epoch {trained.kept.number}, {_accuracy(trained.kept)} on the validation frames "
+            f"({trained.validation_frames:,}){before}, {trained.network.parameters:,} parameters, "
+            f"{trained.network.macs / 1e6:.1f} M MACs"
         )
+    )
+
+
+def _accuracy(epoch: "Epoch") -> str:
+    return f"{'mAP' if epoch.validation_iou is None else 'IoU'} {epoch.accuracy:.4f}"

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from onnx import helper, numpy_helper
 
 OPSET = 13
-IR_VERSION = 8
+IR_VERSION = 7  # The oldest that has this opset. onnxruntime before 1.9 refuses 8.
 
 Values = NDArray[np.floating[Any]]
 

@@ -10,7 +10,7 @@ from wattmark.datasets.detection.reader import read_single_objects
 from wattmark.datasets.generated.drones import write_drone_scenes
 from wattmark.scorers.overlap import iou
 from wattmark.submissions.loading import build_reference
-from wattmark.submissions.scripts.skynet import read_rgb
+from wattmark.submissions.scripts.skynet import decode, read_rgb
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +109,13 @@ def test_the_folder_runs_alone_on_python_36(python36, scenes, tmp_path, name):
     (expected,) = start_here(tmp_path, manifest).detect(frame(scenes, 0))
     (found,) = answer_alone(tmp_path, manifest, frame(scenes, 0), python36)
     assert found["xyxy"] == pytest.approx(expected["xyxy"], abs=0.01)
+
+
+def test_many_objects_are_decoded_by_hand():
+    output = np.zeros((7, 2, 4), np.float32)
+    output[4] = -20
+    # Cells of 10 x 10 pixels, and boxes of 40 x 10. The second is suppressed by the first, and the third is a dog.
+    output[4:, 0, 1], output[4:, 0, 2], output[4:, 1, 3] = (20, np.log(3), 0), (0, 9, 0), (0, 0, 20)
+    found = decode(output, [(4, 1)], (40, 20), ["cat", "dog"], score_threshold=0.1)
+    assert [one["label"] for one in found] == ["cat", "dog"]
+    np.testing.assert_allclose(rows(found), [[0, 0, 35, 10, 0.75], [15, 10, 40, 20, 0.5]], atol=1e-6)

@@ -1,8 +1,17 @@
-"""The settings of a training run."""
+"""The settings of a training run, the weights that it may start from, and how it may fail."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from wattmark.core.errors import InputError
+from wattmark.models.skynet import Network
+
+if TYPE_CHECKING:
+    from wattmark.models.graph import Convolution
+
+FINE_TUNING_RATE = 0.0003
+"""The learning rate by default, where training starts from trained weights."""
 
 
 @dataclass(frozen=True)
@@ -29,3 +38,17 @@ class Recipe:
         }
         if unmet := [demand for demand, met in demands.items() if not met]:
             raise InputError(*unmet)
+
+
+@dataclass(frozen=True)
+class Start:
+    """Trained weights to fine-tune."""
+
+    source: str
+    network: Network
+    convolutions: "Sequence[Convolution]"
+
+
+class DivergedError(InputError):
+    def __init__(self) -> None:
+        super().__init__("training diverged, and its loss is no longer finite; choose a lower --learning-rate")

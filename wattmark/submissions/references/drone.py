@@ -10,9 +10,10 @@ from msgspec import Meta
 from wattmark.core.errors import InputError
 from wattmark.files.folders import IMAGE_SUFFIXES, file_names
 from wattmark.files.images import opened_image
+from wattmark.files.writing import write_atomically
 from wattmark.models.skynet import FAMILY, INPUT_HEIGHT, INPUT_WIDTH, Network, member
 from wattmark.submissions.manifest import Manifest
-from wattmark.submissions.reference import Options, Reference, fill_skynet_folder
+from wattmark.submissions.reference import MODEL_NAME, Options, Reference, copy_scripts
 from wattmark.submissions.weights import Weights, fetch, github_url
 
 if TYPE_CHECKING:
@@ -33,6 +34,11 @@ ISMART2_WEIGHTS = Weights(
 MINI = member("C", width=0.25)
 MINI_MODEL = Path(__file__).with_name("skynet_mini.onnx")
 """As `wattmark train` wrote it; docs/skynet.md has the command."""
+TRAINED: dict[str, tuple[Network, Weights | Path]] = {
+    "skynet": (FAMILY["C"], SKYNET_WEIGHTS),
+    "skynet-mini": (MINI, MINI_MODEL),
+    "ismart2": (FAMILY["ismart2"], ISMART2_WEIGHTS),
+}
 
 Bits = Annotated[int, Meta(ge=2, le=24)]
 
@@ -55,23 +61,45 @@ def _build_skynet(folder: Path, options: SkyNetOptions) -> Manifest:
             f"skynet: model {options.variant} has no published weights, only C has; train it with "
             f"`wattmark train DATASET --variant {options.variant} --out DIR` and submit that folder"
         )
-    return _build_published("skynet", FAMILY["C"], SKYNET_WEIGHTS, folder, options)
+    return _build_network("skynet", folder, options)
 
 
-def _build_mini(folder: Path, options: NetworkOptions) -> Manifest:
+def trained_network(name: str) -> tuple[Network, "ModelProto"]:
+    """One of `TRAINED`, with its weights."""
     import onnx
 
-    return _build_network("skynet-mini", MINI, onnx.load(MINI_MODEL), folder, options)
-
-
-def _build_published(name: str, network: Network, weights: Weights, folder: Path, options: NetworkOptions) -> Manifest:
     from wattmark.models.skynet_graph import skynet_model, unpack_weights
 
-    model = skynet_model(network, unpack_weights(network, fetch(weights).read_bytes()))
-    return _build_network(name, network, model, folder, options)
+    network, weights = TRAINED[name]
+    if isinstance(weights, Path):
+        return network, onnx.load(weights)
+    return network, skynet_model(network, unpack_weights(network, fetch(weights).read_bytes()))
 
 
-def _build_network(name: str, network: Network, model: "ModelProto", folder: Path, options: NetworkOptions) -> Manifest:
+def script_arguments(network: Network) -> dict[str, Any]:
+    """What the script needs beside the model."""
+    head = network.head
+    optional = {"classes": list(head.classes), "score_threshold": head.score_threshold}
+    return {"anchors_wh": list(map(list, head.anchors_wh))} | {key: value for key, value in optional.items() if value}
+
+
+def fill_skynet_folder(folder: Path, name: str, network: Network, model: bytes, *, pipelined: bool = False) -> Manifest:
+    """Write the ONNX model and its scripts. The manifest is left for the caller to write."""
+    write_atomically(folder / MODEL_NAME, model)
+    copy_scripts(folder, "runtime", "suppression", "skynet")
+    return Manifest(
+        name=name,
+        task="detect",
+        entry="scripts.skynet:PipelinedDetector" if pipelined else "scripts.skynet:Detector",
+        arguments={"model": MODEL_NAME, **script_arguments(network)},
+        input="path" if pipelined else "array",
+        parameters=network.parameters,
+        macs=network.macs,
+    )
+
+
+def _build_network(name: str, folder: Path, options: NetworkOptions) -> Manifest:
+    network, model = trained_network(name)
     if bool(options.feature_bits) != bool(options.calibration):
         raise InputError(
             f"{name}: feature_bits and calibration go together: the feature maps' ranges are measured on a folder "
@@ -127,7 +155,7 @@ REFERENCES = (
         "skynet-mini",
         "detect",
         "SkyNet model C at a quarter of its width, trained on generated scenes and only for them",
-        _build_mini,
+        partial(_build_network, "skynet-mini"),
         NetworkOptions,
         needs=("onnxruntime",),
     ),
@@ -135,7 +163,7 @@ REFERENCES = (
         "ismart2",
         "detect",
         "iSmart2, SkyNet's predecessor and third on the FPGA in 2018, with its authors' weights",
-        partial(_build_published, "ismart2", FAMILY["ismart2"], ISMART2_WEIGHTS),
+        partial(_build_network, "ismart2"),
         NetworkOptions,
         needs=("onnxruntime",),
         source="github.com/onioncc/iSmartDNN",

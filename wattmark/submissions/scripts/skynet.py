@@ -1,4 +1,4 @@
-"""Runs a member of SkyNet's family: one box an image, with no threshold, class or suppression."""
+"""Runs a member of SkyNet's family: the likeliest box of an image or, for a network of many objects, all of them."""
 
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Dict, List, Optional, Sequence, Tuple, Union
@@ -7,11 +7,14 @@ import numpy as np
 from PIL import Image
 
 from .runtime import open_session, usable_cores
+from .suppression import best_detections, corners
 
 Answer = List[Dict[str, Any]]
 Anchors = Sequence[Sequence[float]]
 
 NEAREST = 0  # Pillow has moved the name between versions.
+NMS_IOU = 0.45
+LARGEST_LOG_SIZE = 8
 
 
 def read_rgb(path: str) -> Image.Image:
@@ -29,25 +32,50 @@ def preprocess(images: Sequence[Image.Image], width: int, height: int) -> Any:
     return batch
 
 
-def decode(output: Any, anchors_wh: Anchors, image_size: Tuple[int, int]) -> Answer:
-    """The most confident cell's box, in the image's pixels, neither rounded nor clipped."""
+def decode(
+    output: Any,
+    anchors_wh: Anchors,
+    image_size: Tuple[int, int],
+    classes: Sequence[str] = (),
+    score_threshold: Optional[float] = None,
+) -> Answer:
+    """Boxes in the image's pixels. Without a threshold, the most confident cell's, neither rounded nor clipped."""
     rows, columns = output.shape[-2:]
-    cells = output.reshape(len(anchors_wh), 5, rows, columns)
-    anchor, row, column = np.unravel_index(cells[:, 4].argmax(), (len(anchors_wh), rows, columns))
+    cells = output.reshape(len(anchors_wh), -1, rows, columns)
+    confidence = cells[:, 4]
+    if score_threshold is None:
+        anchor, row, column = np.unravel_index([confidence.argmax()], confidence.shape)
+    else:
+        anchor, row, column = np.nonzero(_logistic(confidence) > score_threshold)
     raw = cells[anchor, :, row, column].astype(np.float64)
-    logistic = (1 + np.tanh(raw / 2)) / 2
     cell_size = np.divide(image_size, (columns, rows))
-    centre = np.add((column, row), logistic[:2]) * cell_size
-    half = np.exp(raw[2:4]) * anchors_wh[anchor] * cell_size / 2
-    return [{"xyxy": np.concatenate([centre - half, centre + half]).tolist(), "score": float(logistic[4])}]
+    centres = (np.stack([column, row], axis=1) + _logistic(raw[:, :2])) * cell_size
+    sizes = np.exp(np.minimum(raw[:, 2:4], LARGEST_LOG_SIZE)) * np.asarray(anchors_wh)[anchor] * cell_size
+    xyxy, scores, labels = corners(centres, sizes), _logistic(raw[:, 4]), np.zeros(len(raw), int)
+    if len(classes) > 1:
+        logits = raw[:, 5:]
+        labels, scores = logits.argmax(axis=1), scores / np.exp(logits - logits.max(axis=1)[:, None]).sum(axis=1)
+    if score_threshold is not None:
+        return best_detections(xyxy.clip(0, image_size * 2), scores, labels, classes, score_threshold, NMS_IOU)
+    found = {"xyxy": xyxy[0].tolist(), "score": float(scores[0])}
+    return [dict(found, label=classes[labels[0]]) if classes else found]
+
+
+def _logistic(values: Any) -> Any:
+    return (1 + np.tanh(values / 2)) / 2
 
 
 class _Model:
     def __init__(
-        self, model: Union[str, bytes], anchors_wh: Anchors, label: Optional[str] = None, threads: Optional[int] = None
+        self,
+        model: Union[str, bytes],
+        anchors_wh: Anchors,
+        classes: Sequence[str] = (),
+        score_threshold: Optional[float] = None,
+        threads: Optional[int] = None,
     ) -> None:
         self.session = open_session(model, threads)
-        self.anchors_wh, self.label = anchors_wh, label
+        self.anchors_wh, self.classes, self.score_threshold = anchors_wh, classes, score_threshold
         source = self.session.get_inputs()[0]
         self.input_name = source.name
         self.height, self.width = source.shape[2:]
@@ -56,8 +84,10 @@ class _Model:
 
     def find(self, images: Sequence[Image.Image]) -> List[Answer]:
         (outputs,) = self.session.run(None, {self.input_name: preprocess(images, self.width, self.height)})
-        answers = [decode(output, self.anchors_wh, image.size) for output, image in zip(outputs, images)]
-        return [[dict(found, label=self.label) for found in answer] for answer in answers] if self.label else answers
+        return [
+            decode(output, self.anchors_wh, image.size, self.classes, self.score_threshold)
+            for output, image in zip(outputs, images)
+        ]
 
 
 class Detector(_Model):
@@ -76,8 +106,14 @@ class PipelinedDetector(_Model):
 
     ACCELERATOR_BATCH = 8
 
-    def __init__(self, model: Union[str, bytes], anchors_wh: Anchors) -> None:
-        super().__init__(model, anchors_wh, threads=1)
+    def __init__(
+        self,
+        model: Union[str, bytes],
+        anchors_wh: Anchors,
+        classes: Sequence[str] = (),
+        score_threshold: Optional[float] = None,
+    ) -> None:
+        super().__init__(model, anchors_wh, classes, score_threshold, threads=1)
         # An accelerator needs a batch to keep busy; on a CPU a batch only overflows the caches.
         on_cpu = self.session.get_providers()[0] == "CPUExecutionProvider"
         self.frames_per_call = 1 if on_cpu else self.ACCELERATOR_BATCH
