@@ -7,7 +7,8 @@ from wattmark.core.scores import Resampler, Score, Units
 from wattmark.core.tasks import Answers, Delivery, Task, Workload
 from wattmark.files.folders import IMAGE_SUFFIXES, file_names, subfolders
 from wattmark.files.tables import read_table
-from wattmark.reports.panels.parts import Bar, Bars, Breakdown, Gallery, Panel, Pictures
+from wattmark.reports.panels.parts import Bar, Bars, Breakdown, Panel
+from wattmark.reports.panels.pictures import Gallery, Pictures
 from wattmark.tasks.registry import find_rules
 
 __all__ = [

@@ -35,7 +35,7 @@ def test_checkpoints_are_told_apart_and_every_chart_has_its_files(cli, work, tmp
     assert "IoU by epoch" in (tmp_path / "out/index.html").read_text("utf-8")
     assert len(list(tmp_path.glob("out/frames/*.jpg"))) == 6
     for chart in ("how-well-the-boxes-fit", "power", "latency"):
-        (png,) = tmp_path.glob(f"out/plots/1-*-{chart}.png")
+        (png,) = tmp_path.glob(f"out/plots/centre-box-epoch-5-*-{chart}.png")
         with Image.open(png) as image:
             assert image.format == "PNG"
         assert "<svg" in png.with_suffix(".svg").read_text("utf-8")

@@ -89,10 +89,8 @@ def test_a_season_gives_nothing_hidden_away(organiser, cli, tmp_path):
     assert "seen" in organiser.feedback("raises")
     # No trace, histogram or curve: the only pictures set the board's figures against each other.
     site = contents(organiser.out / "site")
-    assert all(re.search(r"leaderboard-\d-(energy|speed)", name) for name in site if name.endswith((".svg", ".png")))
-    assert not any(
-        b"<svg" in content.partition(b"<main>")[2] for name, content in site.items() if "submissions/" in name
-    )
+    assert all(re.search(r"plots/(map-against-|is-first-)", name) for name in site if "plots/" in name)
+    assert not any(b"<svg" in content.split(b"<main")[1] for name, content in site.items() if "submissions/" in name)
     row = json.loads(site["march/leaderboard.json"])["rows"][0]
     assert not {"spread", "curves", "per_class"} & row.keys()
     assert "threads" not in row["runtime"]

@@ -13,7 +13,9 @@ def test_precision_is_averaged_over_the_classes_that_have_objects():
     # One cat of two is found, no dog, and an owl where there is none.
     found = Detections(truth.classes, Boxes(np.zeros(2, int), np.array([0, 2]), xyxy[:2]), np.ones(2))
     rules = find_rules("voc2010")
-    (line,) = rules.task.summary(rules.scorer(truth, found)).body.lines
+    (panel,) = rules.task.together([("a", rules.scorer(truth, found))], rules.metrics[0])
+    (line,) = panel.body.lines
+    assert line.label == "a [0.2500]"
     assert line.y.tolist() == [0.5] * 51 + [0] * 50
 
 

@@ -44,13 +44,13 @@ def test_sort_a_column_and_follow_a_link(page, site, rules):
     index = heading.evaluate("cell => cell.cellIndex")
     for order in ("descending", "ascending"):
         heading.get_by_role("button").click()
-        speeds = [float(text) for text in column(page, index)]
+        speeds = [float(text) for text in column(page, index) if "memory" not in text]
         assert speeds == sorted(speeds, reverse=order == "descending")
         assert heading.get_attribute("aria-sort") == order
         assert column(page, 1)[-1] == "Greedy"
     page.get_by_role("button", name="Rank").first.click()
     assert column(page, 0) == ranks
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)").count(True) >= 2
+    assert page.evaluate("document.querySelectorAll('.roomy svg').length") >= 2
 
     link = page.locator(".standings tbody a").first
     name = link.inner_text()
@@ -60,7 +60,7 @@ def test_sort_a_column_and_follow_a_link(page, site, rules):
     assert page.locator(".gallery image").count() > 0
     picture = page.locator(".gallery li").first
     small = picture.bounding_box()["width"]
-    picture.press("Enter")
+    picture.get_by_role("button").press("Enter")
     assert picture.bounding_box()["width"] > 2 * small
     page.get_by_role("link", name="Home").click()
     page.wait_for_load_state()
@@ -75,6 +75,10 @@ def test_names_are_shown_as_they_were_given(page, site):
 def test_no_page_is_wider_than_a_phone(page, site, rules):
     page.set_viewport_size(PHONE)
     folder = site(rules, True)
-    for path in (folder / "index.html", *folder.glob("submissions/1[-.]*"), *folder.glob("submissions/*greedy*")):
+    for path in (
+        folder / "index.html",
+        *sorted(folder.glob("submissions/*"))[:1],
+        *folder.glob("submissions/*greedy*"),
+    ):
         page.goto(path.as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path.name

@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from tests.reports.boards import MEASURED, plain_entry, ranked
 from wattmark.core.runs import Provenance
+from wattmark.reports.charts import Dot
 from wattmark.reports.comparison import compared_with_baseline, trade_offs
+from wattmark.reports.pareto import front_of
 
 BASE = plain_entry("Base", map=0.5, fps=10.0, energy_j=8.0)
 NEW = plain_entry("New", map=0.625, fps=25.0, energy_j=4.0)
@@ -48,8 +50,9 @@ def test_the_front_is_what_nothing_dominates(figures):
         if not any(b >= a and d <= c and (b, d) != (a, c) for b, d in figures)
     }
     by_energy, by_speed = trade_offs(ranked([]), ranked(entries).rows)
-    assert {point.row.entry.name for point in by_energy.front} == undominated
-    assert {point.row.entry.name for point in by_speed.front} == undominated
+    for found in (by_energy, by_speed):
+        dots = [Dot(row.entry.name, x, y) for row, x, y in found.points]
+        assert {dot.name for dot in front_of(found.cost, found.accuracy, dots)} == undominated
 
 
 def test_kinds_never_share_a_plot():

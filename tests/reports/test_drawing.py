@@ -5,44 +5,50 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.reports.boards import HOSTILE_NAMES, plain_entry, ranked
 from wattmark.core.errors import InputError
-from wattmark.reports.charts import Chart, Line, axis, power_chart
-from wattmark.reports.comparison import trade_offs
-from wattmark.reports.drawing import plot, save_chart
-from wattmark.reports.pareto import NARROW_IN, WIDE_IN, draw_front
+from wattmark.records.figures import POWER_W
+from wattmark.reports.canvas import Shape, Text, svg, text_width
+from wattmark.reports.charts import Chart, Dot, Line, axis, power_chart
+from wattmark.reports.drawing import NARROW, WIDE, draw, save_chart
+from wattmark.reports.pareto import front_chart
+from wattmark.scorers.detection.dac_sdc import IOU
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def energy_front(names):
-    random = np.random.default_rng(1)
-    entries = [plain_entry(name, map=random.uniform(0.2, 0.8), energy_j=random.lognormal(2, 1)) for name in names]
-    board = ranked(entries)
-    (trade_off,) = trade_offs(board, board.rows)
-    return trade_off
-
-
-@pytest.mark.parametrize("size_in", [WIDE_IN, NARROW_IN])
+@pytest.mark.parametrize("width", [WIDE, NARROW])
 @pytest.mark.parametrize("count", [3, 14, 110])
-def test_the_front_is_labelled_and_no_label_covers_anything(count, size_in):
-    trade_off = energy_front([f"Team number {number}" for number in range(count)])
-    with plot(size_in=size_in) as axes:
-        draw_front(axes, trade_off)
-        boxes = [text.get_window_extent() for text in axes.texts]
-    points = axes.transData.transform([(point.cost, point.accuracy) for point in trade_off.points])
-    assert {f"#{point.row.rank}" for point in trade_off.front} <= {text.get_text().split()[0] for text in axes.texts}
-    assert not any(first.overlaps(second) for first, second in combinations(boxes, 2))
-    assert not any(box.padded(3).count_contains(points) for box in boxes)
-    assert axes.get_xlabel().startswith("Energy (J, estimated)")
+def test_the_front_is_named_and_no_name_covers_anything(count, width):
+    random = np.random.default_rng(1)
+    dots = [Dot(f"Team {n}", random.lognormal(2, 1), random.uniform(0.2, 0.8), rank=n) for n in range(1, count + 1)]
+    chart = front_chart(POWER_W, IOU, dots, "estimated")
+    parts = draw(chart, width).parts
+    names = [part for part in parts if isinstance(part, Text) and part.text.startswith("#")]
+    points = [part.points.mean(axis=0) for part in parts if isinstance(part, Shape) and part.title]
+    assert len(points) == count
+    assert {f"#{dot.rank}" for dot in chart.dots if dot.series == "Pareto front"} <= {n.text.split()[0] for n in names}
+    for one, other in combinations(names, 2):
+        assert abs(one.y - other.y) >= 12 or abs(one.x - other.x) >= text_width(one.text + other.text) / 2
+    for name in names:
+        assert all(abs(y - name.y) >= 9 or abs(x - name.x) >= text_width(name.text) / 2 + 3 for x, y in points)
+    assert chart.x.label.startswith("Power (W, estimated)")
 
 
-def test_a_name_is_drawn_as_text_or_gives_way_to_its_rank(tmp_path):
-    trade_off = energy_front(HOSTILE_NAMES)
-    with plot(tmp_path / "front.png", size_in=WIDE_IN) as axes:
-        draw_front(axes, trade_off)
-    ranks = {point.row.entry.name: point.row.rank for point in trade_off.points}
-    assert {f"#{ranks['$x^$']} $x^$", f"#{ranks['天网队']}"} <= {text.get_text() for text in axes.texts}
+def test_a_width_is_the_fonts_own():
+    from matplotlib.textpath import TextPath
+
+    words = "Energy per frame (J, estimated)"
+    assert text_width(words, 12) == pytest.approx(TextPath((0, 0), words, size=12).get_extents().x1, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("y", "steps"),
+    [([0, 1, 0, 1], "MLLL"), ([np.nan, 1, 0, np.nan], "ML"), ([0, np.nan, np.nan, 1], "MM"), ([np.nan] * 4, "")],
+)
+def test_a_missing_value_lifts_the_pen(y, steps):
+    chart = Chart(axis("x", 0, 3), axis("y", 0, 1), [Line("a", np.arange(4.0), np.array(y, float))])
+    path = ElementTree.fromstring(svg(draw(chart, WIDE), "")).findall(".//{*}path")[-1]
+    assert "".join(filter(str.isalpha, path.get("d"))) == steps
 
 
 def test_power_plot(tmp_path):
@@ -52,7 +58,9 @@ def test_power_plot(tmp_path):
         save_chart(chart, tmp_path / name, title="天网.log")
     with Image.open(tmp_path / "a.png") as image:
         assert image.format == "PNG"
-    assert "Power (W, estimated)" in (tmp_path / "a.svg").read_text(encoding="utf-8")
+    assert all(
+        words in (tmp_path / "a.svg").read_text("utf-8") for words in ("Power (W, estimated)", ">天网.log</text>")
+    )
     assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.svg").read_bytes()
     with pytest.raises(InputError, match=r"must end in \.svg"):
         save_chart(chart, tmp_path / "a.doc")

@@ -20,7 +20,7 @@ PANELS = {
 }
 PUBLIC_PANELS = {
     "got10k": ["Sequences", "Overlap frame by frame"],
-    "dronet": ["Steering against truth", "Collision against truth", "Flown commands", "Sequences"],
+    "dronet": ["Steering against truth", "Collision against truth", "Commands it would have sent", "Sequences"],
 }
 
 
@@ -32,9 +32,14 @@ def text(path):
     return path.read_text(encoding="utf-8-sig")
 
 
+def page_of(folder, name):
+    return text(next(folder.glob(f"submissions/{name}-*")))
+
+
 def panels(folder):
-    (page,) = folder.glob("submissions/2[-.]*")
-    return set(re.findall("<h3>([^:<]+)", text(page)))
+    second = re.findall('<a href="(submissions/[^"]+)"><bdi>', text(folder / "index.html"))[1]
+    titles = re.findall("<h3>([^:<]+)", text(folder / second))
+    return {title for title in titles if not title.startswith(("The gap to", "How the total"))}
 
 
 def test_hidden_data_is_in_no_byte_of_the_site(site, rules):
@@ -60,13 +65,14 @@ def test_the_front_page_states_its_basis(site):
     page = text(site("dac-sdc-2019-gpu", False) / "index.html")
     for words in ("dac-sdc-2019-gpu", DATASET.sha256, "Test board", "bubblewrap", "it needed more than 512 MiB"):
         assert words in page
-    assert page.partition("Submissions by device")[2].count("out of memory") == 2
+    assert page.rpartition("<h2>Submissions by device")[2].count("out of memory") == 2
 
 
 def test_estimated_energy_is_labelled_in_every_output(site):
     folder = site("dronet", False)
-    for name in ("leaderboard.md", "leaderboard.tex", "plots/leaderboard-1-energy.svg", "submissions/1-alpha.html"):
+    for name in ("leaderboard.md", "leaderboard.tex", "plots/eva-against-energy.svg"):
         assert "(J, estimated)" in text(folder / name)
+    assert "(J, estimated)" in page_of(folder, "alpha")
     assert "J, estimated" in text(folder / "index.html")
     assert next(csv.DictReader(text(folder / "leaderboard.csv").splitlines()))["kind"] == "estimated"
     assert json.loads(text(folder / "leaderboard.json"))["rows"][0]["meter"]["kind"] == "estimated"
@@ -78,7 +84,7 @@ def test_names_stay_text_and_twins_lose_nothing(site):
     assert sorted(row["name"] for row in json.loads(text(folder / "leaderboard.json"))["rows"]) == names
     written = [row["name"] for row in csv.DictReader(text(folder / "leaderboard.csv").splitlines())]
     assert sorted(written) == sorted(name.replace("=", "'=") for name in names)
-    assert len([path for path in folder.glob("submissions/*") if re.fullmatch(r"[a-z0-9-]+\.html", path.name)]) == 9
+    assert len([path for path in folder.glob("submissions/*") if re.fullmatch(r"[a-z0-9-]+\.html", path.name)]) == 10
     assert not any(
         b"<script>" in content for name, content in contents(folder).items() if not name.endswith(("csv", "json"))
     )
@@ -123,14 +129,14 @@ def test_warnings_name_files_without_their_folders(tmp_path):
     failure = Failure("could not be read", "/home/ann/up/a.xml: line 2/3 (see C:\\Users\\ann\\b.xml, val/list.txt)")
     board = ranked([Entry("a", "rules", "invalid", failure)], public_data=True, warnings=("/home/ann/c: empty",))
     write_site(board, tmp_path)
-    assert ">a.xml: line 2/3 (see b.xml, val/list.txt)<" in text(tmp_path / "submissions/1-a.html")
-    assert "<li>c: empty</li>" in text(tmp_path / "index.html")
+    assert ">a.xml: line 2/3 (see b.xml, val/list.txt)<" in page_of(tmp_path, "a")
+    assert ">c: empty<" in text(tmp_path / "index.html")
 
 
 def test_published_figures_stand_below_with_their_own_files(tmp_path):
     paper = ranked([plain_entry("Winner", Provenance("paper", "published"), None, map=0.7, power_w=7.26)])
     write_site(ranked([plain_entry("Ours", None, None, map=0.5)]), tmp_path, published=replace(paper, title="2019"))
-    ours, theirs = text(tmp_path / "index.html").split("<h2>2019</h2>")
+    ours, theirs = text(tmp_path / "index.html").split("<h3>2019</h3>")
     assert "Ours" in ours
     assert "W, published" in theirs
     assert "Winner" in text(tmp_path / "published.csv")
@@ -156,7 +162,7 @@ def test_a_missing_or_broken_image_leaves_its_boxes(tmp_path):
     for number, image in enumerate(sorted(tmp_path.rglob("*.png"))):
         image.unlink() if number % 2 else image.write_bytes(b"broken")
     write_site(board, tmp_path / "site")
-    page = text(tmp_path / "site/submissions/1-alpha.html")
+    page = page_of(tmp_path / "site", "alpha")
     assert page.count("The image is not available") == 12
     assert "<image" not in page
 

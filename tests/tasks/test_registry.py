@@ -91,8 +91,8 @@ def test_the_example_holds_its_contest_from_wheels_outside_the_checkout(site, tm
         (2, "Glance", "bubblewrap"),
     ]
     assert all(row["metrics"]["energy_j"] > 0 for row in rows)
-    page = (tmp_path / "out/site/submissions/2-glance.html").read_text()
-    assert all(words in page for words in ("Top-1", "95% interval", "Mistakes", "Latency", '<td class="text">cyan'))
+    page = next(tmp_path.glob("out/site/submissions/glance-*")).read_text()
+    assert all(words in page for words in ("Top-1", "95% interval", "Mistakes", "Latency", ">cyan<"))
 
 
 def test_run_score_and_check(cli, pets, team, tmp_path):

@@ -54,6 +54,11 @@ class Metric:
         """Whether a difference is given in hundredths, as it is for an accuracy that ends at 1."""
         return self.bounds[1] == 1
 
+    @property
+    def definition(self) -> str:
+        """Its meaning, and which way is better."""
+        return f"{self.meaning} {self.better.capitalize()} is better.".strip() if self.better else self.meaning
+
     def qualifier(self, kind: str | None = None) -> str:
         """What stands in brackets after the label: the unit and, for energy and power, the kind of figure."""
         return ", ".join(filter(None, (self.unit, kind if self.source == "meter" else None)))

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from wattmark.core.columns import Box, Pixels
+from wattmark.core.metrics import Metric
 from wattmark.core.scores import Score
 
 if TYPE_CHECKING:
-    from wattmark.core.rules import Rules
-    from wattmark.reports.panels.parts import Panel, Pictures
+    from wattmark.core.rules import Ranking, Rules
+    from wattmark.reports.panels.parts import Panel
+    from wattmark.reports.panels.pictures import Pictures
 
 Answer = TypeVar("Answer")
 
@@ -117,6 +119,14 @@ class Task:
         """What an entry's page shows of its accuracy, unless the data is hidden."""
         return ()
 
-    def summary(self, score: Score) -> "Panel | None":
-        """A chart of one line that sums an entry up. The front page draws the leaders' lines together."""
-        return None
+    def losses(self, score: Score, rules: "Ranking") -> "Iterable[Panel]":
+        """What each kind of error costs in the rules' accuracy. It stands before the other panels."""
+        return ()
+
+    def against(self, score: Score, other: Score, names: tuple[str, str], pictures: "Pictures") -> "Iterable[Panel]":
+        """Where one entry is better than another, and where it is worse."""
+        return ()
+
+    def together(self, scores: Sequence[tuple[str, Score]], accuracy: Metric) -> "Iterable[Panel]":
+        """What the front page shows of several entries at once, each under its name."""
+        return ()

@@ -175,10 +175,9 @@ def parse(text: str) -> Expression:
         raise InputError(f"a formula has from 1 to {MAX_CHARACTERS:,} characters, and this one has {len(text):,}")
     figures: list[tuple[str, str]] = []
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(text.replace("\N{MULTIPLICATION SIGN}", "*").replace("\N{MINUS SIGN}", "-"), mode="eval")
-        _require_shallow(tree.body)
-        value = _compile(tree.body, figures)
+        tree = syntax_tree(text)
+        _require_shallow(tree)
+        value = _compile(tree, figures)
     except SyntaxError as error:
         place = f" at character {error.offset}" if error.offset else ""
         raise InputError(f"the formula {text!r} cannot be read{place}: {error.msg}; {_ALLOWED}") from None
@@ -189,6 +188,16 @@ def parse(text: str) -> Expression:
     if not figures:
         raise InputError(f"the formula {text!r} names no metric, so every entry would get the same total")
     return Expression(tuple(figures), value)
+
+
+def syntax_tree(text: str) -> ast.expr:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text.replace("\N{MULTIPLICATION SIGN}", "*").replace("\N{MINUS SIGN}", "-"), mode="eval").body
+
+
+def value_of(part: ast.expr, lookup: Lookup) -> float:
+    """Of a part of a formula that `parse` has accepted."""
+    return float(_compile(part, [])(lookup))
 
 
 def _require_shallow(root: ast.AST) -> None:

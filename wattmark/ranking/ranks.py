@@ -141,7 +141,7 @@ def rank_entries(
         )
     return Leaderboard(
         title,
-        rules,
+        replace(rules, accuracy_floor=accuracy_floor),
         glossary,
         tuple(rows),
         means,

@@ -64,6 +64,17 @@ def verdict(board: Leaderboard, rows: Sequence[Row]) -> str | None:
     return " ".join([f"{'Yes' if rows[0].separated else 'We cannot tell'}. {finding}.", *left_out("This", [gap])])
 
 
+def is_it_real(metric: Metric, upper: Row) -> str:
+    """Of the gap between a row and the next in rank."""
+    gap = upper.gap
+    if gap is None or gap.untested or gap.interval is None:
+        finding = "We cannot tell whether the gap is real, since it could not be tested."
+    else:
+        answer = "The gap is real" if upper.separated else "We cannot tell whether the gap is real"
+        finding = f"{answer}: its 95% interval is {_span(metric, gap.interval)}."
+    return " ".join([finding, *left_out("This", [gap] if gap else [])])
+
+
 def left_out(subject: str, figures: Iterable[Difference | Row]) -> list[str]:
     """A sentence, where there is anything to say."""
     omissions = dict.fromkeys(words for figure in figures for words in figure.leaves_out)

@@ -5,8 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from wattmark.core.columns import Floats
 from wattmark.core.leaderboard import Entry
@@ -15,8 +17,6 @@ from wattmark.core.runs import Calls, Kind
 from wattmark.records.figures import POWER_W
 
 BUCKETS = 300
-# Told apart with every common colour blindness. A line's dashes differ too.
-COLOURS = ("#0b6aa8", "#c8500a", "#0a8060", "#8a4fa8", "#5b6570", "#a07800")
 
 LATENCY_BINS = 40
 OUTLIER_RATIO = 2
@@ -24,20 +24,39 @@ OUTLIER_RATIO = 2
 LEAST_CHECKPOINTS = 3
 
 
+BARS_A_DECADE = 4
+SMALLEST_SHARE = 1e-6
+MARKED_SHARES = (0.01, 0.09)
+
+
 @dataclass(frozen=True)
 class Axis:
     label: str
     ticks: tuple[float, ...]
-    """Evenly spaced, from one end of the axis to the other."""
+    """Evenly spaced, unless it is `log`."""
+    log: bool = False
+    limits: tuple[float, float] | None = None
+    """Where it does not run from its first tick to its last."""
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.limits or (self.ticks[0], self.ticks[-1])
 
     @property
     def texts(self) -> list[str]:
+        if self.log or len(self.ticks) < 2:
+            return [format_number(tick, digits=1) for tick in self.ticks]
         decimals = max(0, -math.floor(math.log10(self.ticks[1] - self.ticks[0]) + 1e-6))
+        if decimals > 6 or max(map(abs, self.ticks)) >= 1e9:
+            return [f"{tick:z.6g}" for tick in self.ticks]
         return [f"{tick:z,.{decimals}f}" for tick in self.ticks]
 
-    def share(self, values: Floats) -> Floats:
+    def share(self, values: ArrayLike) -> Floats:
         """How far along the axis each value lies, from 0 to 1."""
-        return (values - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+        places, ends = np.clip(np.asarray(values, float), *self.ends), np.array(self.ends)
+        if self.log:
+            places, ends = np.log(places), np.log(ends)
+        return np.asarray((places - ends[0]) / (ends[1] - ends[0]))
 
 
 @dataclass(frozen=True)
@@ -52,14 +71,45 @@ class Line:
 
 
 @dataclass(frozen=True)
+class Dot:
+    """A point that a reader can name and, given its `href`, open."""
+
+    name: str
+    x: float
+    y: float
+    href: str = ""
+    series: str = ""
+    """Its name in the legend. It takes the colour of the line that has this label, if there is one."""
+    named: bool = False
+    """Whether its name is written beside it, where there is room."""
+    eligible: bool = True
+    """One that is not, such as a late entry, is a cross and never on a front."""
+    rank: int | None = None
+    figures: str = ""
+    """Said after its name. By default, its place on the two axes."""
+
+
+@dataclass(frozen=True)
+class Guide:
+    """A line across the chart, such as a threshold."""
+
+    axis: Literal["x", "y"]
+    at: float
+    label: str
+
+
+@dataclass(frozen=True)
 class Chart:
     x: Axis
     y: Axis
-    lines: Sequence[Line]
-    """At most as many as there are colours."""
+    lines: Sequence[Line] = ()
     bands: Sequence[tuple[float, float]] = ()
     """Stretches of x that are shaded."""
     band_label: str = ""
+    dots: Sequence[Dot] = ()
+    guides: Sequence[Guide] = ()
+    legend: bool = False
+    """Whether even a single line is named."""
 
 
 def axis(label: str, low: float, high: float, *, whole: bool = False) -> Axis:
@@ -70,6 +120,15 @@ def axis(label: str, low: float, high: float, *, whole: bool = False) -> Axis:
     step = max(step, 1) if whole else step
     first, last = math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9)
     return Axis(label, tuple(index * step for index in range(first, max(last, first + 1) + 1)))
+
+
+def log_axis(label: str, low: float, high: float) -> Axis:
+    """From `low` to `high`, which are above 0."""
+    low, high = (low, high) if high > 3 * low else (low / 2, high * 2)
+    factors = (1, 2, 5) if high / low < 30 else (1, 3) if high / low < 1000 else (1,)
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [tick for decade in decades for factor in factors if low <= (tick := factor * 10.0**decade) <= high]
+    return Axis(f"{label}, log scale", tuple(ticks[:: math.ceil(len(ticks) / 6)]), True, (low, high))
 
 
 def thinned(label: str, x: Floats, y: Floats) -> Line:
@@ -142,3 +201,22 @@ def progress_chart(entries: Sequence[Entry], accuracy: Metric) -> Chart | None:
     return Chart(
         axis(words[-1].capitalize(), x[0], x[-1], whole=True), axis(accuracy.heading(), y.min(), y.max()), [line]
     )
+
+
+def box_sizes_chart(area_shares: Floats) -> Chart:
+    """A histogram of box area over frame area, under its cumulative curve. The outer bars take what lies beyond."""
+    shown = 100 * np.sort(np.clip(area_shares, SMALLEST_SHARE, 1))
+    first = min(int(np.floor(np.log10(shown[0]))), -1)
+    edges, fine = np.logspace(first, 2, (2 - first) * BARS_A_DECADE + 1), np.logspace(first, 2, 400)
+    heights = np.histogram(np.clip(shown, edges[0], edges[-1]), edges)[0] / len(shown)
+    lines = [
+        Line("of this size", np.repeat(edges, 2), 100 * np.r_[0, np.repeat(heights, 2), 0], filled=True),
+        Line("up to this size", fine, 100 * np.searchsorted(shown, fine, "right") / len(shown)),
+    ]
+    below = {share: float((area_shares < share).mean()) for share in MARKED_SHARES}
+    dots = [
+        Dot(f"{boxes:.0%} under {share:.0%}", 100 * share, 100 * boxes, series=lines[1].label, named=True)
+        for share, boxes in below.items()
+    ]
+    x = log_axis("Box area over frame area (%)", edges[0], 100)
+    return Chart(x, axis(f"Share of {len(shown):,} boxes (%)", 0, 100), lines, dots=dots)

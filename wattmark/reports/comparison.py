@@ -1,7 +1,8 @@
-"""Which entries' speed and energy can be compared, their Pareto fronts, and each entry against a baseline."""
+"""Which entries' speed and energy can be compared, and each entry against a baseline."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from wattmark.core.leaderboard import Difference, Entry, Leaderboard, Row
 from wattmark.core.metrics import Metric, format_number
@@ -11,8 +12,7 @@ from wattmark.reports.standings import fullest_key
 from wattmark.reports.tables import TIMES
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     row: Row
     cost: float
     accuracy: float
@@ -25,20 +25,6 @@ class TradeOff:
     accuracy: Metric
     cost: Metric
     points: Sequence[Point]
-
-    @property
-    def front(self) -> list[Point]:
-        """The points that no other matches on both counts and beats on one, cheapest first."""
-        front: list[Point] = []
-        gain = self.accuracy.sign
-        for point in sorted(self.points, key=lambda point: (-self.cost.sign * point.cost, -gain * point.accuracy)):
-            last = front[-1] if front else point
-            if gain * (point.accuracy - last.accuracy) > 0 or (point.cost, point.accuracy) == (
-                last.cost,
-                last.accuracy,
-            ):
-                front.append(point)
-        return front
 
 
 def trade_offs(board: Leaderboard, rows: Sequence[Row]) -> list[TradeOff]:

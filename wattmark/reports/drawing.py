@@ -1,169 +1,259 @@
-"""The one chart renderer: matplotlib draws every chart, for a page or a file, with the same bytes every time."""
+"""The one layout of every chart, for a page and for its files."""
 
-import base64
-import io
-import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import matplotlib
-import matplotlib.style
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.ft2font import FT2Font
-from matplotlib.lines import Line2D
-from matplotlib.patches import Polygon
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from numpy.typing import ArrayLike
 
-from wattmark.core.columns import Floats
-from wattmark.core.errors import InputError
-from wattmark.reports.charts import COLOURS, Chart
+from wattmark.core.columns import Box, Floats
+from wattmark.core.metrics import format_number
+from wattmark.reports.canvas import Drawing, save, shortened, text_width, wrapped
+from wattmark.reports.charts import Axis, Chart, Dot, box_sizes_chart
+from wattmark.reports.labels import LabelPlacer
+from wattmark.reports.panels.parts import Bars, Matrix
+from wattmark.reports.theme import DASHES, series_colour
 
-INK, MUTED, GRID = "#1c2530", "#5b6570", "#e6e9ed"
-DASHES = ((), (6, 3), (1.5, 2.5), (8, 3, 1.5, 3), (3, 3), (12, 3))
-BAND_COLOUR = "#fdf3d9"
-FILE_IN, PAGE_IN, THUMBNAIL_IN = (7, 3.6), (4.4, 2.6), (2, 1.2)
-PNG_DPI = 160
-LABEL_LENGTH = 27
-_UNDATED: dict[str, dict[str, Any]] = {
-    ".svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
-    ".png": {"Software": None},
-    ".pdf": {"CreationDate": None},
-}
-_STYLE = {
-    "font.family": "sans-serif",
-    "font.sans-serif": ["DejaVu Sans", "Verdana"],
-    "svg.fonttype": "none",
-    "font.size": 9,
-    "text.parse_math": False,
-    "text.color": INK,
-    "axes.labelcolor": INK,
-    "axes.edgecolor": "#aab2bb",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 10,
-    "grid.color": GRID,
-    "legend.frameon": False,
-    **{f"{axis}tick.color": MUTED for axis in "xy"},
-    **{f"{axis}tick.{which}.size": 0 for axis in "xy" for which in ("major", "minor")},
-    **{f"{axis}tick.major.pad": 6 for axis in "xy"},
-    "svg.hashsalt": "wattmark",
-}
+WIDE, NARROW = 540, 336
+LINE_PX = 18
+TITLE_PX = 14
+NAME_PX = 170
+MOST_NAMED = 30
+_EDGE = 8
+_KEY_PX = 30
+_CELL_PX = 38
+_TURN = np.linspace(0, 2 * np.pi, 10, endpoint=False)
+_ROUND = 4 * np.c_[np.cos(_TURN), np.sin(_TURN)]
+_DIAMOND = 5.5 * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+_CROSS = 3.5 * np.array([(-1, -1), (1, 1), (0, 0), (-1, 1), (1, -1), (0, 0)])
 
-BARS_A_DECADE = 4
-SMALLEST_SHARE = 1e-6
-MARKED_SHARES = (0.01, 0.09)
-_BAR_COLOUR = "#7fa8d1"
+Drawable = Chart | Bars | Matrix
 
 
-@contextmanager
-def plot(*paths: Path, size_in: tuple[float, float] = FILE_IN) -> Iterator[Axes]:
-    """Axes to draw on, whatever the user's matplotlib settings. The figure is then saved to each path."""
-    for path in paths:
-        if path.suffix.lower() not in _UNDATED:
-            raise InputError(f"{path}: a plot's name must end in {', '.join(_UNDATED)}")
-    with matplotlib.style.context(["default", _STYLE]):
-        figure = Figure(figsize=size_in, layout="constrained")
-        FigureCanvasAgg(figure)
-        yield figure.add_subplot()
-        for path in paths:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            figure.savefig(path, dpi=PNG_DPI, metadata=_UNDATED[path.suffix.lower()])
-
-
-def drawable(text: str) -> bool:
-    """Whether the plots' font has every character. Other fonts would make a plot depend on the machine."""
-    return text.isprintable() and all(ord(character) in _characters() for character in text)
-
-
-def short_label(text: str, any_letters: bool = False) -> str | None:
-    """The text, less the middle of a long one; None where it cannot be drawn."""
-    if len(text) > LABEL_LENGTH:
-        text = text[: LABEL_LENGTH * 2 // 3] + "\N{HORIZONTAL ELLIPSIS}" + text[1 - LABEL_LENGTH // 3 :]
-    return text if (text.isprintable() if any_letters else drawable(text)) else None
-
-
-@cache
-def _characters() -> frozenset[int]:
-    return frozenset(FT2Font(str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))).get_charmap())
-
-
-def save_chart(chart: Chart, *paths: Path, title: str = "", size_in: tuple[float, float] = FILE_IN) -> None:
-    """SVG, PNG or PDF, by each path's suffix. An SVG keeps text as text, so a browser can show any name."""
-    legend_rows = (len(chart.lines) + bool(chart.bands) + 1) // 2 if chart.bands or len(chart.lines) > 1 else 0
-    for path in paths:
-        any_letters = path.suffix.lower() == ".svg"
-        with warnings.catch_warnings(), plot(path, size_in=(size_in[0], size_in[1] + 0.2 * legend_rows)) as axes:
-            if any_letters:
-                warnings.filterwarnings("ignore", "Glyph .* missing")
-            _draw_lines(axes, chart, any_letters)
-            if drawable(title):
-                axes.set_title(title)
-            if legend_rows:
-                axes.figure.legend(loc="outside lower center", ncols=2, columnspacing=1.2)
-
-
-def thumbnail(chart: Chart) -> str:
-    """The first line alone, with no axes, as an address that holds its picture. It takes a fortieth of the time."""
-    line, picture = chart.lines[0], io.BytesIO()
-    x, y = chart.x.share(line.x), 0.02 + 0.96 * chart.y.share(line.y)
-    with matplotlib.style.context(_STYLE):
-        figure = Figure(figsize=THUMBNAIL_IN)
-        if line.filled:
-            figure.add_artist(Polygon(np.c_[np.r_[x, x[-1], 0], np.r_[y, 0, 0]], color=COLOURS[0], alpha=0.16, lw=0))
-        figure.add_artist(Line2D(x, y, color=COLOURS[0], linewidth=1.3))
-        figure.savefig(picture, format="svg", transparent=True, metadata=_UNDATED[".svg"])
-    return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode()}"
-
-
-def _draw_lines(axes: Axes, chart: Chart, any_letters: bool) -> None:
-    """A line whose label cannot be drawn goes by the rank that leads the label, or else by its place."""
-    for place, (line, colour, dashes) in enumerate(zip(chart.lines, COLOURS, DASHES, strict=False), start=1):
-        rank = re.match("#[0-9]+", line.label)
-        name = short_label(line.label, any_letters) or (rank[0] if rank else f"Line {place}")
-        marker = "o" if line.marked else ""
-        # A legend leaves out a label that starts with an underscore.
-        axes.plot(
-            line.x, line.y, color=colour, dashes=dashes, lw=1.3, marker=marker, ms=4, label=f" {name}", clip_on=False
-        )
-        if line.filled:
-            axes.fill_between(line.x, line.y, color=colour, alpha=0.16, linewidth=0)
-    if chart.bands:
-        spans = [(start, end - start) for start, end in chart.bands]
-        height = (chart.y.ticks[0], chart.y.ticks[-1] - chart.y.ticks[0])
-        axes.broken_barh(spans, height, color=BAND_COLOUR, zorder=0, label=chart.band_label)
-    axes.set(xlabel=chart.x.label, xlim=(chart.x.ticks[0], chart.x.ticks[-1]))
-    axes.set(ylabel=chart.y.label, ylim=(chart.y.ticks[0], chart.y.ticks[-1]))
-    axes.set_xticks(chart.x.ticks, chart.x.texts)
-    axes.set_yticks(chart.y.ticks, chart.y.texts)
+def save_chart(body: Drawable, *paths: Path, title: str = "", subtitle: str = "") -> None:
+    """SVG, PNG or PDF, by each path's suffix."""
+    save(draw(body, WIDE, title, subtitle), title, paths)
 
 
 def save_box_sizes_plot(path: Path, area_shares: Floats, *, title: str = "") -> None:
-    """A histogram of box area over frame area, under its cumulative curve. The outer bars take what lies beyond."""
-    shown = np.sort(np.clip(area_shares, SMALLEST_SHARE, 1))
-    first = min(int(np.floor(np.log10(shown[0]))), -3)
-    edges = np.logspace(first, 0, -first * BARS_A_DECADE + 1)
-    fine = np.logspace(first, 0, 400)
-    with plot(path) as axes:
-        heights = np.histogram(np.clip(shown, edges[0], edges[-1]), edges)[0] / len(shown)
-        axes.stairs(heights, edges, fill=True, color=_BAR_COLOUR, label="of this size")
-        axes.plot(fine, np.searchsorted(shown, fine, "right") / len(shown), color=INK, label="up to this size")
-        for share in MARKED_SHARES:
-            below = float((area_shares < share).mean())
-            axes.plot(share, below, "o", color=INK, markersize=4)
-            words = f"{below:.0%} under {share:.0%}"
-            axes.annotate(words, (share, below), (-6, 4), textcoords="offset points", horizontalalignment="right")
-        axes.set(xscale="log", xlim=(edges[0], 1), ylim=(0, 1.08), title=short_label(title) or "")
-        axes.set(xlabel="Box area over frame area", ylabel=f"Share of {len(shown):,} boxes")
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="upper left")
+    save_chart(box_sizes_chart(area_shares), path, title=title)
+
+
+def draw(body: Drawable, width: float, title: str = "", subtitle: str = "") -> Drawing:
+    if isinstance(body, Matrix):
+        width = max(width, NAME_PX + 4 * _EDGE + _CELL_PX * len(body.names))
+    drawing = Drawing(width, _EDGE)
+    # Bold letters are wider.
+    for line in wrapped(title, 0.85 * width, TITLE_PX):
+        _line_of_text(drawing, _EDGE, line, size=TITLE_PX, bold=True)
+    for line in wrapped(subtitle, width - 2 * _EDGE):
+        _line_of_text(drawing, _EDGE, line, colour="muted")
+    drawing.height += _EDGE * bool(title or subtitle)
+    if isinstance(body, Chart):
+        _chart(drawing, body)
+    elif isinstance(body, Bars):
+        _bars(drawing, body)
+    else:
+        _matrix(drawing, body)
+    drawing.height += _EDGE
+    return drawing
+
+
+def _line_of_text(drawing: Drawing, x: float, text: str, **style: Any) -> None:
+    drawing.text(x, drawing.height + LINE_PX / 2, text, **style)
+    drawing.height += LINE_PX
+
+
+@dataclass(frozen=True)
+class _Frame:
+    chart: Chart
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def across(self, x: ArrayLike) -> Floats:
+        return self.left + self.chart.x.share(x) * (self.right - self.left)
+
+    def down(self, y: ArrayLike) -> Floats:
+        return self.bottom - self.chart.y.share(y) * (self.bottom - self.top)
+
+    def at(self, x: ArrayLike, y: ArrayLike) -> Floats:
+        points = np.c_[self.across(x), self.down(y)]
+        return np.where(np.isnan(points).any(axis=1, keepdims=True), np.nan, points)
+
+
+def _chart(drawing: Drawing, chart: Chart) -> None:
+    height = (0.54 if chart.dots else 0.38) * max(drawing.width, 460)
+    upright = wrapped(chart.y.label, height + 2 * LINE_PX)
+    left = LINE_PX * len(upright) + 14 + max(map(text_width, chart.y.texts), default=0)
+    right = drawing.width - max(_EDGE, text_width(chart.x.texts[-1]) / 2 + 2)
+    frame = _Frame(chart, left, drawing.height + 4, right, drawing.height + 4 + height)
+    for start, end in chart.bands:
+        first, last = frame.across([start, end])
+        drawing.box(first, frame.top, max(last, first + 1), frame.bottom, "band")
+    for tick, text in zip(chart.y.ticks, chart.y.texts, strict=True):
+        drawing.path([(left, y := float(frame.down(tick))), (right, y)], "rule")
+        drawing.text(left - 7, y, text, anchor="end", colour="muted")
+    for place, line in enumerate(upright):
+        drawing.text(4 + LINE_PX * (place + 0.4), frame.top + height / 2, line, anchor="middle", upright=True)
+    drawing.height = frame.bottom
+    _x_axis(drawing, chart.x, left, right, frame.top)
+    for guide in chart.guides:
+        ends = ([guide.at] * 2, chart.y.ends) if guide.axis == "x" else (chart.x.ends, [guide.at] * 2)
+        drawing.path(frame.at(*ends), **_GUIDE)
+    for place, series in enumerate(chart.lines):
+        points, colour = frame.at(series.x, series.y), series_colour(place)
+        known = points[~np.isnan(points[:, 0])]
+        if series.filled and len(known):
+            floor = [(known[-1, 0], frame.bottom), (known[0, 0], frame.bottom)]
+            drawing.path(np.r_[known, floor], fill=colour, opacity=0.16)
+        drawing.path(points, **_line_style(place))
+        for point in known if series.marked else ():
+            drawing.path(point + 0.8 * _ROUND, fill=colour)
+    _dots(drawing, frame)
+    _legend(drawing, chart)
+
+
+_GUIDE: dict[str, Any] = {"stroke": "ink", "dashes": (3, 3)}
+
+
+def _line_style(place: int) -> dict[str, Any]:
+    return {"stroke": series_colour(place), "width": 1.7, "dashes": DASHES[place % len(DASHES)]}
+
+
+def _x_axis(drawing: Drawing, x: Axis, left: float, right: float, top: float) -> None:
+    """Along the bottom of what has been drawn, with its grid up to `top`."""
+    bottom, places = drawing.height, (left + x.share(x.ticks) * (right - left)).tolist()
+    crowded = len(places) > 1 and min(np.diff(places)) < max(map(text_width, x.texts)) + 4
+    for number, (place, text) in enumerate(zip(places, x.texts, strict=True)):
+        drawing.path([(place, top), (place, bottom)], "rule")
+        if not (crowded and number % 2):
+            drawing.text(place, bottom + 13, text, anchor="middle", colour="muted")
+    drawing.path([(left, top), (left, bottom), (right, bottom)], "axis")
+    drawing.height += LINE_PX + 6
+    for line in wrapped(x.label, right - left):
+        _line_of_text(drawing, (left + right) / 2, line, anchor="middle")
+
+
+def _marker(chart: Chart, dot: Dot, series: Sequence[str]) -> tuple[Floats, dict[str, Any]]:
+    """`series` are those that have a colour of their own, the lines' first."""
+    if not dot.eligible:
+        return _CROSS, {"stroke": "bad", "width": 1.5}
+    place = series.index(dot.series)
+    if place < len(chart.lines):
+        return _DIAMOND, {"stroke": "card", "fill": series_colour(place), "width": 0.8}
+    if chart.lines and len(series) == len(chart.lines) + 1:
+        return _ROUND, {"stroke": "muted", "fill": "card", "width": 1.3}
+    return _ROUND, {"stroke": "card", "fill": series_colour(place), "width": 0.6}
+
+
+def _series(chart: Chart) -> list[str]:
+    labels = [line.label for line in chart.lines]
+    return [*labels, *dict.fromkeys(dot.series for dot in chart.dots if dot.eligible and dot.series not in labels)]
+
+
+def _dots(drawing: Drawing, frame: _Frame) -> None:
+    chart, series = frame.chart, _series(frame.chart)
+    points = frame.at([dot.x for dot in chart.dots], [dot.y for dot in chart.dots])
+    _name_dots(drawing, frame, points)
+    for dot, point in zip(chart.dots, points, strict=True):
+        outline, style = _marker(chart, dot, series)
+        labels = (axis.label.removesuffix(", log scale") for axis in (chart.y, chart.x))
+        figures = "; ".join(f"{what} {format_number(at)}" for what, at in zip(labels, (dot.y, dot.x), strict=True))
+        title = f"{_names(dot)[0]}{'' if dot.eligible else f' ({dot.series.lower()})'}: {dot.figures or figures}"
+        drawing.path(point + outline, title=title, href=dot.href, key=dot.href or dot.name, **style)
+
+
+def _names(dot: Dot) -> list[str]:
+    """In order of choice. Its rank stands in for a name that does not fit."""
+    return [f"#{dot.rank} {dot.name}", f"#{dot.rank}"] if dot.rank else [dot.name]
+
+
+def _name_dots(drawing: Drawing, frame: _Frame, points: Floats) -> None:
+    wanted = [(dot, point) for dot, point in zip(frame.chart.dots, points, strict=True) if dot.named][:MOST_NAMED]
+    if not wanted:
+        return
+    placer = LabelPlacer((frame.left, frame.top, frame.right, frame.bottom), points, _segments(frame))
+    wanted.sort(key=lambda one: _series(frame.chart).index(one[0].series) if one[0].eligible else len(points))
+    crowded = drawing.width < WIDE and len(points) > MOST_NAMED
+    for dot, point in wanted:
+        for words in (shortened(name, NAME_PX) for name in _names(dot)[-1 if crowded else 0 :]):
+            if place := placer.place(point, np.array([text_width(words), 13])):
+                if place.leader_end is not None:
+                    drawing.path([point, place.leader_end], "muted", width=0.6)
+                drawing.text(place.centre[0], place.centre[1], words, anchor="middle")
+                break
+
+
+def _segments(frame: _Frame) -> Iterator[Box]:
+    for line in frame.chart.lines:
+        for (x1, y1), (x2, y2) in pairwise(frame.at(line.x, line.y).tolist()):
+            yield min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
+
+
+def _legend(drawing: Drawing, chart: Chart) -> None:
+    stroke, series = np.array([(-11.0, 0), (11, 0)]), _series(chart)
+    markers = {dot.series: _marker(chart, dot, series) for dot in chart.dots if dot.series}
+    keys = [
+        (line.label, [(stroke, _line_style(place)), *([markers.pop(line.label)] if line.label in markers else [])])
+        for place, line in enumerate(chart.lines)
+        if len(chart.lines) > 1 or chart.legend
+    ]
+    keys += [(label, [marker]) for label, marker in markers.items()]
+    keys += [(guide.label, [(stroke, _GUIDE)]) for guide in chart.guides]
+    if chart.bands:
+        keys.append((chart.band_label, [(np.array([(-11, -6), (11, -6), (11, 6), (-11, 6)]), {"fill": "band"})]))
+    if not keys:
+        return
+    labels = [shortened(label, drawing.width - 2 * _EDGE - _KEY_PX) for label, _ in keys]
+    widths = [_KEY_PX + text_width(label) + 14 for label in labels]
+    in_one_row = sum(widths) <= drawing.width
+    columns = len(keys) if in_one_row else max(1, int(drawing.width // max(widths)))
+    for place, (label, (_, shapes)) in enumerate(zip(labels, keys, strict=True)):
+        x = _EDGE + (sum(widths[:place]) if in_one_row else place % columns * max(widths))
+        y = drawing.height + LINE_PX * (place // columns + 0.8)
+        for outline, style in shapes:
+            drawing.path(outline + np.array([x + 11, y]), **style)
+        drawing.text(x + _KEY_PX - 2, y, label)
+    drawing.height += LINE_PX * (-(-len(keys) // columns) + 0.3)
+
+
+def _bars(drawing: Drawing, bars: Bars) -> None:
+    labels = [shortened(bar.label, NAME_PX) for bar in bars.bars]
+    left = 3 * _EDGE + max(map(text_width, labels), default=0)
+    right = drawing.width - 4 * _EDGE - max((text_width(bar.text) for bar in bars.bars), default=0)
+    top = drawing.height
+    drawing.height += 24 * len(labels)
+    if bars.axis:
+        _x_axis(drawing, bars.axis, left, right, top)
+    for place, (label, bar) in enumerate(zip(labels, bars.bars, strict=True)):
+        y, end = top + 24 * (place + 0.5), left + bar.share * (right - left)
+        drawing.text(_EDGE, y, label)
+        drawing.text(drawing.width - _EDGE, y, bar.text, anchor="end")
+        if bar.span:
+            low, high = (left + share * (right - left) for share in bar.span)
+            drawing.box(low, y - 3, high, y + 3, "series-0", 0.4)
+            drawing.path(_ROUND + np.array([end, y]), fill="series-0")
+        else:
+            drawing.box(left, y - 5, right, y + 5, "tint")
+            drawing.box(left, y - 5, end, y + 5, "series-0")
+
+
+def _matrix(drawing: Drawing, matrix: Matrix) -> None:
+    names = [shortened(name, NAME_PX) for name in matrix.names]
+    room = max(map(text_width, names))
+    left, top = room + 3 * _EDGE, drawing.height + room + _EDGE
+    for row, (name, counts) in enumerate(zip(names, matrix.counts, strict=True)):
+        y = top + 24 * row
+        drawing.text(left + _CELL_PX * (row + 0.5), top - _EDGE, name, upright=True)
+        drawing.text(left - _EDGE, y + 12, name, anchor="end")
+        for column, count in enumerate(counts):
+            x, depth = left + _CELL_PX * column, 0.1 + 0.45 * count / sum(counts) if count else 0.03
+            drawing.box(x, y, x + _CELL_PX - 1, y + 23, "series-0", depth)
+            if count:
+                drawing.text(x + _CELL_PX / 2, y + 12, str(count), anchor="middle", size=11)
+    drawing.height = top + 24 * len(names)

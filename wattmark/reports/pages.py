@@ -1,127 +1,115 @@
-"""The front page and a page for each entry, through a template engine that escapes everything."""
+"""Any page of a site: sections of panels, through a template engine that escapes everything."""
 
+import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import jinja2
+from markupsafe import Markup
 
-from wattmark.core.errors import counted
-from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.version import VERSION
 from wattmark.files.writing import write_text
-from wattmark.reports.certainty import (
-    MARK_MEANINGS,
-    format_points,
-    interval_text,
-    lead_heading,
-    lead_text,
-    mark,
-    verdict,
-)
-from wattmark.reports.charts import COLOURS, Chart
-from wattmark.reports.comparison import compared_with_baseline, format_ratio
-from wattmark.reports.drawing import PAGE_IN, save_chart, thumbnail
-from wattmark.reports.front_page import PLOTS, Standing, plot_files
-from wattmark.reports.panels.parts import Breakdown, Panel, Pictures, Section
-from wattmark.reports.panels.running import output_panels, run_facts, speed_panels
-from wattmark.reports.provenance import source, without_folders
-from wattmark.reports.standings import breakdown_table, device_table, figures_table, reason, status_words
-from wattmark.reports.tables import one_line
+from wattmark.reports import canvas, certainty, page_tables, provenance, standings
+from wattmark.reports.charts import Chart
+from wattmark.reports.drawing import NARROW, WIDE, Drawable, draw, save_chart
+from wattmark.reports.panels.parts import Panel, Section
+from wattmark.reports.tables import cell_text, one_line
+from wattmark.reports.theme import PALETTE
 
-SLUG_LENGTH = 40
-
-HIDDEN_DATA = (
-    "The data is hidden, so this page holds summary figures alone: a submission could spell out what it saw in a "
-    "chart or a log. A team gets those for its own runs and data from wattmark report."
-)
+PLOTS = "plots"
+ASSETS = ("style.css", "site.js")
+ALL_FORMATS = (".svg", ".png", ".pdf")
+SLUG_LENGTH = 48
 
 
-def write_pages(
-    standing: Standing, beside: Standing | None, folder: Path, links: Sequence[tuple[str, str]], *, with_png: bool
-) -> None:
-    board = standing.board
-    names = [_page_name(number, row.entry.name) for number, row in enumerate(board.rows, start=1)]
-    pages = {id(row): name for row, name in zip(board.rows, names, strict=True) if has_page(row.entry)}
-    home = (folder / "index.html").resolve()
-    shared = {
-        "standing": standing,
-        "links": [(title, href, (folder / href).resolve() == home) for title, href in links],
-        "page_of": lambda row: pages.get(id(row)),
-    }
-    write_text(
-        folder / "index.html", render("index.html", **shared, root="", published=beside, devices=device_table(board))
-    )
-    for name in ("style.css", "site.js"):
-        write_text(folder / name, render(name))
-    pictures = Pictures(folder) if board.public_data else None
-    for row in (row for row in board.rows if id(row) in pages):
-        parts = _drawn(sections(board, row.entry, pictures), board, folder, Path(pages[id(row)]).stem, with_png)
-        page = render(
-            "submission.html",
-            **shared,
-            root="../",
-            row=row,
-            comparison=compared_with_baseline(board, row),
-            sections=parts,
-            with_png=with_png,
-            hidden_data=None if pictures else HIDDEN_DATA,
-        )
-        write_text(folder / pages[id(row)], page)
+@dataclass(frozen=True)
+class Tile:
+    label: str
+    value: str
+    note: str = ""
+    meaning: str = ""
 
 
-def _drawn(parts: Sequence[Section], board: Leaderboard, site: Path, page: str, with_png: bool) -> list[Section]:
-    """With each chart saved as a picture, and each breakdown as a table."""
-    numbers, endings = count(1), (".svg", ".png") if with_png else (".svg",)
+@dataclass(frozen=True)
+class Page:
+    """Every href is relative to the site's folder."""
 
-    def drawn(panel: Panel) -> Panel:
-        if isinstance(panel.body, Breakdown):
-            return replace(panel, body=breakdown_table(panel.body.what, panel.body.metrics, board.glossary))
-        if not isinstance(panel.body, Chart):
-            return panel
-        stem = f"{PLOTS}/{page}-{next(numbers)}-{_slug(panel.title)}"
-        save_chart(panel.body, *plot_files(site, stem, *endings), size_in=PAGE_IN)
-        return replace(panel, stem=stem)
+    title: str
+    lead: str = ""
+    sections: Sequence[Section] = ()
+    tiles: Sequence[Tile] = ()
+    callout: str = ""
+    """The answer that the reader came for."""
+    warning: str = ""
+    facts: Sequence[tuple[str, str]] = ()
+    """How it was measured. They close the page."""
+    links: Sequence[tuple[str, str]] = ()
+    """The site's parts, by title and href."""
+    back: tuple[str, str] | None = None
+    """The title and href of the page that this is a part of."""
 
-    return [replace(part, panels=list(map(drawn, part.panels))) for part in parts]
 
-
-def _slug(text: str) -> str:
+def slug(text: str) -> str:
     return "-".join(re.findall("[a-z0-9]+", text.lower()[:SLUG_LENGTH]))
 
 
-def _page_name(number: int, name: str) -> str:
-    """The number keeps names apart that are the same, or become so as plain letters."""
-    return f"submissions/{number}-{_slug(name)}".rstrip("-") + ".html"
+def lasting_name(name: str, *identity: object) -> str:
+    """A file's name that depends on nothing else, and differs for names that are the same as plain letters."""
+    return f"{slug(name)}-{hashlib.sha256(ascii((name, *identity)).encode()).hexdigest()[:8]}".lstrip("-")
 
 
-def has_page(entry: Entry) -> bool:
-    """A row of figures alone has nothing more to show."""
-    return bool(entry.score or entry.run or entry.failure)
+class _Files:
+    """The charts and tables of one page, which the templates ask for as they come to them."""
+
+    def __init__(self, site: Path, name: str, page: Page, formats: Sequence[str]) -> None:
+        path = PurePosixPath(name)
+        self.root = "../" * len(path.parent.parts)
+        self._site, self._formats, self._taken = site, formats, set[str]()
+        self._prefix = "" if name == "index.html" else f"{path.stem}-"
+        self._subtitle = f"{page.title} · {page.back[0]}" if page.back else page.title
+
+    def unique(self, title: str) -> str:
+        stem = slug(title) or "part"
+        name = next(name for n in count(1) if (name := stem + f"-{n}" * (n > 1)) not in self._taken)
+        self._taken.add(name)
+        return name
+
+    def saved(self, panel: Panel) -> list[str]:
+        if not isinstance(panel.body, Drawable):
+            return []
+        stem = f"{PLOTS}/{self._prefix}{self.unique(panel.title)}"
+        files = [stem + suffix for suffix in self._formats]
+        save_chart(panel.body, *(self._site / file for file in files), title=panel.title, subtitle=self._subtitle)
+        return files
+
+    def inline(self, chart: Chart, title: str) -> dict[str, Markup]:
+        """Drawn twice, so that its text is as large on a phone."""
+        words = f"{title}: {chart.y.label} against {chart.x.label}"
+        sizes = {"roomy": WIDE, "compact": NARROW}
+        return {name: Markup(canvas.svg(draw(chart, width), words, root=self.root)) for name, width in sizes.items()}
+
+    def table_title(self, title: str) -> str:
+        return f"{title}: {self._subtitle}" if title else self._subtitle
 
 
-def sections(board: Leaderboard, entry: Entry, pictures: Pictures | None) -> list[Section]:
-    """`pictures` is None where the data is hidden."""
-    shown = entry if pictures else replace(entry, spread={})
-    record = [Panel("All figures", figures_table(shown, board.glossary))] if entry.metrics else []
-    record += [run_facts(entry, entry.run, in_full=bool(pictures))] if entry.run else []
-    if pictures is None:
-        withheld = f"The organiser can see {counted(len(entry.warnings), 'warning')} about this entry."
-        return [Section("Details", record, withheld if entry.warnings else "")] if record else []
-    task = board.rules.task
-    found = [
-        Section("Accuracy", list(task.panels(entry.score, pictures)) if task and entry.score else []),
-        Section("Speed and energy", list(speed_panels(entry, entry.run, board.glossary)) if entry.run else []),
-        Section("Details", [*record, *output_panels(entry)]),
+def write_page(site: Path, page: Page, name: str = "index.html", formats: Sequence[str] = ALL_FORMATS) -> None:
+    """Also saves the style, the script, and each of its charts in these formats."""
+    files, here = _Files(site, name, page, formats), (site / name).resolve()
+    links = [
+        (title, href, (site / href).resolve() in (here, here.parent.parent / "index.html"))
+        for title, href in page.links
     ]
-    return [section for section in found if section.panels]
-
-
-def render(template: str, **context: object) -> str:
-    return _engine().get_template(template).render(context)
+    current = next((href for _, href, _ in links if (site / href).resolve() == here), None)
+    links = [(title, href, href == current if current else inside) for title, href, inside in links]
+    sections = [(files.unique(one.title), one) for one in page.sections if one.panels or one.callout]
+    context = {"page": page, "sections": sections, "links": links, "files": files, "root": files.root}
+    write_text(site / name, _engine().get_template("page.html").render(context))
+    for asset in ASSETS if not files.root or not (site / ASSETS[0]).exists() else ():
+        write_text(site / asset, _engine().get_template(asset).render())
 
 
 @cache
@@ -134,10 +122,11 @@ def _engine() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
+        auto_reload=False,
     )
-    functions = (format_points, format_ratio, reason, source, status_words, thumbnail, without_folders)
-    of_verdicts = (interval_text, lead_heading, lead_text, mark, verdict)
-    engine.globals.update({function.__name__: function for function in (*functions, *of_verdicts)})
-    engine.globals.update(version=VERSION, colours=COLOURS, mark_meanings=MARK_MEANINGS)
+    functions = [certainty.interval_text, certainty.mark, provenance.source, standings.reason, standings.status_words]
+    functions += [page_tables.columns_of, page_tables.downloads, page_tables.sort_value, cell_text, slug]
+    engine.globals.update({function.__name__: function for function in functions})
+    engine.globals.update(version=VERSION, palette=PALETTE, mark_meanings=certainty.MARK_MEANINGS)
     engine.filters["percent"] = lambda share: f"{100 * share:z.2f}%"
     return engine

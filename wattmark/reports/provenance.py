@@ -14,6 +14,17 @@ _MEANINGS: dict[Kind, str] = {
     "self-reported": "Time and energy are self-reported, not measured here",
     "published": "Figures are published ones, not measured here",
 }
+_SCOPES = {
+    "cpu": "the processor alone",
+    "gpu": "the graphics card alone",
+    "cpu+gpu": "the processor and the graphics card",
+    "module": "the computing module, without the board that carries it",
+    "board": "the whole board",
+    "core-rails": "only the supplies of the chip's cores",
+    "pmic": "what the board's power chip supplies",
+    "platform": "the whole platform, as the processor reports it",
+    "wall": "all that is drawn from the socket",
+}
 
 
 def without_folders(message: str) -> str:
@@ -41,6 +52,12 @@ def meter_words(meter: Provenance) -> str:
 def source_note(meter: Provenance) -> str:
     note = _MEANINGS[meter.kind] + (f" (scope: {meter.scope})." if meter.scope else ".")
     return f"{note} The method of 0.1.0 counted some of the harness's work in both." if meter.old_method else note
+
+
+def energy_meaning(meter: Provenance) -> str:
+    """For a reader who has not met kinds and scopes."""
+    covered = _SCOPES.get(meter.scope or "", meter.scope and f"what the organiser calls {meter.scope}")
+    return f"{_MEANINGS[meter.kind]}." + (f" Energy and power cover {covered}." if covered else "")
 
 
 def ran_on_notes(entries: Sequence[Entry]) -> list[str]:

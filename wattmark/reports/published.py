@@ -2,11 +2,17 @@
 
 import re
 
+from wattmark.core.errors import listed
+from wattmark.core.leaderboard import Leaderboard
 from wattmark.core.metrics import NO_FIGURE, Glossary
 from wattmark.ranking.formulas import TOTAL
-from wattmark.ranking.published import PublishedRow, PublishedTable, catalogue
+from wattmark.ranking.published import EDITION_PREFIX, PublishedRow, PublishedTable, catalogue, published_round
 from wattmark.reports.tables import Cell, Figure, TextTable
 
+OTHER_DATA = (
+    "These figures were published by others. They come from other data and other hardware, so they cannot be compared "
+    "with the entries above: a higher figure there does not beat one here."
+)
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 _RECOMPUTED = "recomputed_total"
 _HEADINGS = {
@@ -38,6 +44,19 @@ def cited_table(table: PublishedTable, glossary: Glossary) -> TextTable:
     ]
     notes = [*table.notes, *(f"[{number}] {source}" for number, source in enumerate(sources, start=1))]
     return TextTable(table.title, columns, rows, notes, key_columns=2 if "rank" in figures[0] else 1)
+
+
+def published_notes(board: Leaderboard) -> list[str]:
+    """The sources of an edition's standings, each with its teams unless it is that of them all."""
+    if not (board.rules.name.startswith(EDITION_PREFIX) and board.rules.name in catalogue()):
+        return []
+    table, known_as = published_round(board.rules), catalogue()[board.rules.name].known_as
+    teams: dict[str, list[str]] = {}
+    for row in table.rows:
+        teams.setdefault(_citation(row), []).append(known_as.get(row.cells["team"], row.cells["team"]))
+    whose = {source: f" for {listed(names, len(names))}" * (len(teams) > 1) for source, names in teams.items()}
+    own_data = "The edition's figures come from its own board and its hidden test set."
+    return [own_data, *table.notes, *(f"Source{names}: {source}" for source, names in whose.items())]
 
 
 def sourced_table(table: PublishedTable) -> TextTable:

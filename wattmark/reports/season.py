@@ -26,23 +26,10 @@ def write_rounds(season: Season, folder: Path, *, pages: bool) -> None:
         else:
             write_tables(round.board, folder / places[round.name])
     if pages:
-        from wattmark.reports.pages import render
+        from wattmark.reports.pages import write_page
+        from wattmark.reports.season_page import season_page
 
-        navigation = [("Season", "index.html", True), *((title, href, False) for title, href in links)]
-        context = {"season": season, "places": places, "paths": _paths(season), "links": navigation, "root": ""}
-        write_text(folder / "index.html", render("season.html", **context))
-        for name in ("style.css", "site.js"):
-            write_text(folder / name, render(name))
-
-
-def _paths(season: Season) -> dict[str, list[list[Row]]]:
-    """By team, its rows in each round. The best of the latest round come first."""
-    teams = dict.fromkeys(row.entry.name for round in reversed(season.rounds) for row in round.rows)
-    paths = {team: [list[Row]() for _ in season.rounds] for team in teams}
-    for at, round in enumerate(season.rounds):
-        for row in round.rows:
-            paths[row.entry.name][at].append(row)
-    return paths
+        write_page(folder, season_page(season, places, [("Season", "index.html"), *links]))
 
 
 def write_feedback(rounds: Sequence[Round], folder: Path) -> None:

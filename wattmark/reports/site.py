@@ -6,6 +6,7 @@ It needs no server, and unless the data is public it is safe to publish.
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wattmark.core.leaderboard import Leaderboard
 from wattmark.core.version import VERSION
@@ -13,14 +14,16 @@ from wattmark.files.writing import write_text
 from wattmark.reports.comparison import compared_with_baseline
 from wattmark.reports.documents import leaderboard_document
 from wattmark.reports.standings import flat_table, standings_tables
-from wattmark.reports.tables import LATEX_NEEDS, markdown_text, to_csv, to_latex, to_markdown
+from wattmark.reports.tables import LATEX_NEEDS, for_excel, markdown_text, to_csv, to_latex, to_markdown
+
+if TYPE_CHECKING:
+    from wattmark.reports.panels.parts import Section
 
 
-def write_downloads(board: Leaderboard, stem: Path) -> None:
-    tables, flat = standings_tables(board), to_csv(flat_table(board))
+def write_downloads(board: Leaderboard, stem: Path, notes: Sequence[str] = ()) -> None:
+    tables = standings_tables(board, in_full=True, notes=notes)
     contents = {
-        # Without the mark, Excel misreads anything but ASCII.
-        ".csv": flat if flat.isascii() else "\N{BYTE ORDER MARK}" + flat,
+        ".csv": for_excel(to_csv(flat_table(board))),
         ".json": json.dumps(leaderboard_document(board, private=False), ensure_ascii=False, indent=2) + "\n",
         ".md": "\n".join([*map(to_markdown, tables), *(f"{markdown_text(p)}\n" for p in _summary(board))]),
         ".tex": "\n".join([LATEX_NEEDS, *map(to_latex, tables)]),
@@ -49,18 +52,23 @@ def write_site(
     published: Leaderboard | None = None,
     links: Sequence[tuple[str, str]] = (),
     own_runs: bool = False,
+    callout: str = "",
+    sections: Sequence["Section"] = (),
 ) -> None:
     """Fill an empty folder. `published` is shown below `board`; `links` are titles and hrefs relative to the folder.
 
-    `own_runs` marks one team's few runs: numbered names are checkpoints, and every chart is also saved as PNG.
+    `own_runs` marks one team's few runs: numbered names are checkpoints, and entries' charts are also saved as PNG.
+    `callout` stands above the table, and `sections` after its plots.
     """
     # The libraries that draw take longer to load than the tables take to write.
-    from wattmark.reports.front_page import build_standing
-    from wattmark.reports.pages import write_pages
+    from wattmark.reports.entry_pages import addresses, write_entry_pages
+    from wattmark.reports.front_page import front_page
+    from wattmark.reports.pages import write_page
+    from wattmark.reports.published import published_notes
 
-    folder.mkdir(parents=True, exist_ok=True)
-    standing = build_standing(board, folder, "leaderboard", own_runs=own_runs)
-    beside = build_standing(published, folder, "published") if published else None
-    for shown in filter(None, (standing, beside)):
-        write_downloads(shown.board, folder / shown.stem)
-    write_pages(standing, beside, folder, links, with_png=own_runs)
+    write_tables(board, folder)
+    if published:
+        write_downloads(published, folder / "published", published_notes(published))
+    pages = addresses(board)
+    write_page(folder, front_page(board, pages, published, links, own_runs, callout, sections))
+    write_entry_pages(board, pages, folder, links, (".svg", ".png") if own_runs else (".svg",))

@@ -6,12 +6,18 @@ from dataclasses import dataclass
 
 from wattmark.core.leaderboard import Entry, Interval, Leaderboard, Row
 from wattmark.core.metrics import Glossary, Metric, Metrics
+from wattmark.core.runs import Kind
 from wattmark.ranking.formulas import formula_keys
+from wattmark.ranking.verdicts import ENERGY_MEASURES
 from wattmark.reports.certainty import interval_text, lead_heading, lead_text, mark, verdict, verdict_notes
 from wattmark.reports.provenance import meters_of, ran_on_notes, source, source_note
 from wattmark.reports.tables import Cell, Figure, TextTable
 
 TOTALS = ("total", "published_total")
+SIZES = ("parameters", "macs")
+
+Addresses = Mapping[int, str]
+"""Each row's page in the site, by the row's `id`."""
 
 _SPREAD = {"stdev": "Standard deviation", "min": "Least", "max": "Most"}
 
@@ -44,14 +50,83 @@ def shown_keys(board: Leaderboard, entries: Sequence[Entry], costs: Iterable[str
     return list(dict.fromkeys(known))
 
 
-def standings_tables(board: Leaderboard) -> list[TextTable]:
-    return [table for group, rows in board.groups().items() for table in _group_tables(board, group, rows)]
+def page_keys(board: Leaderboard, entries: Sequence[Entry]) -> list[str]:
+    """The columns of a page and its downloads. What ranks comes first, then accuracy, energy and speed."""
+    energy = fullest_key(entries, *ENERGY_MEASURES)
+    keys = shown_keys(board, entries, (energy, "fps", "power_w", "latency_p50_s", "latency_p99_s", "peak_memory_bytes"))
+    return sorted(keys, key=lambda key: key not in TOTALS)
 
 
-def _group_tables(board: Leaderboard, group: str, rows: Sequence[Row]) -> Iterator[TextTable]:
+@dataclass(frozen=True)
+class Standings:
+    """One group's table on a page."""
+
+    board: Leaderboard
+    rows: Sequence[Row]
+    metrics: Sequence[Metric]
+    pages: Addresses
+    notes: Sequence[str]
+    table: TextTable
+    """The same rows and columns, for download."""
+    stem: str
+    """Of the files that hold the whole board."""
+
+    def page_of(self, row: Row) -> str:
+        return self.pages.get(id(row), "")
+
+    @property
+    def kind(self) -> Kind | None:
+        """Where the whole group has one."""
+        meters = meters_of(row.entry for row in self.rows)
+        return meters[0].kind if len(meters) == 1 else None
+
+    @property
+    def several_sources(self) -> bool:
+        return len(meters_of(row.entry for row in self.rows)) > 1
+
+    @property
+    def several_targets(self) -> bool:
+        return len({row.entry.target for row in self.rows} - {None}) > 1
+
+    @property
+    def main_keys(self) -> list[str]:
+        """The four columns that a phone always shows."""
+        keys, rules = [metric.key for metric in self.metrics], self.board.rules
+        energy = next((key for key in (*ENERGY_MEASURES, "power_w") if key in keys), "")
+        return [key for key in dict.fromkeys((rules.ranked_by, rules.accuracy, energy, "fps", *keys)) if key in keys][
+            :4
+        ]
+
+
+def standings_of(board: Leaderboard, group: str, pages: Addresses, stem: str, notes: Sequence[str] = ()) -> Standings:
+    rows = board.groups()[group]
+    keys = page_keys(board, [row.entry for row in rows])
+    table = next(_group_tables(board, group, rows, keys, notes))
+    shown = [*_notes(board, group, rows), *remarks_on(row.entry for row in rows), *notes]
+    return Standings(board, rows, [board.glossary[key] for key in keys], pages, shown, table, stem)
+
+
+def standings_tables(board: Leaderboard, *, in_full: bool = False, notes: Sequence[str] = ()) -> list[TextTable]:
+    """With the few columns that suit a terminal or, `in_full`, with those of the page."""
+    tables: list[TextTable] = []
+    for group, rows in board.groups().items():
+        entries = [row.entry for row in rows]
+        few = shown_keys(board, entries, ("fps", "power_w", fullest_key(entries, "energy_j", "energy_per_frame_j")))
+        tables += _group_tables(board, group, rows, page_keys(board, entries) if in_full else few, notes)
+    return tables
+
+
+def _notes(board: Leaderboard, group: str, rows: Sequence[Row]) -> list[str]:
+    entries = [row.entry for row in rows]
+    notes = [*map(source_note, meters_of(entries)), *ran_on_notes(entries), *field_notes(board, group)]
+    return [*notes, *(f"Note: {note}." for note in board.notes.get(group, ())), *verdict_notes(board, rows)]
+
+
+def _group_tables(
+    board: Leaderboard, group: str, rows: Sequence[Row], keys: Sequence[str], last_notes: Sequence[str]
+) -> Iterator[TextTable]:
     """The figures and then, where there are any, their intervals."""
     entries = [row.entry for row in rows]
-    keys = shown_keys(board, entries, ("fps", "power_w", fullest_key(entries, "energy_j", "energy_per_frame_j")))
     meters = meters_of(entries)
     kind = meters[0].kind if len(meters) == 1 else None
     labels = ["Rank", "Name", "Source"] if len(meters) > 1 else ["Rank", "Name"]
@@ -66,8 +141,7 @@ def _group_tables(board: Leaderboard, group: str, rows: Sequence[Row]) -> Iterat
     if any(map(mark, rows)):
         headings.append("")
         cells = [[*line, mark(row)] for line, row in zip(cells, rows, strict=True)]
-    notes = [*map(source_note, meters), *ran_on_notes(entries), *field_notes(board, group)]
-    notes += [*(f"Note: {note}." for note in board.notes.get(group, ())), *verdict_notes(board, rows)]
+    notes = _notes(board, group, rows)
     if answer := verdict(board, rows):
         notes.append(f"Is first really ahead of second? {answer}")
     if formula := board.rules.formula:
@@ -75,7 +149,7 @@ def _group_tables(board: Leaderboard, group: str, rows: Sequence[Row]) -> Iterat
     notes += remarks_on(entries)
     notes += [f"Not ranked: {row.entry.name}: {explained(row)}" for row in rows if row.rank is None]
     title = f"{board.title}: {group}" if len(board.groups()) > 1 else board.title
-    yield TextTable(title, headings, cells, notes, len(labels))
+    yield TextTable(title, headings, cells, [*notes, *last_notes], len(labels))
     if metrics := [board.glossary[key] for key in keys if any(key in row.intervals for row in rows)]:
         yield _intervals_table(board, f"{title}: 95% intervals", metrics, [row for row in rows if row.intervals])
 
@@ -113,7 +187,10 @@ def remarks_on(entries: Iterable[Entry]) -> list[str]:
 
 def field_notes(board: Leaderboard, group: str) -> list[str]:
     means = [(board.glossary[key], mean) for key, mean in board.means.get(group, {}).items()]
-    figures = [f"{metric.label.lower()} of {metric.format(mean)} {metric.unit}".strip() for metric, mean in means]
+    # A published table of power and speed gives the formula each entry's energy for one frame.
+    of_a_run = any(row.entry.metrics.get("energy_j") for row in board.rows if row.group == group)
+    span = {"energy_j": " for all the frames" if of_a_run else " a frame"}
+    figures = [f"{m.label.lower()} of {m.format(mean)} {m.unit}".strip() + span.get(m.key, "") for m, mean in means]
     return [f"Totals use a mean {figure}." for figure in figures]
 
 

@@ -18,7 +18,17 @@ class Figure:
     value: float | None
 
 
-Cell = str | int | float | Figure | None
+@dataclass(frozen=True)
+class Rich:
+    """Text to which a page adds a link, a second line, or a number to sort by."""
+
+    text: str
+    href: str = ""
+    note: str = ""
+    value: float | None = None
+
+
+Cell = str | int | float | Figure | Rich | None
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 LATEX_NEEDS = r"% Needs \usepackage{booktabs,longtable} and, for names in Chinese, XeLaTeX with \usepackage{ctex}."
@@ -80,8 +90,8 @@ def one_line(text: str) -> str:
 def cell_text(cell: Cell) -> str:
     if isinstance(cell, Figure):
         return cell.metric.format(cell.value)
-    if isinstance(cell, str):
-        return one_line(cell)
+    if isinstance(cell, str | Rich):
+        return one_line(cell if isinstance(cell, str) else cell.text)
     if isinstance(cell, bool):
         return "yes" if cell else "no"
     return NO_FIGURE if cell is None else f"{cell:,}" if isinstance(cell, int) else format_number(cell, 4, 0)
@@ -95,8 +105,13 @@ def to_csv(table: TextTable) -> str:
     return text.getvalue()
 
 
+def for_excel(text: str) -> str:
+    """Without the mark, Excel misreads anything but ASCII."""
+    return text if text.isascii() else "\N{BYTE ORDER MARK}" + text
+
+
 def _csv_cell(cell: Cell) -> str:
-    value = cell.value if isinstance(cell, Figure) else cell
+    value = cell.value if isinstance(cell, Figure) else cell.text if isinstance(cell, Rich) else cell
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str):

@@ -110,7 +110,7 @@ _WITH_POLYGONS = Formula(
 def _drone(year: int, track: str, formula: Formula, timing: Timing = _WHOLE_RUN) -> Rules:
     return Rules(
         name=f"dac-sdc-{year}-{track}",
-        summary="Mean IoU of one box a drone frame.",
+        summary="Each drone photo shows one target. Accuracy is the mean overlap (IoU) with its true box.",
         task=DETECT,
         formats=_DRONE,
         scorer=score_mean_iou,

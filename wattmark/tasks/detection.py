@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from wattmark.core.detection import DetectorAnswer, Found
 from wattmark.core.errors import InputError
-from wattmark.core.rules import Formats, Rules, Timing, Upload
+from wattmark.core.metrics import Metric
+from wattmark.core.rules import Formats, Ranking, Rules, Timing, Upload
 from wattmark.core.scores import Score
 from wattmark.core.tasks import Delivery, Request, Task
 from wattmark.datasets.detection import reader
@@ -17,7 +18,8 @@ from wattmark.datasets.images import upright_workload
 from wattmark.scorers.detection import coco, precision, tdcb, voc
 
 if TYPE_CHECKING:
-    from wattmark.reports.panels.parts import Panel, Pictures
+    from wattmark.reports.panels.parts import Panel
+    from wattmark.reports.panels.pictures import Pictures
 
 DETECTIONS_LIMIT = 10_000
 
@@ -52,10 +54,20 @@ class Detection(Task):
 
         return detection.panels(score, pictures)
 
-    def summary(self, score: Score) -> "Panel | None":
+    def losses(self, score: Score, rules: Ranking) -> "Iterable[Panel]":
         from wattmark.reports.panels import detection
 
-        return detection.summary(score)
+        return detection.losses(score, rules)
+
+    def against(self, score: Score, other: Score, names: tuple[str, str], pictures: "Pictures") -> "Iterable[Panel]":
+        from wattmark.reports.panels import detection
+
+        return detection.against(score, other, names, pictures)
+
+    def together(self, scores: Sequence[tuple[str, Score]], accuracy: Metric) -> "Iterable[Panel]":
+        from wattmark.reports.panels import detection
+
+        return detection.together(scores, accuracy)
 
 
 def _write_practice(folder: Path) -> None:

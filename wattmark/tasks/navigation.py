@@ -13,7 +13,8 @@ from wattmark.datasets.navigation.preprocessing import SIDE
 from wattmark.scorers.navigation.dronet import METRICS, score_dronet
 
 if TYPE_CHECKING:
-    from wattmark.reports.panels.parts import Panel, Pictures
+    from wattmark.reports.panels.parts import Panel
+    from wattmark.reports.panels.pictures import Pictures
 
 
 class Navigation(Task):
@@ -21,6 +22,11 @@ class Navigation(Task):
         from wattmark.reports.panels import navigation
 
         return navigation.panels(score, pictures)
+
+    def against(self, score: Score, other: Score, names: tuple[str, str], pictures: "Pictures") -> "Iterable[Panel]":
+        from wattmark.reports.panels import navigation
+
+        return navigation.against(score, other, names, pictures)
 
 
 def _write_practice(folder: Path) -> None:

@@ -34,7 +34,9 @@ def speed_panels(entry: Entry, run: RunView, glossary: Glossary) -> Iterator[Pan
         known = [
             f"p{share} {glossary['latency_p50_s'].format(value)} ms" for share, value in shares if value is not None
         ]
-        notes = [f"Percentiles: {', '.join(known)}." if known else ""]
+        notes = [
+            f"Percentiles: {', '.join(known)}; p90 is the time within which 90% had their answer." if known else ""
+        ]
         if (batch := calls.frames.max()) > 1 and not meter.old_method:
             notes.append(f"Frames came in batches of up to {batch:,}; each waited for the whole of its call.")
         yield Panel("Latency", latency_chart(calls, shared=meter.old_method), " ".join(notes).strip())
@@ -59,7 +61,7 @@ def run_facts(entry: Entry, run: RunView, *, in_full: bool) -> Panel:
         "Dataset SHA-256": facts.dataset.sha256,
         "Wattmark": facts.wattmark,
     }
-    return Panel("The run", Facts([(name, value) for name, value in known.items() if value]))
+    return Panel("The run", Facts([(name, value) for name, value in known.items() if value]), wide=True)
 
 
 def _threads(runtime: Runtime) -> str:

@@ -1,18 +1,19 @@
 """Where a detector loses accuracy, from the outcomes behind its score."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
 
 from wattmark.core.columns import Box, Flags, Floats, Indices
-from wattmark.core.detection import MatchDetail, Outcome, OverlapDetail
+from wattmark.core.detection import Boxes, Detections, MatchDetail, Outcome, OverlapDetail
 from wattmark.scorers.detection.precision import image_and_class
 from wattmark.scorers.overlap import area, best_overlaps
 
 BACKGROUND = "background"
 NEAR_IOU = 0.1
+GOOD_IOU = 0.5
 WORST_IMAGES = 12
 
 ERROR_KINDS = {
@@ -79,6 +80,8 @@ class Diagnosis:
     by_category: tuple[Slice, ...]
     worst: tuple[WorstImage, ...]
     """Worst first. An image without a fault is never listed."""
+    faulty_images: int = 0
+    """How many have a fault. With one object an image, that is an IoU under GOOD_IOU."""
     min_score: float | None = None
     """Detections that score less are left out of every figure here. None where all are kept."""
     confusion: Confusion | None = None
@@ -110,11 +113,24 @@ def diagnose_overlaps(detail: OverlapDetail, *, worst: int = WORST_IMAGES) -> Di
         measure="mean IoU",
         by_size=by_size(detail.truth_xyxy, detail.iou),
         by_category=by_label(names.tolist(), category, detail.iou),
-        worst=tuple(_worst_image(detail, image) for image in lowest.tolist() if detail.iou[image] < 1),
+        worst=tuple(overlap_image(detail, image) for image in lowest.tolist() if detail.iou[image] < 1),
+        faulty_images=int(np.sum(detail.iou < GOOD_IOU)),
     )
 
 
-def _worst_image(detail: OverlapDetail, image: int) -> WorstImage:
+def overlap_errors(detail: OverlapDetail) -> dict[str, tuple[Flags, str]]:
+    """With one box an image, each is of one kind: its images, and its meaning."""
+    answered = np.asarray(~np.isnan(detail.predicted_xyxy).any(axis=1))
+    near, good = detail.iou >= NEAR_IOU, detail.iou >= GOOD_IOU
+    return {
+        "loose fit": (good & (detail.iou < 1), f"the target was found, with an IoU from {GOOD_IOU} to under 1"),
+        "poor localisation": (near & ~good, f"an IoU from {NEAR_IOU} to under {GOOD_IOU}"),
+        "background": (answered & ~near, f"a box on something else, with an IoU under {NEAR_IOU}"),
+        "missed": (~answered, "no answer"),
+    }
+
+
+def overlap_image(detail: OverlapDetail, image: int) -> WorstImage:
     origin, predicted = detail.truth.origin, detail.predicted_xyxy[image]
     truths = (Mark(from_zero(detail.truth_xyxy[image], origin), detail.categories[image], None),)
     if np.isnan(predicted).any():
@@ -145,20 +161,80 @@ class _Unmatched:
     """Otherwise an object of its own class, or -1."""
 
 
+class Examination:
+    """A detector's outcomes at the cut with the best F1, for all its classes or for one."""
+
+    def __init__(self, detail: MatchDetail) -> None:
+        self.detail, self.min_score = detail, _best_cut(detail)
+        self._kept = _keep(detail, self.min_score)
+        self._unmatched = _examine(detail, self._kept)
+
+    def diagnosis(self, worst: int = WORST_IMAGES) -> Diagnosis:
+        objects, counted, found = self.detail.truth.boxes, self.detail.counted, self._kept.found
+        return Diagnosis(
+            measure="recall",
+            by_size=by_size(objects.xyxy[counted], found[counted]),
+            by_category=by_label(self.detail.truth.classes, objects.label[counted], found[counted]),
+            worst=self.worst(worst),
+            faulty_images=int(np.count_nonzero(self.faults())),
+            min_score=self.min_score,
+            confusion=_confusion(self.detail, self._kept, self._unmatched),
+            errors=self.errors(),
+        )
+
+    def _of(self, label: int | None) -> _Kept:
+        if label is None:
+            return self._kept
+        kept, detections, objects = self._kept, self.detail.detections.boxes, self.detail.truth.boxes
+        named, being = detections.label == label, objects.label == label
+        return _Kept(kept.true & named, kept.false & named, kept.found & being, kept.unfound & being)
+
+    def errors(self, label: int | None = None) -> dict[str, int]:
+        """A false detection counts for the class that it names, and a missed object for its own."""
+        kept, unmatched = self._of(label), self._unmatched
+        ours = kept.false[unmatched.rows]
+        wrong_class, near = (int(np.sum(ours & (target >= 0))) for target in (unmatched.confused_with, unmatched.near))
+        return {
+            "wrong class": wrong_class,
+            "poor localisation": near,
+            "duplicate": int(kept.false.sum() - ours.sum()),
+            "background": int(ours.sum()) - wrong_class - near,
+            "missed": len(_missed(kept, unmatched)),
+        }
+
+    def faults(self, label: int | None = None) -> Indices:
+        """For each image, its objects that were not found and its false detections."""
+        kept, truth = self._of(label), self.detail.truth
+        images = np.r_[truth.boxes.image[kept.unfound], self.detail.detections.boxes.image[kept.false]]
+        return np.bincount(images, minlength=len(truth.images))
+
+    def worst(self, most: int, label: int | None = None) -> tuple[WorstImage, ...]:
+        faults = self.faults(label)
+        order = np.argsort(-faults, kind="stable")[:most].tolist()
+        return tuple(self.image(image, label) for image in order if faults[image])
+
+    def image(self, image: int, label: int | None = None) -> WorstImage:
+        truth, detections, kept = self.detail.truth, self.detail.detections, self._of(label)
+        objects = np.flatnonzero((truth.boxes.image == image) & (label is None or truth.boxes.label == label))
+        answers = np.flatnonzero((kept.true | kept.false) & (detections.boxes.image == image))
+
+        def of_object(row: int) -> Mark:
+            found = bool(kept.found[row]) if self.detail.counted[row] else None
+            return Mark(from_zero(truth.boxes.xyxy[row], truth.origin), truth.classes[truth.boxes.label[row]], found)
+
+        def of_detection(row: int) -> Mark:
+            xyxy, name = from_zero(detections.boxes.xyxy[row], truth.origin), detections.boxes.label[row]
+            score = float(detections.score[row]) if self.detail.curves else None
+            return Mark(xyxy, detections.classes[name], bool(kept.true[row]), score)
+
+        summary = f"{kept.unfound[objects].sum():,} not found, {kept.false[answers].sum():,} false"
+        return WorstImage(
+            image, summary, tuple(map(of_object, objects.tolist())), tuple(map(of_detection, answers.tolist()))
+        )
+
+
 def diagnose_matches(detail: MatchDetail, *, worst: int = WORST_IMAGES) -> Diagnosis:
-    min_score = _best_cut(detail)
-    kept = _keep(detail, min_score)
-    unmatched = _examine(detail, kept)
-    objects, counted = detail.truth.boxes, detail.counted
-    return Diagnosis(
-        measure="recall",
-        by_size=by_size(objects.xyxy[counted], kept.found[counted]),
-        by_category=by_label(detail.truth.classes, objects.label[counted], kept.found[counted]),
-        worst=_worst_images(detail, kept, worst),
-        min_score=min_score,
-        confusion=_confusion(detail, kept, unmatched),
-        errors=_errors(kept, unmatched),
-    )
+    return Examination(detail).diagnosis(worst)
 
 
 def _best_cut(detail: MatchDetail) -> float | None:
@@ -199,15 +275,8 @@ def _examine(detail: MatchDetail, kept: _Kept) -> _Unmatched:
     return _Unmatched(rows, confused_with, np.where(confused_with >= 0, -1, of_own_class))
 
 
-def _errors(kept: _Kept, unmatched: _Unmatched) -> dict[str, int]:
-    wrong_class, near = int(np.sum(unmatched.confused_with >= 0)), int(np.sum(unmatched.near >= 0))
-    return {
-        "wrong class": wrong_class,
-        "poor localisation": near,
-        "duplicate": int(kept.false.sum()) - len(unmatched.rows),
-        "background": len(unmatched.rows) - wrong_class - near,
-        "missed": len(np.setdiff1d(np.flatnonzero(kept.unfound), [unmatched.confused_with, unmatched.near])),
-    }
+def _missed(kept: _Kept, unmatched: _Unmatched) -> Indices:
+    return np.setdiff1d(np.flatnonzero(kept.unfound), [unmatched.confused_with, unmatched.near])
 
 
 def _confusion(detail: MatchDetail, kept: _Kept, unmatched: _Unmatched) -> Confusion:
@@ -229,27 +298,36 @@ def _confusion(detail: MatchDetail, kept: _Kept, unmatched: _Unmatched) -> Confu
     return Confusion(tuple(names[label] for label in occurring), counts)
 
 
-def _worst_images(detail: MatchDetail, kept: _Kept, most: int) -> tuple[WorstImage, ...]:
-    truth, detections, shown = detail.truth, detail.detections, kept.true | kept.false
-    unfound = np.bincount(truth.boxes.image[kept.unfound], minlength=len(truth.images))
-    false = np.bincount(detections.boxes.image[kept.false], minlength=len(truth.images))
+def mended(detail: MatchDetail) -> Iterator[tuple[str, Detections]]:
+    """For each of ERROR_KINDS, the detections of any score as they would be without it, to be scored again."""
+    kept, objects, found = _keep(detail, None), detail.truth.boxes, detail.detections
+    unmatched, none = _examine(detail, kept), np.empty(0, np.intp)
 
-    def of_object(row: int) -> Mark:
-        found = bool(kept.found[row]) if detail.counted[row] else None
-        return Mark(from_zero(truth.boxes.xyxy[row], truth.origin), truth.classes[truth.boxes.label[row]], found)
+    def changed(dropped: Indices, rows: Indices = none, targets: Indices = none, *, onto: bool = True) -> Detections:
+        """Each of `rows` takes its target's class and, if `onto`, its box. Targets past them get new detections."""
+        boxes, new = found.boxes, len(targets) - len(rows)
+        columns = (boxes.image, boxes.label, boxes.xyxy, boxes.sizes, found.score)
+        image, label, xyxy, wh, score = (np.r_[one, np.zeros((new, *one.shape[1:]), one.dtype)] for one in columns)
+        score[len(boxes) :], rows = found.score.max(initial=1) + 1, np.r_[rows, len(boxes) + np.arange(new)]
+        image[rows], label[rows] = objects.image[targets], objects.label[targets]
+        if onto:
+            xyxy[rows], wh[rows] = objects.xyxy[targets], objects.sizes[targets]
+        stay = np.delete(np.arange(len(score)), np.setdiff1d(dropped, rows))
+        polygons = boxes.polygons and tuple(boxes.polygons[row] if row < len(boxes) else None for row in stay.tolist())
+        boxes = Boxes(image[stay], label[stay], xyxy[stay], wh[stay], polygons)
+        return replace(found, boxes=boxes, score=score[stay])
 
-    def of_detection(row: int) -> Mark:
-        xyxy, label = from_zero(detections.boxes.xyxy[row], truth.origin), detections.boxes.label[row]
-        score = float(detections.score[row]) if detail.curves else None
-        return Mark(xyxy, detections.classes[label], bool(kept.true[row]), score)
+    def claims(target: Indices) -> tuple[Indices, Indices, Indices]:
+        """The detections of a kind, the best of them for each object that was not found, and those objects."""
+        useful = np.isin(target, np.flatnonzero(kept.unfound))
+        targets, first = np.unique(target[useful], return_index=True)
+        return unmatched.rows[target >= 0], unmatched.rows[useful][first], targets
 
-    return tuple(
-        WorstImage(
-            image,
-            f"{unfound[image]:,} not found, {false[image]:,} false",
-            tuple(map(of_object, np.flatnonzero(truth.boxes.image == image).tolist())),
-            tuple(map(of_detection, np.flatnonzero(shown & (detections.boxes.image == image)).tolist())),
-        )
-        for image in np.argsort(-(unfound + false), kind="stable")[:most].tolist()
-        if unfound[image] or false[image]
-    )
+    yield "wrong class", changed(*claims(unmatched.confused_with), onto=False)
+    # Rules that ask for a closer fit than the threshold of the matches lose by true detections too.
+    loose, best, targets = claims(unmatched.near)
+    true = np.flatnonzero(kept.true)
+    yield "poor localisation", changed(loose, np.r_[best, true], np.r_[targets, detail.partner[true]])
+    yield "duplicate", changed(np.flatnonzero(detail.outcome == Outcome.DUPLICATE))
+    yield "background", changed(unmatched.rows[(unmatched.confused_with < 0) & (unmatched.near < 0)])
+    yield "missed", changed(none, none, _missed(kept, unmatched))
