@@ -105,7 +105,7 @@ def test_it_runs_on_python_36(folder, python36):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"input_size": 64}, "takes batch x 3 x 32 x 64, but input_size .* means 1 x 3 x 64 x 64"),
+        ({"input_size": 64}, "takes frames of 64 x 32, and input_size is 64 x 64"),
         ({"classes": ["person"]}, "gives 1 x 6 x 5, but layout yolov8 with 1 classes means 1 x 5 x N"),
         ({"layout": "yolov4"}, "means 1 x N x 1 x 4 and 1 x N x 2"),
     ],
@@ -156,7 +156,7 @@ def test_our_scripts_are_not_written_through_a_link(folder):
         ({"torchvision": "ssd300_vgg16"}, "either torchvision"),
         ({"onnx": "gone.onnx"}, "holds no file 'gone.onnx'"),
         ({"onnx": "a\0b"}, "holds no file"),
-        ({"layout": "v8"}, "choose from end-to-end, yolov4, yolov5, yolov8"),
+        ({"layout": "v8"}, "choose from boxes, detr, end-to-end, .*, yolov8"),
         ({"clases": []}, "did you mean 'classes'"),
         ({"classes": []}, "classes is empty"),
         ({"input_size": 100_000, "nms_iou": 45}, "2 problems"),

@@ -25,6 +25,7 @@ from wattmark.submissions import references
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, PackedFile, read_manifest, write_manifest
 from wattmark.submissions.packages import REQUIREMENTS, read_requirements
 from wattmark.submissions.reference import Reference
+from wattmark.submissions.runtimes import RuntimeSettings, set_runtime, split_options, uses_our_runtime
 from wattmark.submissions.settings import read_settings
 
 REFERENCES: Mapping[str, Reference] = {
@@ -34,6 +35,7 @@ REFERENCES: Mapping[str, Reference] = {
 }
 
 MAX_FILES = 200_000
+MODEL_SUFFIXES = (".onnx", ".tflite")
 _LEFT_OUT = frozenset({".git", "__pycache__", "__MACOSX", ".DS_Store", ".ipynb_checkpoints", ".mypy_cache"})
 # Folders that a team's working folder often holds: virtual environments, and records of earlier runs.
 _MARKS_OF_OTHER_FOLDERS = (["pyvenv.cfg"], ["record.json", "calls.jsonl"], ["unfinished.json", "calls.jsonl"])
@@ -100,35 +102,44 @@ def place_of(source: str | Path) -> Path | None:
 
 @contextmanager
 def open_submission(
-    source: str | Path, options: Mapping[str, object] | None = None, leave_out: Collection[Path] = ()
+    source: str | Path,
+    options: Mapping[str, object] | None = None,
+    leave_out: Collection[Path] = (),
+    scored: Collection[str] = (),
 ) -> Iterator[Submission]:
-    """Open a reference by its name, or a folder, zip or ONNX file by its path.
+    """Open a reference by its name, or a folder, zip or model file by its path.
 
     `leave_out` names what must not travel with a submission even if it lies in its folder, such as the dataset.
+    `scored` has the hashes of the frames that it must not be calibrated on.
     """
+    options = options or {}
     with ExitStack() as stack:
         built = stack.enter_context(scratch_folder())
         if isinstance(source, str):
-            manifest = build_reference(source, options or {}, built)
+            declared = REFERENCES[source].options.__struct_fields__ if source in REFERENCES else ()
+            options, runtime = split_options(options, declared)
+            manifest = build_reference(source, options, built)
+            set_runtime(built, manifest, runtime, scored)
             yield replace(Submission.of(manifest, _pack(built, manifest, ())), is_reference=True)
             return
         if is_model_file(source):
-            folder, options = stack.enter_context(scratch_folder()), _with_class_names(options or {})
+            folder, options = stack.enter_context(scratch_folder()), _with_class_names(options)
             _wrap(source, folder)
         else:
             folder = _with_manifest(stack.enter_context(unpacked(_located(source))))
-        manifest = _with_options(_manifest(folder), options or {})
+        manifest, runtime = _manifest(folder), {}
+        if uses_our_runtime(folder, manifest):
+            options, runtime = split_options(options)
+        manifest = _with_options(manifest, options)
         files = _pack(folder, manifest, leave_out)
         requirements = () if manifest.brings_python else read_requirements(folder, manifest)
-        if manifest.model is not None:
-            from wattmark.submissions.described import build_described
-
+        if manifest.model is not None or runtime:
             copy_files(files, built)
-            shown = source.parent if is_model_file(source) else folder
             try:
-                manifest = build_described(manifest, built)
+                manifest = _build(manifest, built, runtime, scored)
             except InputError as error:
-                raise InputError(*(problem.replace(str(built), str(shown)) for problem in error.problems)) from None
+                shown = str(source.parent if is_model_file(source) else folder)
+                raise InputError(*(problem.replace(str(built), shown) for problem in error.problems)) from None
             files = _pack(built, manifest, ())
         yield replace(
             Submission.of(manifest, files, options),
@@ -137,28 +148,44 @@ def open_submission(
         )
 
 
+def _build(manifest: Manifest, folder: Path, runtime: Mapping[str, object], scored: Collection[str]) -> Manifest:
+    """Turn a private copy into what runs: with our scripts for a `[model]`, and with the runtime's options set."""
+    if manifest.model is not None:
+        from wattmark.submissions.described import build_described
+
+        # A manifest may not ask for a precision: that would have this machine run a stranger's network.
+        keys = RuntimeSettings.__struct_fields__ if uses_our_runtime(folder, manifest) else ()
+        runtime = {**{key: manifest.model[key] for key in keys if key in manifest.model}, **runtime}
+        table = {key: value for key, value in manifest.model.items() if key not in keys}
+        manifest = build_described(structs.replace(manifest, model=table), folder)
+    set_runtime(folder, manifest, runtime, scored)
+    return manifest
+
+
 def is_model_file(path: Path) -> bool:
-    return path.suffix.lower() == ".onnx" and path.is_file()
+    return path.suffix.lower() in MODEL_SUFFIXES and path.is_file()
 
 
 def _wrap(model: Path, folder: Path) -> None:
-    """Make a submission of a bare file, with its parameters and MACs counted."""
+    """Make a submission of a bare file, and of those that its exporter wrote beside it."""
     from wattmark.submissions.model_files import read_model_file
 
-    counts = read_model_file(model).counts()
-    shutil.copyfile(model, folder / model.name)
-    # Where an exporter puts weights that it keeps apart.
-    if (weights := model.with_name(f"{model.name}.data")).is_file():
-        shutil.copyfile(weights, folder / weights.name)
-    manifest = Manifest(model.stem.encode(errors="replace").decode()[:200], "detect", model={"onnx": model.name})
-    write_manifest(folder, structs.replace(manifest, **counts))
+    task = read_model_file(model).task
+    for name in (model.name, f"{model.name}.data", f"{model.name}_data", "config.json"):
+        if (file := model.with_name(name)).is_file():
+            shutil.copyfile(file, folder / name)
+    name = model.stem.encode(errors="replace").decode()[:200]
+    write_manifest(folder, Manifest(name, task, model={model.suffix[1:].lower(): model.name}))
 
 
 def _with_class_names(options: Mapping[str, object]) -> Mapping[str, object]:
     """A bare file has no folder to hold its class names, so their file is read from where the user is."""
-    if isinstance(names := options.get("classes"), str) and not names.startswith("["):
-        return {**options, "classes": read_text(Path(names)).splitlines()}
-    return options
+    from wattmark.submissions.described import named_classes
+
+    names = options.get("classes")
+    if not isinstance(names, str) or names.startswith("[") or (named_classes(names) and not os.path.isfile(names)):
+        return options
+    return {**options, "classes": read_text(Path(names)).splitlines()}
 
 
 def _with_options(manifest: Manifest, options: Mapping[str, object]) -> Manifest:
@@ -195,7 +222,10 @@ def _located(path: Path) -> Path:
     if path.name.lower() == MANIFEST_NAME:
         return path.parent
     if not path.is_dir() and path.suffix.lower() != ".zip":
-        raise InputError(f"{path}: a submission is an ONNX file, or a folder or a zip that holds {MANIFEST_NAME}")
+        raise InputError(
+            f"{path}: a submission is an ONNX or TFLite file, or a folder or a zip that holds {MANIFEST_NAME}; "
+            "export a model in any other form to one of those two"
+        )
     return path
 
 

@@ -12,6 +12,7 @@ from wattmark.models.skynet import ANCHORS_WH, Network
 from wattmark.submissions.manifest import Manifest
 
 MODEL_NAME = "model.onnx"
+SCRIPTS = Path(__file__).with_name("scripts")
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -46,7 +47,9 @@ def copy_scripts(folder: Path, *modules: str) -> None:
     """Put modules of `submissions.scripts` into a package `scripts` in the folder: `entry = "scripts.x:Class"`."""
     (folder / "scripts").mkdir(exist_ok=True)
     for module in ("__init__", *modules):
-        shutil.copyfile(Path(__file__).with_name("scripts") / f"{module}.py", folder / "scripts" / f"{module}.py")
+        # Writing through a link that a submission left there could reach any file of the host.
+        (copy := folder / "scripts" / f"{module}.py").unlink(missing_ok=True)
+        shutil.copyfile(SCRIPTS / f"{module}.py", copy)
 
 
 def with_counts(manifest: Manifest, *graphs: Path) -> Manifest:

@@ -15,6 +15,8 @@ torchvision = need("torchvision", "torchvision")
 
 WRAPPER_KEYS = ("model", "state_dict", "model_state_dict")
 FULL_TAIL_CHANNELS = 960
+# torchvision's COCO weights for these need a batch-norm epsilon of 0, which no checkpoint stores.
+TRAINED_WITHOUT_EPS, COCO_LABELS = ("fasterrcnn_resnet50_fpn", "retinanet_resnet50_fpn"), 90
 
 
 class TorchvisionDetector:
@@ -26,7 +28,11 @@ class TorchvisionDetector:
         input_size: Optional[Sequence[int]] = None,
         score_threshold: Optional[float] = None,
         nms_iou: Optional[float] = None,
+        batch_norm_eps: Optional[float] = None,
+        threads: Optional[int] = None,
     ) -> None:
+        if threads:
+            torch.set_num_threads(threads)
         weights = read_checkpoint(checkpoint)
         model = _untrained(architecture, len(classes) + 1, weights)
         try:
@@ -36,6 +42,14 @@ class TorchvisionDetector:
                 f"{checkpoint} does not fit {architecture} with {len(classes)} classes and the background; "
                 f"correct torchvision or classes in submission.toml: {' '.join(str(error).split())[:500]}"
             ) from None
+
+        frozen = not any(name.endswith("num_batches_tracked") for name in weights)
+        if batch_norm_eps is None and frozen and architecture in TRAINED_WITHOUT_EPS and len(classes) == COCO_LABELS:
+            batch_norm_eps = 0.0
+        for layer in model.modules() if batch_norm_eps is not None else ():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                # torch refuses 0, and a float32 variance does not feel this.
+                layer.eps = max(batch_norm_eps or 0.0, 1e-37)
 
         if input_size and model.transform.fixed_size:
             model.transform.fixed_size = tuple(input_size)
@@ -78,8 +92,9 @@ def read_checkpoint(path: str) -> Dict[str, Any]:
         except pickle.UnpicklingError:
             raise ValueError(f"{path} is not weights only; save it with torch.save(model.state_dict(), ...)") from None
     weights = next((content[key] for key in WRAPPER_KEYS if key in content), content)
-    # Training on several GPUs puts this before every name.
-    return {name[len("module.") :] if name.startswith("module.") else name: weights[name] for name in weights}
+    # Lightning, torch.compile and training on several GPUs each put something before every name.
+    prefix = next((name.partition("backbone.")[0] for name in weights if "backbone." in name), "")
+    return {name[len(prefix) :]: weights[name] for name in weights if name.startswith(prefix)}
 
 
 def _untrained(architecture: str, class_count: int, weights: Dict[str, Any]) -> Any:
