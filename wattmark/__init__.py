@@ -7,7 +7,7 @@ not pay for plotting or running.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from wattmark.core.errors import InputError, SetupError, WattmarkError
+from wattmark.core.errors import InputError, SetupError, WattmarkError, with_checked_keywords
 from wattmark.core.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from wattmark.api.doctor import doctor
     from wattmark.api.reporting import report
     from wattmark.api.running import check, export_submission, run
+    from wattmark.api.scorer import Scorer
     from wattmark.api.scoring import open_record, pack, rank, score
+    from wattmark.api.sweeping import sweep
     from wattmark.api.verify.checking import verify
     from wattmark.core.leaderboard import Entry, Leaderboard
     from wattmark.core.runs import PowerLog
@@ -27,6 +29,7 @@ _HOMES = {
     "Entry": "core.leaderboard",
     "Leaderboard": "core.leaderboard",
     "PowerLog": "core.runs",
+    "Scorer": "api.scorer",
     "Season": "core.season",
     "check": "api.running",
     "compare": "api.comparing",
@@ -41,19 +44,21 @@ _HOMES = {
     "report": "api.reporting",
     "run": "api.running",
     "score": "api.scoring",
+    "sweep": "api.sweeping",
     "verify": "api.verify.checking",
 }
 __all__ = [
-    "Entry", "InputError", "Leaderboard", "PowerLog", "Season", "SetupError", "WattmarkError", "__version__",
+    "Entry", "InputError", "Leaderboard", "PowerLog", "Scorer", "Season", "SetupError", "WattmarkError", "__version__",
     "check", "compare", "contest", "demo", "doctor", "export_submission", "open_record", "pack", "plan_contest",
-    "rank", "report", "run", "score", "verify",
+    "rank", "report", "run", "score", "sweep", "verify",
 ]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'wattmark' has no attribute {name!r}")
-    return getattr(import_module(f"wattmark.{_HOMES[name]}"), name)
+    found = getattr(import_module(f"wattmark.{_HOMES[name]}"), name)
+    return globals().setdefault(name, found if isinstance(found, type) else with_checked_keywords(found))
 
 
 def __dir__() -> list[str]:

@@ -8,8 +8,8 @@ import pytest
 from benchmarks.simulated_entries import DRONES, of_values, with_runs
 from tests import lab
 from tests.contests.held import by_name
-from wattmark.contests.repeating import MOST_RUNS, next_count, worth_repeating
 from wattmark.ranking.ranks import parse_requirements, rank_entries
+from wattmark.ranking.repeating import MOST_RUNS, next_count, worth_repeating
 from wattmark.tasks.registry import choose_rules
 
 BY_FPS = choose_rules(DRONES, formula="fps")

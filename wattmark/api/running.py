@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -38,11 +38,13 @@ def run(
     rules: str | Rules,
     dataset: AnyPath,
     submission: AnyPath,
-    out: AnyPath,
+    out: AnyPath | None = None,
     *,
     target: str = LOCAL,
     python: str | None = None,
+    env: Mapping[str, object] | None = None,
     options: Mapping[str, object] | None = None,
+    limit: int | None = None,
     wheels: AnyPath | None = None,
     iou: float | None = None,
     formula: str | None = None,
@@ -69,7 +71,7 @@ def run(
     idle_s: float = 1.0,
     expose: Sequence[str] | None = None,
 ) -> Entry:
-    """Run a submission, write its record to `out`, and score it. `options` are a reference's, or arguments.
+    """Run a submission, score it, and keep its record if there is an `out`. `options` are a model's, or arguments.
 
     Example: run("dac-sdc-2019-gpu", "drones", "skynet", "records/skynet", target="ssh://jetson").metrics["fps"]
     """
@@ -78,16 +80,18 @@ def run(
     reading = ReadOptions.of(
         split, truth_format, results_format, class_names, results_class_names, images, image_size, None
     )
+    reading = replace(reading, limit=limit, unlabelled=True)
     settings = RunSettings.of(
         meter, isolation, timeout_s, memory_limit_mib, repeats, warm_up, cool_down_s, idle_s, expose
     )
-    where, record = Target(target, python), Path(out)
-    check_vacancy(record, overwrite)
-    with Bench(
-        chosen, Path(dataset), where, settings, reading=reading, private=[record], wheels=wheels, progress=progress
-    ) as bench:
-        entry = bench.measure(submission_source(submission), options, record=record, overwrite=overwrite)
-        return bench.judge.standing_alone(entry, mean_energy_j)
+    where = Target.of(target, python, env)
+    with scratch_folder() as scratch:
+        check_vacancy(record := Path(out or scratch / "record"), overwrite)
+        with Bench(
+            chosen, Path(dataset), where, settings, reading=reading, private=[record], wheels=wheels, progress=progress
+        ) as bench:
+            entry = bench.measure(submission_source(submission), options, record=record, overwrite=overwrite)
+            return bench.judge.standing_alone(entry, mean_energy_j)
 
 
 def check(
@@ -96,6 +100,7 @@ def check(
     rules: str | None = None,
     target: str = LOCAL,
     python: str | None = None,
+    env: Mapping[str, object] | None = None,
     options: Mapping[str, object] | None = None,
     wheels: AnyPath | None = None,
     progress: Progress = silent,
@@ -116,7 +121,7 @@ def check(
     with (
         open_submission(submission_source(submission), options) as opened,
         scratch_folder() as folder,
-        closing(Connection(Target(target, python))) as connection,
+        closing(Connection(Target.of(target, python, env))) as connection,
     ):
         chosen = find_rules(rules) if rules else usual_rules(opened.manifest.task)
         trial = for_trial(chosen)

@@ -1,14 +1,19 @@
 """The verbs that run nothing: `score`, `rank`, `pack` and `open_record`."""
 
+from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from wattmark.core.errors import InputError, did_you_mean, listed
 from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.rules import AnyPath, Ranking, ReadOptions, Rules
 from wattmark.core.runs import PowerLog, Provenance
+from wattmark.files.scratch import scratch_folder
 from wattmark.files.writing import require_new_zip, write_atomically
 from wattmark.harness.judge import open_judge, warnings_of
 from wattmark.ranking.formulas import formula_keys, with_formula
@@ -38,7 +43,7 @@ def score(
     images: AnyPath | None = None,
     image_size: str | None = None,
 ) -> Entry:
-    """Score a record, a file, folder or zip of results, or arrays in memory.
+    """Score a record, a file, folder or zip of results, or arrays in memory. The truth is files, or arrays too.
 
     Example: score("coco", "instances_val2017.json", "detections.json").metrics["ap"]
     """
@@ -47,23 +52,49 @@ def score(
     reading = ReadOptions.of(
         split, truth_format, results_format, class_names, results_class_names, images, image_size, None
     )
-    if isinstance(truth, str | PathLike) and isinstance(results, str | PathLike):
-        with open_judge(chosen, Path(truth), _with_recorded_split(reading, Path(results))) as judge:
+    with ExitStack() as stack:
+        truth, results = (_saved_if_coco(side, name, stack) for name, side in (("truth", truth), ("results", results)))
+        if not isinstance(truth, str | PathLike):
+            if isinstance(results, str | PathLike) or power_log or reading != ReadOptions():
+                raise InputError("a truth in memory goes with results in memory, and with no options for files")
+            return with_total(chosen, _arrays_entry(chosen, truth, results), mean_energy_j)
+        if isinstance(results, str | PathLike):
+            judge = stack.enter_context(open_judge(chosen, Path(truth), _as_recorded(reading, Path(results))))
             return judge.standing_alone(judge.entry(Path(results), power_log), mean_energy_j)
-    if (
-        isinstance(truth, str | PathLike)
-        or isinstance(results, str | PathLike)
-        or power_log
-        or reading != ReadOptions()
-    ):
-        raise InputError("give truth and results both as paths, or both as arrays and with no options for files")
-    if chosen.formats.from_arrays is None:
-        raise InputError(f"{chosen.name} scores files and records, and not arrays")
-    labels, predictions = chosen.formats.from_arrays(truth, results)
-    scored = chosen.scorer(labels, predictions)
+        if power_log or chosen.formats.results_from_arrays is None:
+            raise InputError(f"under {chosen.name}, give a truth file with a record or result files")
+        judge = stack.enter_context(open_judge(chosen, Path(truth), reading))
+        predictions = chosen.formats.results_from_arrays(judge.truth, results)
+        return judge.standing_alone(_scored_entry(chosen, judge.truth, predictions), mean_energy_j)
+
+
+def _saved_if_coco(side: Any, name: str, stack: ExitStack) -> Any:
+    """COCO's own dicts, and pycocotools' objects, go through the reader of its files and so keep all its rules."""
+    content = getattr(side, "dataset", side) if hasattr(side, "getAnnIds") else side
+    if not (_is_coco_results(content) or (isinstance(content, Mapping) and "annotations" in content)):
+        return side
+    file = stack.enter_context(scratch_folder()) / f"{name}.json"
+    try:
+        file.write_bytes(msgspec.json.encode(content, enc_hook=lambda values: values.tolist()))
+    except (AttributeError, TypeError) as error:
+        raise InputError(f"the {name}: holds something that is no number, text, list or dict: {error}") from None
+    return file
+
+
+def _is_coco_results(results: Any) -> bool:
+    return isinstance(results, list) and any(isinstance(first, Mapping) and "bbox" in first for first in results[:1])
+
+
+def _arrays_entry(rules: Rules, truth: Any, results: Any) -> Entry:
+    if rules.formats.from_arrays is None:
+        raise InputError(f"{rules.name} scores files and records, and not arrays")
+    return _scored_entry(rules, *rules.formats.from_arrays(truth, results))
+
+
+def _scored_entry(rules: Rules, truth: Any, predictions: Any) -> Entry:
+    scored = rules.scorer(truth, predictions)
     warnings = (*warnings_of(predictions), *scored.warnings)
-    entry = Entry("arrays", chosen.name, metrics=scored.metrics, warnings=warnings, score=scored)
-    return with_total(chosen, entry, mean_energy_j)
+    return Entry("arrays", rules.name, metrics=scored.metrics, warnings=warnings, score=scored)
 
 
 def rank(
@@ -115,7 +146,7 @@ def pack(rules: str, dataset: AnyPath, results: AnyPath, out: AnyPath, *, split:
     if chosen.name != "got10k":
         raise InputError(f"{chosen.name} has no server to pack for; `wattmark pack` is for got10k")
     require_new_zip(out)
-    with open_judge(chosen, Path(dataset), _with_recorded_split(ReadOptions(split), Path(results))) as judge:
+    with open_judge(chosen, Path(dataset), _as_recorded(ReadOptions(split), Path(results))) as judge:
         truth, predictions = judge.truth, judge.predictions(Path(results))
     out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, server_zip(truth, predictions))
@@ -137,8 +168,5 @@ def open_record(path: AnyPath) -> Record:
         return opened
 
 
-def _with_recorded_split(reading: ReadOptions, results: Path) -> ReadOptions:
-    """A record knows which split it was run on."""
-    if reading.split is None and (results / record.FACTS).is_file():
-        return replace(reading, split=record.open_record(results).facts.split)
-    return reading
+def _as_recorded(reading: ReadOptions, results: Path) -> ReadOptions:
+    return reading.as_recorded(record.open_record(results).facts) if (results / record.FACTS).is_file() else reading

@@ -17,16 +17,27 @@ if TYPE_CHECKING:
 
 LOG_LINES_SHOWN = 20
 
+Dataset = Annotated[
+    Path, typer.Argument(help="The dataset as it was downloaded. A video or a folder of images gives no accuracy.")
+]
+Limit = Annotated[
+    int | None, typer.Option(metavar="N", help="Run only a seeded sample of N images, or N sequences for a tracker.")
+]
+
 
 def run(
     context: typer.Context,
     rules: options.RulesName,
-    dataset: Annotated[Path, typer.Argument(help="The dataset as it was downloaded, with its images.")],
+    dataset: Dataset,
     submission: options.Submission,
-    out: Annotated[Path, typer.Option(metavar="RECORD", help="The folder to write. An unfinished run there resumes.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="RECORD", help="Keep the record here. An unfinished run there resumes.")
+    ] = None,
+    limit: Limit = None,
     split: options.Split = None,
     target: options.Target = "local",
     python: options.Python = None,
+    env: options.Env = None,
     option: options.ReferenceOptions = None,
     wheels: options.Wheels = None,
     iou: options.Iou = None,
@@ -51,7 +62,7 @@ def run(
     class_names: options.ClassNames = None,
     images: options.Images = None,
 ) -> None:
-    """Run a submission while a meter samples, write the record, and score it.
+    """Run a submission while a meter samples, and give its accuracy, speed and energy.
 
     Example: wattmark run dac-sdc-2019-gpu data/drones skynet --out records/skynet
     """
@@ -68,6 +79,7 @@ def check(
     rules: Annotated[str | None, typer.Option(metavar="NAME", help="Hand frames over as these rules do.")] = None,
     target: options.Target = "local",
     python: options.Python = None,
+    env: options.Env = None,
     option: options.ReferenceOptions = None,
     wheels: options.Wheels = None,
     timeout_s: options.Timeout = None,

@@ -14,14 +14,14 @@ from pathlib import Path
 import msgspec
 from msgspec import structs
 
-from wattmark.core.errors import InputError, WattmarkError
+from wattmark.core.errors import CutShortError, InputError, WattmarkError
 from wattmark.core.runs import Identity
 from wattmark.files.archives import MAX_UNPACKED_BYTES
 from wattmark.files.folders import child, scan
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import file_sha256, read_json
 from wattmark.files.writing import write_atomically
-from wattmark.submissions.loading import MAX_FILES, Submission, open_submission, walk
+from wattmark.submissions.loading import MAX_FILES, Submission, is_model_file, open_submission, walk
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest
 
 LEDGER = "ledger.json"
@@ -42,7 +42,9 @@ class Upload(msgspec.Struct, frozen=True):
     time: datetime
     is_zip: bool
     broken: bool = False
-    """Whether it is no whole zip, as while it is still being copied."""
+    """Whether it is no whole zip or model file, as while it is still being copied."""
+    model_suffix: str = ""
+    """Where it is a bare model file."""
     content: _Content | None = None
     """Enough to name its records without opening it again. None for one that could not be opened."""
 
@@ -113,10 +115,15 @@ class Inbox:
         return self._ledger.uploads[self._ledger.seen_by_rerun[rerun] :]
 
     def path(self, upload: Upload) -> Path:
-        return self._elsewhere.get(upload.sha256) or self._kept / (upload.sha256 + ".zip" * upload.is_zip)
+        return self._elsewhere.get(upload.sha256) or self._kept / (
+            upload.sha256 + upload.model_suffix + ".zip" * upload.is_zip
+        )
 
     def _take(self, team: str, path: Path, sha256: str, time: datetime) -> Upload:
-        upload = Upload(team, _text(path.name), sha256, time, path.is_file())
+        model_suffix = path.suffix.lower() if is_model_file(path) else ""
+        upload = Upload(
+            team, _text(path.name), sha256, time, path.is_file() and not model_suffix, model_suffix=model_suffix
+        )
         if not self._writes:
             self._elsewhere[sha256] = path
         elif not self.path(upload).exists():
@@ -129,8 +136,9 @@ class Inbox:
         try:
             with open_submission(self.path(upload)) as opened:
                 return structs.replace(upload, content=_Content(opened.manifest, opened.identity, opened.requirements))
-        except WattmarkError:
-            return structs.replace(upload, broken=upload.is_zip and not zipfile.is_zipfile(self.path(upload)))
+        except WattmarkError as error:
+            no_zip = upload.is_zip and not zipfile.is_zipfile(self.path(upload))
+            return structs.replace(upload, broken=no_zip or bool(model_suffix and isinstance(error, CutShortError)))
 
 
 @dataclass(frozen=True)
@@ -164,8 +172,8 @@ def scan_inbox(folder: Path) -> tuple[list[tuple[str, Path, _State]], list[Stray
 def _state(path: Path) -> _State:
     if path.is_symlink():
         raise InputError("is a link; upload the files themselves")
-    if not path.is_dir() and not (path.is_file() and path.suffix.lower() == ".zip"):
-        raise InputError("is neither a zip nor a folder")
+    if not (path.is_dir() or is_model_file(path) or (path.is_file() and path.suffix.lower() == ".zip")):
+        raise InputError("is not a zip, a folder, or an ONNX or TFLite file")
     stats = {name: (path / name).lstat() for name in _members(path)}
     if sum(stat.st_size for stat in stats.values()) > MAX_UNPACKED_BYTES or len(stats) > MAX_FILES:
         raise InputError(f"is past the limit of {MAX_FILES:,} files or {MAX_UNPACKED_BYTES >> 30} GiB")

@@ -1,14 +1,14 @@
 """The further runs of a round: those that a failed meter calls for, and the repetitions that the ranking needs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from wattmark.contests.contest_file import Contest
-from wattmark.contests.repeating import MOST_RUNS, in_turns, next_count, worth_repeating
 from wattmark.contests.schedule import Slot
 from wattmark.core.errors import WattmarkError
 from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.progress import Progress
+from wattmark.ranking.repeating import MOST_RUNS, next_count, worth_repeating
 
 METER_RETRIES = 2
 """In one command. The next tries again, until the entry has had its most runs."""
@@ -64,6 +64,16 @@ def repeated_fairly(
             break
         repeat({fit[runs]: next_count(runs.records) for runs in chosen})
     return entries
+
+
+def in_turns(wanted: Sequence[tuple[Slot, int, int]]) -> Iterator[list[Slot]]:
+    """Rounds of further runs, from each slot, the runs that it has and those that it is to have.
+
+    Every other round goes backwards, so that drift and heat fall on all alike.
+    """
+    for turn in range(1, max((goal - made for _, made, goal in wanted), default=0) + 1):
+        due = [slot.repeat(made + turn) for slot, made, goal in wanted if made + turn <= goal and slot.runs_made()]
+        yield due[::-1] if turn % 2 else due
 
 
 def _scored(slots: Sequence[Slot], score: Callable[[Slot], Entry], progress: Progress) -> dict[Slot, Entry]:

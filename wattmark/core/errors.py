@@ -1,10 +1,11 @@
 """The error family. A message names the file, the place in it, the cause and the remedy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from itertools import islice
 from types import TracebackType
-from typing import Self
+from typing import Any, Self
 
 PROBLEMS_SHOWN = 200
 ROWS_SHOWN = 100
@@ -29,6 +30,10 @@ class WattmarkError(Exception):
 
 class InputError(WattmarkError):
     """A file, an argument or an option is wrong."""
+
+
+class CutShortError(InputError):
+    """A file is not whole, as while it is still being copied."""
 
 
 class SetupError(WattmarkError):
@@ -86,3 +91,25 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def missing_extra(extra: str, purpose: str) -> SetupError:
     return SetupError(f"{purpose} needs the {extra} extra: in Wattmark's folder, run pip install '.[{extra}]'")
+
+
+class KeywordError(InputError, TypeError):
+    """A function of the API was called with a keyword that it does not have."""
+
+
+def with_checked_keywords(verb: Callable[..., Any]) -> Callable[..., Any]:
+    from inspect import signature
+
+    known = signature(verb).parameters
+
+    @wraps(verb)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        for name in keywords:
+            if name not in known:
+                hint = did_you_mean(name, known)
+                raise KeywordError(f"{verb.__name__} has no keyword {name!r}{hint}; it has {', '.join(known)}")
+        return verb(*arguments, **keywords)
+
+    # So that it can be pickled for a worker, under the name by which it is found.
+    checked.__module__ = "wattmark"
+    return checked

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from wattmark.core.columns import Floats
+from wattmark.core.errors import InputError
 from wattmark.core.metrics import Glossary, Metric, Metrics
+from wattmark.core.notebooks import data_frame, html_table
 from wattmark.core.rules import Ranking
 from wattmark.core.runs import Failure, Identity, Provenance, RunView, Status
 from wattmark.core.scores import Score
@@ -95,6 +97,22 @@ class Entry:
     def per_sequence(self) -> Mapping[str, Metrics]:
         return self.score.per_sequence if self.score else {}
 
+    def to_pandas(self, by: Literal["class", "sequence"] | None = None) -> Any:
+        """A frame of one row, or with a row for each class or sequence. Figures are in SI units."""
+        if by not in (None, "class", "sequence"):
+            raise InputError(f'by is "class", "sequence" or None; {by!r} is not')
+        parts = self.per_class if by == "class" else self.per_sequence
+        return data_frame([{by: name, **figures} for name, figures in parts.items()] if by else [self.as_row()])
+
+    def as_row(self) -> dict[str, object]:
+        origin = {"target": self.target, "kind": self.meter and self.meter.kind}
+        return {"name": self.name, "status": self.status, **origin, **self.metrics}
+
+    def _repr_html_(self) -> str:
+        facts = self.as_row() | {"failure": self.failure and self.failure.reason, "warnings": "; ".join(self.warnings)}
+        rows = [{"figure": key, "value": value} for key, value in facts.items() if value not in (None, "")]
+        return html_table(f"{self.name} under {self.rules}", rows[1:])
+
 
 @dataclass(frozen=True)
 class Row:
@@ -153,3 +171,16 @@ class Leaderboard:
         for row in self.rows:
             found.setdefault(row.group, []).append(row)
         return found
+
+    def to_pandas(self) -> Any:
+        """A frame with a row for each entry. Figures are in SI units."""
+        return data_frame(self._as_rows())
+
+    def _repr_html_(self) -> str:
+        minor = {key for key, metric in self.glossary.items() if metric.minor}
+        return html_table(self.title, [{key: row[key] for key in row if key not in minor} for row in self._as_rows()])
+
+    def _as_rows(self) -> list[dict[str, object]]:
+        return [
+            {"rank": row.rank, **row.entry.as_row(), "group": row.group, "unranked": row.unranked} for row in self.rows
+        ]

@@ -12,3 +12,8 @@ def silent(step: str, done: int, total: int) -> None:
 
 WARNING = "warning: "
 """Begins a step that is a warning which cannot wait for the end."""
+
+
+def titled(progress: Progress, title: str) -> Progress:
+    """One step for a whole run, since there may be hundreds."""
+    return lambda step, done, total: progress(step if step.startswith(("Waiting", WARNING)) else title, done, total)

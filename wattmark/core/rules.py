@@ -1,13 +1,15 @@
 """Rules: a named protocol, which binds a task to file formats, metrics, what is timed, and how entries rank."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from wattmark.core.columns import Pixels
 from wattmark.core.errors import InputError, listed
 from wattmark.core.metrics import Metric, Metrics
+from wattmark.core.runs import RunFacts
 from wattmark.core.scores import Score
 from wattmark.core.tasks import Answers, Task, Workload
 
@@ -29,16 +31,27 @@ class ReadOptions:
     """WIDTHxHEIGHT of the images that are not at hand, for boxes given as fractions."""
     videos: Path | None = None
     """A table that names each image's video, for frames that are shuffled."""
+    limit: int | None = None
+    """Take only a seeded sample of so many images, or of so many sequences for a tracker."""
+    unlabelled: bool = False
+    """Whether a video, or a folder of images without labels, will do."""
 
     @classmethod
     def of(cls, *values: AnyPath | None) -> Self:
         """From the Python API's arguments, in the order of the fields. A path may be a string."""
-        options = dict(zip(cls.__dataclass_fields__, values, strict=True))
+        options = dict(zip(cls.__dataclass_fields__, values, strict=False))
         if wrong := [key for key, value in options.items() if not isinstance(value, str | PathLike | None)]:
             raise InputError(f"{listed(wrong)}: give a string or a path, as on the command line")
         paths = ("class_names", "results_class_names", "images", "videos")
         given: dict[str, Any] = {key: Path(value) if key in paths else value for key, value in options.items() if value}
         return cls(**given)
+
+    def as_recorded(self, facts: RunFacts) -> Self:
+        """A record knows which part of the dataset it was run on."""
+        limit, unlabelled = facts.settings.get("limit"), bool(facts.settings.get("unlabelled"))
+        return replace(
+            self, split=self.split or facts.split, limit=limit if type(limit) is int else None, unlabelled=unlabelled
+        )
 
 
 @dataclass(frozen=True)
@@ -70,6 +83,12 @@ class Formats:
     needed_in_answers: tuple[str, ...] = ()
     """The parts of an answer that the task leaves optional, and these formats do not."""
     upload: Upload | None = None
+    results_from_arrays: Callable[[Any, Any], Any] | None = None
+    """Predictions from a truth that was read from files, and results in memory."""
+    sample: Callable[[Any, Sequence[int]], Any] | None = None
+    """The truth of only these of the workload's clips or, where it has none, of only these frames."""
+    prepare_unlabelled: Callable[[Path], Pixels | None] | None = None
+    """The workload's `prepare`, for frames that come without a truth."""
 
 
 @dataclass(frozen=True)

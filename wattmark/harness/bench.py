@@ -60,6 +60,7 @@ class Bench:
 
     def __enter__(self) -> Self:
         self.judge = self._opened.enter_context(open_judge(self.rules, self._dataset, self._reading))
+        self.rules = self.judge.rules
         self._opened.callback(self.connection.close)
         return self
 
@@ -71,6 +72,12 @@ class Bench:
         other = copy.copy(self)
         other.target, other.settings, other.connection = target, settings, Connection(target)
         self._opened.callback(other.connection.close)
+        return other
+
+    def in_batches(self, batch_frames: int) -> Self:
+        """The same, with at most so many frames in a call."""
+        other = copy.copy(self)
+        other.rules = replace(self.rules, timing=replace(self.rules.timing, batch_frames=batch_frames))
         return other
 
     def trial(self, store: Store) -> Self:
@@ -109,14 +116,15 @@ class Bench:
         """All that decides a run of this submission."""
         own = place_of(source)
         others = [rival for rival in self._rivals if rival != own]
-        with open_submission(source, options, [*self._secrets, *others]) as submission:
+        scored = {frame.source_sha256 for frame in self.frames().frames} if "precision" in (options or ()) else ()
+        with open_submission(source, options, [*self._secrets, *others], scored) as submission:
             yield self.job_of(submission)
 
     def job_of(self, submission: Submission) -> Job:
         frames, hidden = self.frames(), (*self._secrets, *self._rivals)
-        dataset, split = self.judge.identity(frames.sha256), self.judge.reading.split
+        dataset, reading = self.judge.identity(frames.sha256), self.judge.reading
         wheels = self._wheels.needed_by(submission.requirements)
-        return Job(self.rules, frames, dataset, submission, self.target, self.settings, split, hidden, wheels=wheels)
+        return Job(self.rules, frames, dataset, submission, self.target, self.settings, reading, hidden, wheels=wheels)
 
     def place(self, name: str) -> Path:
         assert self._store

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import msgspec
 
 from wattmark.core.errors import InputError
-from wattmark.core.rules import Rules, Timing
+from wattmark.core.rules import ReadOptions, Rules, Timing
 from wattmark.core.runs import Identity
 from wattmark.harness.agent.environment import bearing_on_speed, host_variables
 from wattmark.harness.frames import Frames
@@ -84,7 +84,8 @@ class Job:
     submission: Submission
     target: Target
     settings: RunSettings
-    split: str | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    """Which part of the dataset the frames are."""
     hidden: tuple[Path, ...] = ()
     """What the submission must not see even where it lies inside a folder that the sandbox shows."""
     variables: dict[str, str] = field(default_factory=host_variables)
@@ -96,6 +97,10 @@ class Job:
     auto_meter: str = "auto"
     """What the meter `auto` stands for, once a contest has used one."""
 
+    @property
+    def split(self) -> str | None:
+        return self.reading.split
+
     def __post_init__(self) -> None:
         manifest, rules = self.submission.manifest, self.rules
         if manifest.task != rules.task.name:
@@ -104,9 +109,9 @@ class Job:
             )
 
     def recorded_settings(self) -> dict[str, Any]:
-        return (
-            msgspec.structs.asdict(self.settings) | {"expose": " ".join(self.settings.expose)} | vars(self.rules.timing)
-        )
+        settings = msgspec.structs.asdict(self.settings) | {"expose": " ".join(self.settings.expose)}
+        part = {key: value for key in ("limit", "unlabelled") if (value := getattr(self.reading, key))}
+        return settings | vars(self.rules.timing) | part
 
     def record_name(self, *whose: str) -> str:
         """The submission's name, and a hash of all that decides the run. The truth and the formula do not.
@@ -118,7 +123,8 @@ class Job:
         settings = {key: value for key, value in self.recorded_settings().items() if value != defaults[key]}
         if self.settings.repeats == self.rules.task.repetitions == 1:
             del settings["repeats"]
-        where = (target.name, target.python, bearing_on_speed(os.environ) if target.is_local else self.variables)
+        variables = bearing_on_speed(os.environ) if target.is_local else self.variables
+        where = (target.name, target.python, variables, *target.env)
         files = (self.frames.sha256, identity.sha256, *(wheel.sha256 for wheel in self.wheels))
         deciding = (METHOD, self.rules.name, files, where, sorted(settings.items()), whose)
         words = re.findall("[a-z0-9]+", (" ".join(whose) or identity.name).lower()[:40])

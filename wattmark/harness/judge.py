@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -20,6 +20,7 @@ from wattmark.core.runs import Failure, Identity, MeterFacts, PowerLog, Provenan
 from wattmark.core.scores import Resampler, Score
 from wattmark.core.tasks import Answers, Workload
 from wattmark.files.archives import unpacked
+from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import file_sha256
 from wattmark.harness.agent.environment import comparable
 from wattmark.harness.videos import VideoNames
@@ -30,6 +31,7 @@ from wattmark.records.record import Record, is_record, of_old_method, open_recor
 
 SELF_REPORTED = Provenance("results file", "self-reported")
 FRAMES_COMPARED = 16
+SPARE_FRAMES = 50
 _OF_A_WHOLE_RECORD = ("peak_memory_bytes", "cpu_seconds")
 # Fields of a truth that say where it lay or how it was read, not what it holds.
 _NOT_CONTENT = frozenset({"root", "folder", "files", "image_files", "names_file", "all_classes", "warnings"})
@@ -55,6 +57,7 @@ class Judge:
     truth: Any
     reading: ReadOptions
     videos: VideoNames | None = None
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def workload(self) -> Workload:
@@ -62,7 +65,35 @@ class Judge:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return warnings_of(self.truth)
+        return *warnings_of(self.truth), *self.notes
+
+    @property
+    def size(self) -> int:
+        """How many there are of what a sample takes: images, or a tracker's sequences."""
+        return len(self.truth.numbers) if self.reading.unlabelled else len(self.workload.clips or self.workload.ids)
+
+    def sample(self, limit: int | None, *, rest: bool = False) -> Self:
+        """The same seeded part of the dataset on every machine. With `rest`, some of what that leaves out."""
+        if limit is None:
+            return self
+        if type(limit) is not int or limit < 1:
+            raise InputError(f"--limit is a whole number from 1; {limit!r} is not")
+        if self.rules.formats.sample is None:
+            raise InputError(f"{self.rules.name} cannot score a part of a dataset")
+        if limit >= self.size:
+            return self
+        # Unlike numpy's newer generators, this one is promised never to change. Records rely on that.
+        order = np.random.RandomState(0).permutation(self.size).tolist()
+        kept = sorted(order[limit : limit + SPARE_FRAMES] if rest else order[:limit])
+        truth = self.rules.formats.sample(self.truth, kept)
+        note = f"these figures are for a sample of {limit:,} of {self.size:,}, and not for the whole dataset"
+        return replace(
+            self,
+            name=f"{self.name}, sample of {limit:,}",
+            truth=truth,
+            reading=replace(self.reading, limit=limit),
+            notes=(note,),
+        )
 
     def identity(self, frames_sha256: str = "") -> Identity:
         """The name, and a hash of the truth and of whatever frames were run."""
@@ -185,9 +216,8 @@ class Judge:
             own = {key: value for key, value in metrics.items() if not runs or key not in _OF_A_WHOLE_RECORD}
             parts = [_time_of(one, metrics["power_w"]) for one in group] if len(group) > 1 else [own]
             seconds = [[one.seconds.get(frame, np.nan) for frame in self._frame_ids] for one in group]
-            runs.append(
-                _Run(replace(entry, metrics=metrics, warnings=warnings, score=score), own, parts, np.array(seconds))
-            )
+            scored = replace(entry, metrics=metrics, warnings=warnings, score=score if score.metrics else None)
+            runs.append(_Run(scored, own, parts, np.array(seconds)))
         return runs
 
     def _score(self, predictions: Any) -> Score:
@@ -210,6 +240,9 @@ class Judge:
             raise InputError(f"{record.path}: was run under {facts.rules}, and {self.rules.name} is another task")
         if facts.status != "ok":
             raise InputError(f"{record.path}: the run ended as {facts.status}, so its answers are incomplete")
+        if (limit := facts.settings.get("limit")) != self.reading.limit:
+            part = f"a sample of {limit}" if limit else "the whole dataset"
+            raise InputError(f"{record.path}: was run on {part}, and these figures are for another part of it")
         # Different datasets often share names such as `0.jpg`. A few hashes tell them apart.
         recorded, files = record.frame_hashes(), list(self._frame_files.items())
         for frame, file in files[:: len(files) // FRAMES_COMPARED + 1]:
@@ -253,10 +286,21 @@ class Judge:
 @contextmanager
 def open_judge(rules: Rules, dataset: Path, reading: ReadOptions) -> Iterator[Judge]:
     """A zipped dataset stays unpacked until the block ends."""
-    with unpacked(dataset) as content:
+    with unpacked(dataset) as content, ExitStack() as stack:
         name = dataset.resolve().name + (f" ({reading.split})" if reading.split else "")
-        videos = VideoNames(reading.videos) if reading.videos else None
-        judge = Judge(rules, name, content, rules.formats.read_truth(content, reading), reading, videos)
+        videos, footage = VideoNames(reading.videos) if reading.videos else None, None
+        try:
+            truth = rules.formats.read_truth(content, reading)
+        except InputError as error:
+            from wattmark.harness.unlabelled import read_footage, without_accuracy
+
+            # A fault in another file shows that labels were found, beside the folder if not in it.
+            may_do = reading.unlabelled and not reading.split and error.problems[0].startswith(f"{content}:")
+            if not may_do or (truth := (footage := read_footage(content))) is None:
+                raise
+            rules = without_accuracy(rules, stack.enter_context(scratch_folder()))
+        whole = replace(reading, limit=None, unlabelled=footage is not None)
+        judge = Judge(rules, name, content, truth, whole, videos).sample(reading.limit)
         if videos and rules.task.delivery.first_method:
             raise InputError(f"under {rules.name} every sequence is a video already; leave out --videos")
         if videos:

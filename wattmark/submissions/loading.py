@@ -162,6 +162,18 @@ def _build(manifest: Manifest, folder: Path, runtime: Mapping[str, object], scor
     return manifest
 
 
+def takes_batch(source: str | Path) -> bool:
+    """Whether it has an option or an argument named `batch`."""
+    if isinstance(source, str):
+        with scratch_folder() as folder:
+            return uses_our_runtime(folder, build_reference(source, {}, folder))
+    if is_model_file(source):
+        return True
+    with unpacked(_located(source)) as content:
+        manifest = _manifest(folder := _with_manifest(content))
+        return "batch" in manifest.arguments or uses_our_runtime(folder, manifest)
+
+
 def is_model_file(path: Path) -> bool:
     return path.suffix.lower() in MODEL_SUFFIXES and path.is_file()
 

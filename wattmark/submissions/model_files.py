@@ -16,7 +16,7 @@ import msgspec
 import onnx
 from google.protobuf.message import DecodeError
 
-from wattmark.core.errors import InputError, listed
+from wattmark.core.errors import CutShortError, InputError, listed
 from wattmark.datasets.navigation.preprocessing import SIDE
 from wattmark.files.text import read_bytes, read_json
 from wattmark.models.onnx_files import count_macs, count_parameters
@@ -121,7 +121,7 @@ def _read_onnx(path: Path) -> ModelFile:
         model = onnx.ModelProto()
     graph = model.graph
     if not (graph.node and graph.input and graph.output and model.opset_import):
-        raise InputError(f"{path}: is not an ONNX file, or has been cut short; export it again")
+        raise CutShortError(f"{path}: is not an ONNX file, or has been cut short; export it again")
     notes = {note.key: _literal(note.value) for note in model.metadata_props}
     # Hugging Face's exporters leave the classes in a file beside the model.
     if (config := path.with_name("config.json")).is_file() and not notes.keys() & {"names", "id2label"}:
@@ -152,7 +152,7 @@ def _read_tflite(path: Path) -> ModelFile:
     try:
         graph = read_tflite(content)
     except (ValueError, TypeError, IndexError, AttributeError, struct.error):
-        raise InputError(f"{path}: is not a TFLite file, or has been cut short; export it again") from None
+        raise CutShortError(f"{path}: is not a TFLite file, or has been cut short; export it again") from None
     counts = {"parameters": graph.parameters, "macs": graph.macs}
     return ModelFile(path, graph.inputs, graph.outputs, _appended_notes(content), lambda _: dict(counts))
 

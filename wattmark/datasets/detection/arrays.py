@@ -57,7 +57,8 @@ def image_objects(item: Any, keys: tuple[str, ...], place: str) -> Objects:
 def _as_columns(item: Any, place: str) -> Mapping[str, Any]:
     if isinstance(item, Mapping):
         return item or {"xyxy": []}
-    if tuple(getattr(item, "shape", ()))[1:] == (6,):
+    first = item[0] if isinstance(item, list | tuple) and item else None
+    if tuple(getattr(item, "shape", ()))[1:] == (6,) or (isinstance(first, list | tuple) and len(first) == 6):
         table = numbers(item, (None, 6), place)
         return {"xyxy": table[:, :4], "score": table[:, 4], "label": table[:, 5]}
     if not isinstance(item, list | tuple) or not item or not all(isinstance(one, Mapping) for one in item):
@@ -107,6 +108,18 @@ def _outlines(values: Any, rows: int, place: str) -> list[Polygons | None]:
     raise InputError(f"{place}, polygons: expected None or [[x1, y1, x2, y2, ...], ...] for each of {rows} objects")
 
 
+def as_answer(item: Any, place: str = "the answer") -> list[dict[str, Any]]:
+    """One image's boxes in any of the forms above, as a detector's answer: a dict for each object."""
+    objects = image_objects(item, PREDICTION_KEYS, place)
+    absent = [None] * len(objects)
+    scores = objects.columns["score"].tolist() if "score" in objects.columns else absent
+    rows = zip(objects.xyxy.tolist(), scores, objects.labels or absent, objects.polygons, strict=True)
+    return [
+        {"xyxy": None if polygons and not any(xyxy) else xyxy, "score": score, "label": label, "polygons": polygons}
+        for xyxy, score, label, polygons in rows
+    ]
+
+
 def many_objects(truth: Any, predictions: Any) -> tuple[DetectionTruth, Detections]:
     """For VOC, COCO and Tsinghua-Daimler."""
     images, true, predicted, warnings = _read_images(truth, predictions, _require_boxes, _require_scored_boxes)
@@ -118,7 +131,7 @@ def many_objects(truth: Any, predictions: Any) -> tuple[DetectionTruth, Detectio
 
 def one_object(truth: Any, predictions: Any) -> tuple[DetectionTruth, Detections]:
     """For DAC-SDC's drone rules, which ignore labels and take a box of NaN for no answer."""
-    images, true, predicted, warnings = _read_images(truth, predictions, _require_one_box, _require_boxes, _is_nan_box)
+    images, true, predicted, warnings = _read_images(truth, predictions, _require_one_box, _require_boxes, is_nan_box)
     predicted = [replace(objects, labels=None) for objects in predicted]
     return _joined(images, true, predicted, _named(true, predicted), warnings)
 
@@ -200,7 +213,7 @@ def _require_labels(objects: Objects, place: str) -> None:
         raise InputError(f"{place}: needs a label for each object: its type's number or name")
 
 
-def _is_nan_box(answer: Any) -> bool:
+def is_nan_box(answer: Any) -> bool:
     try:
         return bool(np.shape(answer) == (4,) and np.isnan(np.asarray(answer, np.float64)).all())
     except (TypeError, ValueError, RuntimeError):

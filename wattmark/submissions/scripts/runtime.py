@@ -32,16 +32,17 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def open_session(model: Union[str, bytes], threads: Optional[int] = None) -> Any:
+def open_session(model: Union[str, bytes], threads: Optional[int] = None, profile_to: str = "") -> Any:
     """From a file's path or content. Each call uses `threads` threads: by default, one for every usable core.
 
-    Whatever the runtime, the result has the methods of onnxruntime's sessions.
+    Whatever the runtime, the result has the methods of onnxruntime's sessions. With `profile_to`, onnxruntime
+    writes each node's times to a file whose name starts so.
     """
     chosen = settings()
     runtime = chosen.get("runtime", "litert" if is_tflite(model) else "onnxruntime")
     threads = chosen.get("threads") or threads or usable_cores()
     if runtime == "onnxruntime":
-        return _onnxruntime(model, threads, chosen.get("provider"))
+        return _onnxruntime(model, threads, chosen.get("provider"), profile_to)
     from .other_runtimes import LiteRT, OpenVINO
 
     return (LiteRT if runtime == "litert" else OpenVINO)(model, threads, chosen.get("provider", "CPU").upper())
@@ -72,7 +73,7 @@ def _short(provider: str) -> str:
     return provider.lower().replace("executionprovider", "")
 
 
-def _onnxruntime(model: Union[str, bytes], threads: int, provider: Optional[str]) -> Any:
+def _onnxruntime(model: Union[str, bytes], threads: int, provider: Optional[str], profile_to: str) -> Any:
     try:
         import onnxruntime
     except ImportError as error:
@@ -81,6 +82,7 @@ def _onnxruntime(model: Union[str, bytes], threads: int, provider: Optional[str]
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.enable_profiling, options.profile_file_prefix = bool(profile_to), profile_to
     # Idle threads spin by default, and the meter would charge for it.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.inter_op.allow_spinning", "0")

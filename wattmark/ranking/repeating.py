@@ -1,4 +1,4 @@
-"""Which entries of a contest to run again, where speed or energy decides a rank.
+"""Which entries of a contest or a sweep to run again, where speed or energy decides a rank.
 
 The choice depends on the records alone, so the same command given again chooses nothing more.
 """
@@ -6,7 +6,6 @@ The choice depends on the records alone, so the same command given again chooses
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import product
 
-from wattmark.contests.schedule import Slot
 from wattmark.core.leaderboard import Difference, Leaderboard, Runs
 from wattmark.ranking.evidence import FEWEST_RUNS, RUNS_MATTER_FROM, SURE, Evidence
 from wattmark.ranking.formulas import ranks_by_device
@@ -18,16 +17,6 @@ SHORT_S = 60.0
 """Every entry is repeated if that takes no longer than this."""
 EXTRA_SHARE = 0.5
 """The most that repeats add to the time of the first runs, beyond those of the closest pair."""
-
-
-def in_turns(wanted: Sequence[tuple[Slot, int, int]]) -> Iterator[list[Slot]]:
-    """Rounds of further runs, from each slot, the runs that it has and those that it is to have.
-
-    Every other round goes backwards, so that drift and heat fall on all alike.
-    """
-    for turn in range(1, max((goal - made for _, made, goal in wanted), default=0) + 1):
-        due = [slot.repeat(made + turn) for slot, made, goal in wanted if made + turn <= goal and slot.runs_made()]
-        yield due[::-1] if turn % 2 else due
 
 
 def worth_repeating(board: Leaderboard, requirements: Sequence[Requirement], open_to: Collection[Runs]) -> list[Runs]:

@@ -1,0 +1,1 @@
+"""Finding the best setting or network for a device."""
