@@ -1,14 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+EXPORTERS = build/exporters
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-exporters lint bench
 
 demo: $(VENV)/with-core
 	$(BIN)/wattmark demo
 
 test: $(VENV)/with-test
-	$(BIN)/pytest -n auto -q $(PYTEST_ARGS)
+	$(BIN)/pytest -n auto -q --ignore tests/exporters $(PYTEST_ARGS)
+
+# Real exports against their exporters' predictors. These take 6 GB, in an environment of their own.
+test-exporters: $(VENV)/with-test $(EXPORTERS)/ready
+	WATTMARK_TEST_EXPORTERS=$(EXPORTERS) $(BIN)/pytest -n auto -q tests/exporters $(PYTEST_ARGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .
@@ -18,6 +23,13 @@ lint: $(VENV)/with-test $(VENV)/with-lint
 
 bench: $(VENV)/with-bench
 	$(BIN)/python -m benchmarks $(ROWS)
+
+$(EXPORTERS)/ready: tests/exporters/requirements.txt
+	$(PYTHON) -m venv $(EXPORTERS)
+	$(EXPORTERS)/bin/pip install --quiet --requirement $<
+	$(EXPORTERS)/bin/hf download --quiet --local-dir $(EXPORTERS)/detr-resnet-50 facebook/detr-resnet-50 \
+		config.json preprocessor_config.json model.safetensors
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -189,7 +189,7 @@ def test_a_contest_groups_by_kind_only_where_the_total_uses_the_device(cli, tmp_
     assert "energy_j / baseline(energy_j), and the lowest wins" in (tmp_path / "out/site/index.html").read_text()
 
 
-@pytest.mark.parametrize("verb", ["score", "run", "rank", "report", "check", "compare"])
+@pytest.mark.parametrize("verb", ["score", "run", "rank", "report", "check", "compare", "sweep"])
 def test_every_option_reaches_its_verb_or_is_the_commands_own(verb):
     options = {option.name for option in typer.main.get_command(build_app([])).commands[verb].params}
     own = {"as_json", "form", "require", "rules_and_table"}

@@ -53,7 +53,7 @@ class Scorer:
 
 def _copied(value: Any) -> Any:
     if hasattr(value, "detach"):
-        return np.array(value.detach().cpu().double())
+        return value.detach().cpu().double().numpy().copy()
     if isinstance(value, Mapping):
         return {key: _copied(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

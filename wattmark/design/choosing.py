@@ -57,12 +57,12 @@ def choose(board: Leaderboard, judge: Judge) -> Choice:
 
 
 def _verdict(board: Leaderboard) -> str:
-    best, *others = [row for row in board.rows if row.rank] or [None]
-    if best is None:
+    if not (ranked := [row for row in board.rows if row.rank]):
         ran = any(row.entry.status == "ok" for row in board.rows)
         return "None meets the requirements, so there is no best." if ran else "None ran, so there is no best."
+    best, *others = ranked
     words = f"The best by {board.glossary[board.rules.ranked_by].label} is {best.entry.name}."
-    if (runner_up := next((row for row in others if row and row.group == best.group), None)) is None:
+    if (runner_up := next((row for row in others if row.group == best.group), None)) is None:
         return words
     name = runner_up.entry.name
     if runner_up.rank == 1:

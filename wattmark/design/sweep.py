@@ -78,13 +78,12 @@ def measure_variants(
         }
         if not fit or not (due := worth_repeating(board, requirements, fit)):
             return board
-        for turn in (1, 2):
-            # The second round goes backwards, so that drift and heat fall on all alike.
-            for runs in due if turn == 1 else due[::-1]:
-                variant, number = fit[runs], runs.records + turn
-                if number <= next_count(runs.records) and variant not in spent:
-                    if not _further_run(variant, number, titled(progress, f"{variant.name}, run {number}")):
-                        spent.add(variant)
+        # The second round goes backwards, so that drift and heat fall on all alike.
+        for runs, turn in (*((runs, 1) for runs in due), *((runs, 2) for runs in due[::-1])):
+            variant, number = fit[runs], runs.records + turn
+            is_due = number <= next_count(runs.records) and variant not in spent
+            if is_due and not _further_run(variant, number, titled(progress, f"{variant.name}, run {number}")):
+                spent.add(variant)
         entries |= {fit[runs]: _entry(fit[runs]) for runs in due}
 
 

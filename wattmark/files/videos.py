@@ -3,7 +3,7 @@
 import os
 from collections.abc import Container, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from wattmark.core.errors import InputError, missing_extra
 
@@ -49,7 +49,7 @@ def _frames(video: Path) -> Iterator[Any]:
     too_long = InputError(f"{video}: is past the limit of {MOST_FRAMES:,} frames; cut a part out of it")
     # OpenCV gets the open file, since it would take some names for addresses or patterns.
     with open(video, "rb") as file:
-        capture, frames = cv2.VideoCapture(file, cv2.CAP_FFMPEG, []), 0
+        capture, frames = cv2.VideoCapture(cast(Any, file), cv2.CAP_FFMPEG, []), 0
         try:
             if capture.get(cv2.CAP_PROP_FRAME_COUNT) > MOST_FRAMES:
                 raise too_long

@@ -12,7 +12,7 @@ class DroNet:
         self._session = open_session(model)
         self._input = self._session.get_inputs()[0]
         self._colour_axis = 3 if self._input.shape[-1] == 1 else 1
-        self._type = np.float16 if self._input.type == "tensor(float16)" else np.float32
+        self._type: Any = np.float16 if self._input.type == "tensor(float16)" else np.float32
         self._collision_first = "coll" in self._session.get_outputs()[0].name.lower()
 
     def navigate(self, image: Any) -> Tuple[float, float]:

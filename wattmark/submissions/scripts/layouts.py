@@ -74,6 +74,9 @@ def _logits_and_boxes(outputs: Outputs) -> List[Any]:
 def _labelled(outputs: Outputs) -> Candidates:
     """Boxes, labels and scores, in any order. Where a count comes too, the rows after it are padding."""
     boxes, columns = _boxes_and_columns(outputs)
+    counts = (values for name, values in outputs.items() if values.size == 1 and name not in columns)
+    count = int(next(counts, np.array(len(boxes))).item())
+    columns = {name: values[:count] for name, values in columns.items()}
 
     def is_labels(name: str) -> Tuple[bool, ...]:
         named = ("label" in name or "class" in name) and "score" not in name
@@ -81,9 +84,7 @@ def _labelled(outputs: Outputs) -> Candidates:
 
     labels = max(columns, key=is_labels)
     scores = next(values for name, values in columns.items() if name != labels)
-    counts = (values for name, values in outputs.items() if values.size == 1 and name not in columns)
-    count = int(next(counts, np.array(len(boxes))).item())
-    return boxes[:count], scores[:count], np.rint(columns[labels][:count]).astype(int)
+    return boxes[:count], scores, np.rint(columns[labels]).astype(int)
 
 
 def _boxes_and_columns(outputs: Outputs) -> Tuple[Any, Outputs]:
@@ -155,7 +156,7 @@ def find_layout(model: str, outputs: Outputs, classes: int, stated: str, channel
     return stated or fitting[0]
 
 
-def fits(shape: Sequence[int], pattern: Sequence[Any]) -> bool:
+def fits(shape: Sequence[Any], pattern: Sequence[Any]) -> bool:
     """An axis of the pattern that is not a number may have any length."""
     return len(shape) == len(pattern) and all(not isinstance(b, int) or a == b for a, b in zip(shape, pattern))
 

@@ -1,0 +1,39 @@
+"""Exports one of Ultralytics' architectures with generated weights, and predicts with that library.
+
+Arguments: the folder of photos, the architecture, and the export's keywords as JSON.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from ultralytics import RTDETR, YOLO
+
+SIDE, CLASSES = 320, 3
+photos, architecture, keywords = sorted(Path(sys.argv[1]).iterdir()), sys.argv[2], json.loads(sys.argv[3])
+kind = RTDETR if "rtdetr" in architecture else YOLO
+torch.manual_seed(0)
+model = kind(architecture)
+
+# Batch norm takes its statistics from the photos, so that the outputs vary over each.
+pixels = np.stack([Image.open(photo).convert("RGB").resize((SIDE, SIDE)) for photo in photos])
+for layer in model.model.eval().modules():
+    if isinstance(layer, torch.nn.BatchNorm2d):
+        layer.train().momentum = 1.0
+with torch.no_grad():
+    model.model(torch.tensor(pixels).permute(0, 3, 1, 2) / 255)
+# A few classes get scores near the threshold, so that many boxes of one class overlap.
+head = model.model.eval().model[-1]
+branches = [branch[-1] for name in ("cv3", "one2one_cv3") for branch in getattr(head, name, None) or ()]
+for layer in branches or head.dec_score_head:
+    layer.bias.data[:CLASSES], layer.bias.data[CLASSES:] = -1.7, -20
+
+Path(model.export(format="onnx", imgsz=SIDE, opset=17, **keywords)).rename("model.onnx")
+exported, expected = kind("model.onnx"), {}
+for photo in photos:
+    found = exported.predict([str(photo)] * keywords.get("batch", 1), imgsz=SIDE, verbose=False)[0]
+    expected[photo.stem] = [[*row[:5], found.names[int(row[5])]] for row in found.boxes.data.tolist()]
+Path("expected.json").write_text(json.dumps(expected))
