@@ -57,7 +57,7 @@ def photos(shared, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def run_installed(tmp_path_factory, photos):
-    """`wattmark run coco DATA MODEL`, from a wheel and outside the checkout. Gives the result and each photo's boxes."""
+    """`wattmark run coco DATA MODEL`, from a wheel and outside the checkout. Gives the result and the answers."""
     home = tmp_path_factory.mktemp("installed")
     pip, offline = [sys.executable, "-m", "pip", "--quiet"], ["--no-index", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "wheel", *offline, "--wheel-dir", home, ROOT], check=True)
