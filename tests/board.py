@@ -1,6 +1,7 @@
-"""A real OpenSSH server on loopback, as a board to run on."""
+"""Boards to run on: a real OpenSSH server on loopback, and this machine with other devices and settings."""
 
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -16,6 +17,13 @@ class Board:
     cache: Path
     port: int
     home: Path
+
+
+def script(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
 
 
 def free_port():
@@ -43,10 +51,27 @@ def board(program, tmp_path, monkeypatch):
         f"Host board\n  HostName 127.0.0.1\n  Port {port}\n"
         f"Host *\n  IdentityFile {home}/user\n  UserKnownHostsFile {home}/known_hosts\n  BatchMode yes\n"
     )
-    (home / "ssh").write_text(f'#!/bin/sh\nexec {ssh} -F {home}/config "$@"\n')
-    (home / "ssh").chmod(0o755)
+    script(home / "ssh", f'exec {ssh} -F {home}/config "$@"')
     monkeypatch.setenv("PATH", f"{home}{os.pathsep}{os.environ['PATH']}")
     with subprocess.Popen([sshd, "-D", "-e", "-f", home / "sshd_config"], stderr=subprocess.PIPE) as server:
         assert b"listening" in server.stderr.readline()
         yield Board(["--target", "ssh://board", "--python", sys.executable], home / "cache/wattmark/copied", port, home)
         server.terminate()
+
+
+@pytest.fixture
+def disguised(program, tmp_path):
+    """Gives a Python that sees this machine with an empty /dev, and with these further mounts of bubblewrap's."""
+
+    def python(*mounts):
+        words = [program("bwrap"), "--dev-bind", "/", "/", "--dev", "/dev", *map(str, mounts), sys.executable]
+        return script(tmp_path / "disguised", f'exec {shlex.join(words)} "$@"')
+
+    return python
+
+
+@pytest.fixture
+def on_path(tmp_path, monkeypatch):
+    """Puts a shell script of this name first on the PATH."""
+    monkeypatch.setenv("PATH", f"{tmp_path / 'programs'}{os.pathsep}{os.environ['PATH']}")
+    return lambda name, text: script(tmp_path / "programs" / name, text)

@@ -6,15 +6,14 @@ import sys
 import pytest
 
 from tests import lab
+from tests.board import script
 from wattmark.harness import targets
 
 AWKWARD = """it's "$(echo x)" `a` * =\\"""
 
 
 def linked_python(path):
-    path.parent.mkdir(parents=True)
-    path.write_text(f'#!/bin/sh\nexport BOARD_PYTHON="$0"\nexec {sys.executable} "$@"\n')
-    path.chmod(0o755)
+    script(path, f'export BOARD_PYTHON="$0"; exec {sys.executable} "$@"')
 
 
 @pytest.fixture

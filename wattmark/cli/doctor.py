@@ -1,22 +1,44 @@
 """The command `doctor`."""
 
+from typing import Any
+
+import typer
+
 import wattmark
 from wattmark.cli import options
-from wattmark.cli.output import print_json
-from wattmark.cli.tables import print_table
+from wattmark.cli.output import print_json, printable, progress_display, warn
+from wattmark.cli.tables import FAILED, print_table
 from wattmark.reports.tables import TextTable
 
 
-def doctor(target: options.Target = "local", python: options.Python = None, as_json: options.AsJson = False) -> None:
-    """Say which meters, runtimes and isolation a target has, and why each other one is unavailable.
+def doctor(
+    context: typer.Context,
+    target: options.Target = "local",
+    python: options.Python = None,
+    env: options.Env = None,
+    meter: options.Meter = "auto",
+    isolation: options.Isolation = "auto",
+    expose: options.Expose = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Prove a target by a tiny run, list its meters and runtimes, and say how to mend what does not work.
 
     Example: wattmark doctor --target ssh://jetson
     """
-
-    found = wattmark.doctor(target, python=python)
+    with progress_display() as progress:
+        found = options.call(wattmark.doctor, context, progress=progress)
     if as_json:
         print_json(found)
-        return
+    else:
+        _print_tables(found)
+        warn(found["warnings"])
+        verdict = [f"problem: {problem}" for problem in found["problems"]] or [f"{found['target']} is ready."]
+        typer.echo(printable("\n".join(verdict)))
+    if not found["ready"]:
+        raise typer.Exit(FAILED)
+
+
+def _print_tables(found: dict[str, Any]) -> None:
     machine, isolation = found["machine"], found["isolation"]
     about = [
         ("Machine", machine["board"] or machine["cpu"] or machine["architecture"]),
@@ -30,3 +52,11 @@ def doctor(target: options.Target = "local", python: options.Python = None, as_j
     for title, key in (("Meter", "meters"), ("Runtime", "runtimes")):
         rows = [(row["name"], "yes" if row["available"] else "no", row["detail"]) for row in found[key]]
         print_table(TextTable("", (title, "Available", "Detail"), rows))
+    print_table(TextTable("", ("Tiny run", "Status", "Isolation", "Meter", "Idle"), [*map(_row, found["trials"])]))
+
+
+def _row(trial: dict[str, Any]) -> tuple[str, ...]:
+    idle = trial["idle_power_w"] and f"{trial['idle_power_w']:.2f} W"
+    return tuple(
+        cell or "-" for cell in (trial["submission"], trial["status"], trial["isolation"], trial["meter"], idle)
+    )

@@ -86,12 +86,12 @@ def at_rest(trace: Trace, meter: MeterFacts, rest_w: float) -> bool:
 
 
 class Metering:
-    def __init__(self, job: Job, recorder: Recorder, progress: Progress) -> None:
+    def __init__(self, job: Job, recorder: Recorder, progress: Progress, paced: bool) -> None:
         self._job, self._recorder, self._journal, self._progress = job, recorder, recorder.journal, progress
         self._meter = self._journal.facts.meter
         self._live = self._meter.provenance.kind == "measured"
         self._rest_w = np.nan
-        self.paced = is_paced(self._meter)
+        self.paced = paced and is_paced(self._meter)
 
     def measure_idle(self) -> None:
         if self._job.settings.idle_s and self._live:

@@ -38,9 +38,18 @@ class RunInterruptedError(SetupError):
 
 
 def run_job(
-    job: Job, connection: Connection, folder: Path, *, overwrite: bool = False, progress: Progress = silent
+    job: Job,
+    connection: Connection,
+    folder: Path,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    paced: bool = True,
 ) -> Record:
-    """Run the job, or resume it, into a record. A submission's failure is a record too."""
+    """Run the job, or resume it, into a record. A submission's failure is a record too.
+
+    Unless it is `paced`, the meter samples but gets no rests or steady passes: enough to prove it, not for energy.
+    """
     check_vacancy(folder, overwrite)
     with connection.link() as link:
         while not link.ask("claim", patience_s=HOST_PATIENCE_S)["claimed"]:
@@ -50,7 +59,7 @@ def run_job(
             check_vacancy(folder, overwrite)
             journal = Journal(folder, facts, job.frames, overwrite)
             try:
-                _conduct(RunSession(job, link, journal, progress, scratch), journal)
+                _conduct(RunSession(job, link, journal, progress, scratch, paced), journal)
             except BaseException as error:
                 with suppress(OSError):
                     journal.save()
@@ -92,7 +101,7 @@ def _equip(job: Job, link: Link, folder: Path, progress: Progress) -> RunFacts:
         hidden=hidden,
         exposed=settings.expose,
         variables=job.variables,
-        named=[name for name, _ in job.target.env],
+        named=list(dict(job.target.env)),
     )
     isolation, warnings = reply["isolation"], reply["warnings"]
     if settings.isolation == "bubblewrap":
@@ -139,7 +148,7 @@ def _equip(job: Job, link: Link, folder: Path, progress: Progress) -> RunFacts:
 
 
 class RunSession:
-    def __init__(self, job: Job, link: Link, journal: Journal, progress: Progress, scratch: Path) -> None:
+    def __init__(self, job: Job, link: Link, journal: Journal, progress: Progress, scratch: Path, paced: bool) -> None:
         self._job, self._link, self._journal, self._progress = job, link, journal, progress
         self._name = job.submission.manifest.name
         self._limits = job.settings.limits(link.machine.memory_bytes)
@@ -152,7 +161,7 @@ class RunSession:
         self._placed = self._place([(frame.file, frame.sha256) for frame in self._frames])
         self._sources = self._place([(file.path, file.sha256) for file in job.submission.files if file.link is None])
         self._recorder = Recorder(link, journal)
-        self._metering = Metering(job, self._recorder, progress)
+        self._metering = Metering(job, self._recorder, progress, paced)
 
     def begin(self) -> None:
         self._journal.update_session(before=msgspec.convert(self._recorder.ask("begin")["conditions"], Conditions))

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -259,10 +259,13 @@ class Connection:
             raise
         self._released(self._link)
 
-    def survey(self, *, isolation_only: bool = False) -> Message:
+    def survey(self, *, isolation_only: bool = False, exposed: Sequence[str] = ()) -> Message:
         """What the target is and what it offers: `machine`, `isolation`, `meters` and `runtimes`."""
         with self.link() as link:
-            return {"machine": link.machine, **link.ask("survey", isolation_only=isolation_only)}
+            found = link.ask(
+                "survey", isolation_only=isolation_only, exposed=exposed, named=list(dict(self.target.env))
+            )
+            return {"machine": link.machine, **found}
 
     def close(self) -> None:
         self._link = None

@@ -26,7 +26,7 @@ BUSY_CORES = 0.5
 _NVIDIA = ("/dev/nvidia", "/dev/dxg")
 # What hangs on USB or PCIe draws from the board's supply, past these scopes' rails.
 _ON_THE_MODULE = ("module", "pmic", "core-rails")
-_PLUGGED_IN = ("/dev/apex", "/dev/bus/usb", "/dev/hailo", "/dev/tty", "/dev/xdma")
+_PLUGGED_IN = ("/dev/apex", "/dev/bus/usb", "/dev/h1x", "/dev/hailo", "/dev/tty", "/dev/xdma")
 
 SLOWER_BY = 0.1
 WARMER_BY_C = 5.0

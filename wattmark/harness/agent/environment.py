@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Dict, Iterable, Mapping
+from typing import Dict, Mapping
 
 # These set how a library uses the processor. They come from the host, so that every target and worker has the same.
 _FROM_THE_HOST = re.compile(r"(G?OMP|KMP|MALLOC)_.*|.*_(NUM|MAX|MAXIMUM)_THREADS|PYTHONHASHSEED")
@@ -24,8 +24,8 @@ def host_variables() -> Dict[str, str]:
 class Variables:
     """The target's environment, with the host's settings in place of its own, and over both those that are `named`."""
 
-    def __init__(self, from_host: Mapping[str, str], named: Iterable[str]) -> None:
-        self.named = {name: os.environ[name] for name in named}
+    def __init__(self, from_host: Mapping[str, str], named: Mapping[str, str]) -> None:
+        self.named = named
         own = {name: value for name, value in os.environ.items() if not _FROM_THE_HOST.fullmatch(name)}
         self.all = {**own, **from_host, **self.named}
 

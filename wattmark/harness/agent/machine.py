@@ -1,28 +1,15 @@
-"""What the target is, what it has installed, and the state of it that bears on speed and power."""
+"""What the target is, and the state of it that bears on speed and power."""
 
 import os
 import platform
 import re
 import shutil
-import subprocess
-import sys
 from contextlib import suppress
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Dict, Optional, Tuple
 
 from .channel import MeterUnavailableError
 from .meters.command import program_output
 from .meters.sysfs import read_attribute, read_number, sysfs_paths
-
-_RUNTIMES = (
-    ("numpy", "numpy", "every Python submission needs it"),
-    ("Pillow", "PIL", "every Python submission needs it, and so does the decoder"),
-    ("onnxruntime", "onnxruntime", "the reference networks need it"),
-    ("OpenCV", "cv2", "some reference trackers and hog need it"),
-    ("torch", "torch", "only submissions built on it need it"),
-    ("torchvision", "torchvision", "only submissions built on it need it"),
-    ("TensorRT", "tensorrt", "only submissions built on it need it"),
-    ("PYNQ", "pynq", "only FPGA submissions need it"),
-)
 
 # Folders, and the files in each that hold a setting.
 SETTINGS = {
@@ -50,8 +37,10 @@ def memory_bytes() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
 
 
-def kernel_memory_kills() -> int:
-    return int(_first("/proc/vmstat", r"^oom_kill (\d+)") or 0)
+def kernel_memory_kills() -> Optional[int]:
+    """None on a kernel that does not count them, such as JetPack 4's."""
+    count = _first("/proc/vmstat", r"^oom_kill (\d+)")
+    return None if count is None else int(count)
 
 
 def machine_facts() -> Dict[str, Any]:
@@ -66,22 +55,6 @@ def machine_facts() -> Dict[str, Any]:
         "board": _first("/proc/device-tree/model", r"([^\0]+)"),
         "python": platform.python_version(),
     }
-
-
-def survey_runtimes() -> List[Dict[str, Any]]:
-    """Each is imported in a process of its own: a broken install often crashes where a missing one only raises."""
-    found = []
-    for name, module, purpose in _RUNTIMES:
-        script = f"import {module} as m; print(getattr(m, '__version__', 'installed'))"
-        result = subprocess.run(
-            [sys.executable, "-c", script], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-        )
-        last_line = result.stdout.decode(errors="replace").strip().rpartition("\n")[2]
-        if result.returncode:
-            cause = "not installed" if last_line.endswith(f"named {module!r}") else last_line
-            last_line = f"{cause}; {purpose}"
-        found.append({"name": name, "available": result.returncode == 0, "detail": last_line})
-    return found
 
 
 def read_conditions() -> Dict[str, Any]:

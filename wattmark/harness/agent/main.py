@@ -5,7 +5,9 @@ the next. The host does its own work between orders, never during a timed call.
 """
 
 import math
+import os
 import select
+import sys
 import time
 from collections import deque
 from typing import Any, Deque, Dict, List, Optional, Tuple
@@ -15,7 +17,8 @@ from .calling import Caller
 from .channel import Channel, HostGone, MeterUnavailableError, SubmissionError, TargetError
 from .device import Device
 from .environment import Variables
-from .machine import core_seconds, machine_facts, read_conditions, survey_runtimes
+from .libraries import require_shim_libraries, survey_libraries
+from .machine import core_seconds, machine_facts, read_conditions
 from .meters.choice import choose_meter, survey_meters
 from .meters.meter import Meter
 from .processes import adopt_orphans, end_descendants
@@ -46,10 +49,15 @@ class Agent:
         self._idle_since_s = time.monotonic()
 
     def survey(self, order: Message) -> Message:
-        isolation = best_sandbox().facts()
+        variables = Variables({}, _named(order))
+        sandbox = best_sandbox(variables, exposed=order["exposed"])
         if order["isolation_only"]:
-            return {"isolation": isolation}
-        return {"isolation": isolation, "meters": survey_meters(), "runtimes": survey_runtimes()}
+            return {"isolation": sandbox.facts()}
+        return {
+            "isolation": sandbox.facts(),
+            "meters": survey_meters(),
+            "runtimes": survey_libraries(sandbox, variables),
+        }
 
     def claim(self, order: Message) -> Message:
         """Try for the device's lock, for up to a second."""
@@ -63,11 +71,12 @@ class Agent:
 
     def equip(self, order: Message) -> Message:
         self._meter = choose_meter(order["meter"], order["rails"])
-        wanted = order["isolation"] != "none"
+        self._variables = Variables(order["variables"], {**_named(order), **self._meter.variables})
         hidden = [*order["hidden"], cache.cache_folder(), self._device.work, self._device.exchange]
-        self._sandbox = best_sandbox(hidden, order["exposed"]) if wanted else Unconfined("it was turned off")
+        self._sandbox = Unconfined("it was turned off")
+        if order["isolation"] != "none":
+            self._sandbox = best_sandbox(self._variables, hidden, order["exposed"], self._meter.unmetered_devices)
         self._stage = Stage(self._device.exchange)
-        self._variables = Variables(order["variables"], order["named"])
         return {
             "meter": self._meter.facts(),
             "warnings": self._meter.warnings,
@@ -112,7 +121,15 @@ class Agent:
             self._variables,
             self._channel.fileno(),
         )
-        greeting = self._submission.ask(b"")
+        self._submission.await_launcher()
+        try:
+            greeting = self._submission.ask(b"")
+        except SubmissionError as failure:
+            if failure.status == "crashed":
+                self._require_shim_libraries(order)
+            raise
+        if greeting.startswith(b'{"error"'):
+            self._require_shim_libraries(order)
         self._submission.check()
         self._caller = Caller(self._submission, self._stage)
         return {"greeting": greeting.decode(errors="replace")}
@@ -193,6 +210,11 @@ class Agent:
         self._device.release()
         self._channel.patience_s = 0
 
+    def _require_shim_libraries(self, order: Message) -> None:
+        """They are the target's to provide, unless the submission brings an interpreter or packages."""
+        if not (order["command"] or order["python"] or self._packages):
+            require_shim_libraries(self._sandbox, self._variables)
+
     def _load(self) -> Tuple[float, float, float]:
         """Three clocks: the time, the CPU time of everything but this run, and the cores' idle time."""
         assert self._submission
@@ -202,6 +224,11 @@ class Agent:
     def _wait(self, seconds: float) -> None:
         if select.select([self._channel], [], [], seconds)[0]:
             raise HostGone
+
+
+def _named(order: Message) -> Dict[str, str]:
+    """The variables that the user gave. The agent was started with them."""
+    return {name: os.environ[name] for name in order["named"]}
 
 
 def _finite(value: Optional[float]) -> Optional[float]:
@@ -214,6 +241,8 @@ def _failed(failure: SubmissionError) -> Message:
 
 def main() -> None:
     adopt_orphans()
+    # Older Pythons keep a `..` in it, which leads nowhere in a sandbox.
+    sys.executable = os.path.abspath(sys.executable)
     channel = Channel()
     agent = Agent(channel)
     try:

@@ -14,7 +14,7 @@ from .channel import SubmissionError, TargetError
 from .device import remove_tree
 from .environment import Variables
 from .processes import ROOT, module_command
-from .sandbox import Places, Unconfined
+from .sandbox import STARTED, Places, Unconfined
 
 INSTALL_LIMIT_S = 1800
 NO_INSTALLER = 99
@@ -56,11 +56,11 @@ def installed(
 
 def _run_pip(requirements: List[str], places: Places, python: str, sandbox: Unconfined, variables: Variables) -> None:
     view = sandbox.view(places)
-    command = [*sandbox.launcher(places, python), *module_command([python], view.agent, "packages"), view.scratch]
+    command = [*module_command([python], view.agent, "packages"), view.scratch, *requirements]
     environment = sandbox.environment(places, python, variables)
     try:
         done = subprocess.run(
-            command + requirements,
+            sandbox.launcher(places, python, command),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -69,13 +69,17 @@ def _run_pip(requirements: List[str], places: Places, python: str, sandbox: Unco
         )
     except subprocess.TimeoutExpired:
         raise SubmissionError("timeout", f"needs packages that were not installed within {INSTALL_LIMIT_S} s") from None
-    said = done.stdout.decode(errors="replace").strip()
+    _, started, said = done.stdout.decode(errors="replace").strip().rpartition(STARTED)
+    if not started:
+        raise sandbox.failure_to_start(said, python, variables)
     if done.returncode == NO_INSTALLER:
         raise TargetError(f"{python} has no pip to install packages with; put a wheel of pip among the wheels")
     if "No space left on device" in said:
         raise TargetError("there is no space left to install packages")
     if done.returncode:
-        raise SubmissionError("invalid", "needs packages that neither the target nor the wheels have", said[-1000:])
+        raise SubmissionError(
+            "invalid", "needs packages that neither the target nor the wheels have", said.strip()[-1000:]
+        )
 
 
 def main() -> None:

@@ -3,34 +3,60 @@
 import glob
 import os
 import re
+import shlex
 import shutil
 import site
 import subprocess
 import sys
-from typing import Dict, Iterable, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tuple
 
+from .channel import MeterUnavailableError, SubmissionError, TargetError
 from .environment import Variables
+from .installations import hooked_packages, installation, own_extra_packages, within
+from .meters.command import program_output
+from .meters.sysfs import read_attribute
+from .processes import ROOT
+
+STARTED = "wattmark-started"
+"""The line that the launcher writes before it becomes the command. Whatever fails before it is not the command."""
+START_LIMIT_S = 120
+NOT_INSTALLED = "bubblewrap is not installed; install it with: sudo apt install bubblewrap"
 
 _SYSTEM = """
     /bin /lib /lib32 /lib64 /sbin /sys /usr /opt/intel /opt/nvidia /opt/rocm* /opt/xilinx
-    /etc/OpenCL /etc/alternatives /etc/fonts /etc/group /etc/java* /etc/ld.so.* /etc/localtime /etc/nsswitch.conf
-    /etc/nv_tegra_release /etc/os-release /etc/passwd /etc/python3* /etc/vart.conf /etc/vulkan /etc/xocl.txt
+    /etc/OpenCL /etc/alternatives /etc/fonts /etc/group /etc/java* /etc/ld.so.* /etc/localtime /etc/matplotlibrc
+    /etc/nsswitch.conf /etc/nv_tegra_release /etc/os-release /etc/passwd /etc/python3* /etc/vart.conf /etc/vulkan
+    /etc/xocl.txt
 """
 _ACCELERATORS = """
-    /dev/accel /dev/apex_* /dev/dma_heap /dev/dpu* /dev/dri /dev/fpga* /dev/hailo* /dev/host1x-fence /dev/kfd
-    /dev/mali* /dev/nvgpu /dev/nvhost* /dev/nvidia* /dev/nvmap /dev/tegra* /dev/udmabuf* /dev/uio* /dev/xlnk /dev/zocl*
+    /dev/accel /dev/apex_* /dev/dma_heap /dev/dpu* /dev/dri /dev/fpga* /dev/h1x-* /dev/hailo* /dev/host1x* /dev/kfd
+    /dev/mali* /dev/nvgpu /dev/nvhost* /dev/nvidia* /dev/nvmap /dev/nvsciipc /dev/tegra* /dev/udmabuf* /dev/uio*
+    /dev/v4l2-nv* /dev/xlnk /dev/zocl*
 """
+_MADE_ON_FIRST_USE = {"/dev/nvidiactl": ["nvidia-smi", "-L"], "/dev/nvidia-uvm": ["nvidia-modprobe", "-u", "-c=0"]}
 _POWER_SENSORS = """
     /sys/class/hwmon/* /sys/class/power_supply/* /sys/devices/virtual/powercap /sys/bus/i2c/drivers/ina*/*-*
 """
 _SEARCH_PATH = "/usr/local/cuda/bin:/usr/local/bin:/usr/bin:/bin"
 
-_CONFINE = ["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "wattmark"]
-# Bubblewrap 0.8 and later can also forbid namespaces inside the sandbox.
-_NO_NESTING = ["--unshare-user", "--disable-userns"]
-
-_INSTALLED_PARTS = ("bin", "include", "lib", "lib64", "libs", "pyvenv.cfg")
-_MAX_LINKS = 20
+_CONFINE = ("--cap-drop", "ALL", "--die-with-parent", "--new-session", "--hostname", "wattmark")
+# The strictest first. Bubblewrap 0.8 and later can forbid namespaces inside the sandbox. The last way is root's alone:
+# from a user namespace it cannot reach a Python in another user's private home.
+_WAYS = (
+    ("--unshare-all", "--unshare-user", "--disable-userns"),
+    ("--unshare-all",),
+    ("--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try"),
+)
+# The value that forbids user namespaces, and one that allows them.
+_NAMESPACE_SETTINGS = {
+    "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
+    "kernel.unprivileged_userns_clone": ("0", "1"),
+    "user.max_user_namespaces": ("0", "15000"),
+}
+_proven: Set[Tuple[str, ...]] = set()
 
 
 class Places(NamedTuple):
@@ -56,10 +82,8 @@ def _kernel_controls() -> List[str]:
     return sorted(path for path in paths if os.path.isdir(path) or os.stat(path).st_mode & 0o222)
 
 
-def _last_line(argv: List[str]) -> Optional[str]:
-    """What a command said as it failed; None if it succeeded."""
-    result = subprocess.run(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    return result.stdout.decode(errors="replace").strip().rpartition("\n")[2] if result.returncode else None
+def last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2]
 
 
 class Unconfined:
@@ -88,20 +112,64 @@ class Unconfined:
             passed["PYTHONPATH"] = ":".join(filter(None, (view.packages, variables.get("PYTHONPATH"))))
         return passed
 
-    def launcher(self, places: Places, python: str) -> List[str]:
-        """The words that go before a command."""
-        return ["sh", "-c", 'cd "$0" && exec "$@"', places.submission]
+    def launcher(self, places: Places, python: str, command: Sequence[str], started_fd: int = 1) -> List[str]:
+        """The command lies inside one word, so that bubblewrap neither reads it as options nor counts its words."""
+        script = f'cd "$0" && echo {STARTED} >&{started_fd} && exec {" ".join(map(shlex.quote, command))}'
+        return [*self._confinement(places, python), "/bin/sh", "-c", script, self.view(places).submission]
+
+    def attempt(self, python: str, arguments: Sequence[str], variables: Variables) -> Tuple[int, str]:
+        """Run Python as a submission would be run, with empty folders. Gives its exit status and its last line."""
+        with tempfile.TemporaryDirectory(prefix="wattmark-probe-") as folder:
+            empty, scratch = (tempfile.mkdtemp(dir=folder) for _ in range(2))
+            places = Places(empty, scratch, empty, ROOT)
+            try:
+                done = subprocess.run(
+                    self.launcher(places, python, [python, "-B", *arguments]),
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    env=self.environment(places, python, variables),
+                    timeout=START_LIMIT_S,
+                )
+            except (OSError, subprocess.TimeoutExpired) as error:
+                return 1, getattr(error, "strerror", f"it hung for {START_LIMIT_S} s")
+        _, started, said = done.stdout.decode(errors="replace").rpartition(STARTED)
+        return done.returncode or int(not started), last_line(said)
+
+    def complaint(self, python: str, variables: Variables) -> Optional[str]:
+        """Why this Python does not start here; None if it does."""
+        status, said = self.attempt(python, ["-S", "-c", ""], variables)
+        return said or f"it exited with status {status}" if status else None
+
+    def failure_to_start(self, output: str, python: str, variables: Variables) -> Exception:
+        """The target's fault, unless the interpreter that a submission names is all that stands in the way."""
+        cause = last_line(output) or "it gave no reason"
+        if (
+            python != sys.executable
+            and self.complaint(python, variables)
+            and not self.complaint(sys.executable, variables)
+        ):
+            return SubmissionError("invalid", "names an interpreter that the sandbox cannot show", cause)
+        return TargetError(f"the sandbox did not start ({cause}); see wattmark doctor")
+
+    def _confinement(self, places: Places, python: str) -> List[str]:
+        return []
 
 
 class Bubblewrap(Unconfined):
     level = "bubblewrap"
 
-    def __init__(self, start: List[str], hidden: Sequence[str], exposed: Sequence[str]) -> None:
+    def __init__(
+        self,
+        start: Sequence[str],
+        hidden: Sequence[str] = (),
+        exposed: Sequence[str] = (),
+        withheld: Sequence[str] = (),
+    ) -> None:
+        """`withheld` are accelerators that it may not use."""
         self.detail = start[0]
-        self._start, self._exposed = (
-            start,
-            [path for pattern in exposed for path in glob.glob(os.path.expanduser(pattern))],
-        )
+        self._start, self._withheld = start, withheld
+        self._exposed = [path for pattern in exposed for path in glob.glob(os.path.expanduser(pattern))]
         self._hidden = [os.path.realpath(path) for path in hidden]
 
     def view(self, places: Places) -> Places:
@@ -114,15 +182,17 @@ class Bubblewrap(Unconfined):
     def scratch_on_target(self, scratch: str) -> str:
         return os.path.join(scratch, "tmp")
 
-    def launcher(self, places: Places, python: str) -> List[str]:
+    def _confinement(self, places: Places, python: str) -> List[str]:
         shown, links = self._shown(places, python)
         masks = self._masks(shown)
         mounts = [(path, ["--ro-bind", path, path]) for path in shown]
         mounts += [(path, ["--symlink", target, path]) for path, target in links.items()]
         mounts += [(path, ["--tmpfs", path] if folder else ["--ro-bind", os.devnull, path]) for path, folder in masks]
-        devices = _existing(_ACCELERATORS) + [path for path in self._exposed if within(path, "/dev")]
+        devices = [path for path in _existing(_ACCELERATORS) if path not in self._withheld]
+        devices += [path for path in self._exposed if within(path, "/dev")]
 
-        argv = [*self._start, "--proc", "/proc", "--dev", "/dev"]
+        # Bubblewrap 0.2 can make the root read-only only if that is a mount of its own.
+        argv = [*self._start, "--tmpfs", "/", "--proc", "/proc", "--dev", "/dev"]
         argv += [word for path in _kernel_controls() for word in ("--ro-bind", path, path)]
         argv += [word for path in devices for word in ("--dev-bind", path, path)]
         for name, inside in (("tmp", _INSIDE.scratch), ("shm", "/dev/shm")):
@@ -134,12 +204,14 @@ class Bubblewrap(Unconfined):
         argv += [word for _, words in sorted(mounts) for word in words]
         for path in [*(path for path, folder in masks if folder), "/dev", "/"]:
             argv += ["--remount-ro", path]
-        return [*argv, "--chdir", _INSIDE.submission, "--"]
+        return argv
 
     def _shown(self, places: Places, python: str) -> Tuple[Set[str], Dict[str, str]]:
         shown, links = installation(sys.executable)
         shown.update(_existing(_SYSTEM), (path for path in self._exposed if not within(path, "/dev")))
         shown.update([path for path in own_extra_packages(shown) if not within(path, places.agent)])
+        hooked = (path for path in hooked_packages() if not _under_any(os.path.realpath(path), self._hidden))
+        shown.update([path for path in hooked if not _under_any(path, shown)])
         home = os.path.realpath(os.path.expanduser("~"))
         libraries = (path for path in os.environ.get("LD_LIBRARY_PATH", "").split(":") if os.path.isabs(path))
         shown.update(path for path in libraries if os.path.isdir(path) and not within(home, os.path.realpath(path)))
@@ -168,72 +240,35 @@ def _under_any(path: str, folders: Iterable[str]) -> bool:
     return any(within(path, folder) for folder in folders)
 
 
-def best_sandbox(hidden: Sequence[str] = (), exposed: Sequence[str] = ()) -> Unconfined:
-    """Bubblewrap if it really works here; otherwise no sandbox, with the reason as its `detail`."""
+def best_sandbox(
+    variables: Variables, hidden: Sequence[str] = (), exposed: Sequence[str] = (), withheld: Sequence[str] = ()
+) -> Unconfined:
+    """Bubblewrap if Python really starts in it here; otherwise no sandbox, with the reason as its `detail`."""
     program = shutil.which("bwrap")
     if program is None:
-        return Unconfined("bubblewrap is not installed; install it with: sudo apt install bubblewrap")
-    for extra in (_NO_NESTING, []):
-        start = [program, *_CONFINE, *extra]
-        complaint = _last_line([*start, "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "true"])
+        return Unconfined(NOT_INSTALLED)
+    _make_nvidia_devices()
+    for way in _WAYS if os.geteuid() == 0 else _WAYS[:-1]:
+        start = (program, *way, *_CONFINE)
+        complaint = None if start in _proven else Bubblewrap(start).complaint(sys.executable, variables)
         if complaint is None:
-            return Bubblewrap(start, hidden, exposed)
-    return Unconfined(
-        f"bubblewrap is installed but cannot make a sandbox ({complaint}); allow unprivileged user namespaces, "
-        "or in a container, run it with --privileged"
-    )
+            _proven.add(start)
+            return Bubblewrap(start, hidden, exposed, withheld)
+    return Unconfined(f"bubblewrap is installed but cannot make a sandbox ({complaint}); {_remedy(complaint or '')}")
 
 
-def within(path: str, folder: str) -> bool:
-    return (path + "/").startswith(folder.rstrip("/") + "/")
+def _make_nvidia_devices() -> None:
+    """CUDA has a set-user-id helper make these on first use after a boot, which cannot happen inside a sandbox."""
+    for device, command in _MADE_ON_FIRST_USE.items():
+        if not os.path.exists(device) and shutil.which(command[0]):
+            with suppress(MeterUnavailableError):  # There is no such GPU.
+                program_output(command)
 
 
-def _is_installation(prefix: str) -> bool:
-    standard_library = glob.glob(os.path.join(glob.escape(prefix), "lib*", "python3*", "os.py"))
-    return bool(standard_library) or os.path.isfile(os.path.join(prefix, "pyvenv.cfg"))
-
-
-def _parts(prefix: str) -> Iterator[str]:
-    for name in _INSTALLED_PARTS:
-        part = os.path.join(prefix, name)
-        if os.path.exists(part) and within(os.path.realpath(part), os.path.realpath(prefix)):
-            yield part
-
-
-def _venv_home(prefix: str) -> List[str]:
-    path = os.path.join(prefix, "pyvenv.cfg")
-    if not os.path.isfile(path):
-        return []
-    with open(path, errors="replace") as file:
-        return [os.path.dirname(home.strip()) for home in re.findall(r"^home\s*=\s*(/.*)", file.read(1 << 16), re.M)]
-
-
-def installation(executable: str) -> Tuple[Set[str], Dict[str, str]]:
-    """The paths to show for an interpreter, and the links on the way to it that lie outside them."""
-    hops = [os.path.abspath(executable)]
-    while os.path.islink(hops[-1]) and len(hops) < _MAX_LINKS:
-        hops.append(os.path.normpath(os.path.join(os.path.dirname(hops[-1]), os.readlink(hops[-1]))))
-    prefixes = {os.path.dirname(os.path.dirname(hop)) for hop in [*hops, os.path.realpath(executable)]}
-    prefixes.update(home for prefix in list(prefixes) for home in _venv_home(prefix))
-    shown = {part for prefix in prefixes if _is_installation(prefix) for part in _parts(os.path.normpath(prefix))}
-    links = {hop: target for hop, target in zip(hops, hops[1:]) if not any(within(hop, part) for part in shown)}
-    user_packages = glob.glob(os.path.join(glob.escape(site.getuserbase()), "lib", "python3*", "site-packages"))
-    return shown.union(user_packages), links
-
-
-def own_extra_packages(shown: Set[str]) -> Iterator[str]:
-    """Packages that this interpreter finds outside its installation, through PYTHONPATH or an editable install.
-
-    Such a folder is often a whole project, data and records included, so only what can be imported is shown.
-    """
-    for folder in sys.path:
-        if not os.path.isabs(folder) or any(within(folder, part) for part in shown):
-            continue
-        if os.path.isfile(folder):
-            yield folder
-        elif os.path.basename(folder) in ("site-packages", "dist-packages"):
-            yield from glob.glob(glob.escape(folder))
-        else:
-            for pattern in ("*.py", "*.so", "*.libs", "*-info"):
-                yield from glob.glob(os.path.join(glob.escape(folder), pattern))
-            yield from map(os.path.dirname, glob.glob(os.path.join(glob.escape(folder), "*", "__init__.py")))
+def _remedy(complaint: str) -> str:
+    if not re.search("namespace|[ug]id map|loopback|not permitted|make / slave", complaint):
+        return f"see that this user may read {sys.executable} and its packages, or name another Python with --python"
+    for setting, (forbidding, allowing) in _NAMESPACE_SETTINGS.items():
+        if read_attribute(Path("/proc/sys", *setting.split("."))) == forbidding:
+            return f"allow user namespaces with: sudo sysctl {setting}={allowing}"
+    return "allow unprivileged user namespaces, or in a container, run it with --privileged"

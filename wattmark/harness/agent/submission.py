@@ -9,15 +9,17 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any, Dict, FrozenSet, List, Optional, Tuple
 
 from .channel import HostGone, SubmissionError
 from .device import remove_tree
 from .environment import Variables
+from .keeper import ANSWERS_FD
 from .machine import kernel_memory_kills
 from .pixels import Slots
 from .processes import ROOT, module_command
-from .sandbox import Places, Unconfined
+from .sandbox import START_LIMIT_S, STARTED, Places, Unconfined
 from .stage import Batch
 from .streams import Answers, Log, StampedAnswers
 from .usage import Usage
@@ -26,6 +28,8 @@ POLL_MS = 100
 EXIT_GRACE_S = 1.0
 # A runtime may compile its model in the first call.
 LOADING_CALL_FACTOR = 5
+# The most that Linux passes to a program.
+LONGEST_WORD_BYTES = 128 << 10
 
 
 def _lay_out(folder: str, files: List[Dict[str, Any]]) -> None:
@@ -81,7 +85,12 @@ class Submission:
             shim = module_command([python_seen_as, "-u"], self.view.agent, "shim.serve")
             command = [*shim, json.dumps(order["shim"])]
 
+        launcher = sandbox.launcher(places, python, command, ANSWERS_FD)
+        if max(len(os.fsencode(word)) for word in launcher) >= LONGEST_WORD_BYTES:
+            raise SubmissionError("invalid", f"has a command or arguments of over {LONGEST_WORD_BYTES >> 10} KiB")
+
         self._failure: Optional[SubmissionError] = None
+        self._failure_to_start = partial(sandbox.failure_to_start, python=python, variables=variables)
         self._unread = self._unsent = b""
         self._memory_kills = kernel_memory_kills()
         self._allowance_s = (self._limits["total_s"] or float("inf")) - order["spent_s"]
@@ -91,7 +100,7 @@ class Submission:
         keeper = module_command([sys.executable, "-S", "-E"], ROOT, "keeper")
         keeper += [str(self._limits["scratch_bytes"]), str(self.slots.descriptor)]
         self._keeper = subprocess.Popen(
-            [*keeper, *sandbox.launcher(places, python), *command],
+            [*keeper, *launcher],
             stdin=subprocess.PIPE,
             stdout=self._answers.theirs,
             stderr=subprocess.PIPE,
@@ -109,6 +118,20 @@ class Submission:
         for descriptor in (self._answers.ours, host_fd):
             self._poll.register(descriptor, select.POLLIN)
         self.log = Log(self._keeper.stderr, self._limits["output_bytes"], self._fail)
+
+    def await_launcher(self) -> None:
+        """Until the launcher's line, nothing of the submission's has run, so neither time nor a failure is its own."""
+        allowance_s, self._allowance_s = self._allowance_s, float("inf")
+        try:
+            started = self._exchange(b"", START_LIMIT_S, "")[0] == STARTED.encode()
+        except SubmissionError:
+            if self._failure:
+                raise
+            started = False
+        if not started:
+            self._keeper.terminate()
+            raise self._failure_to_start(self.log.finish())
+        self._allowance_s = allowance_s
 
     def ask(self, request: bytes) -> bytes:
         """While it loads. The answer to no request is the line with which it says that it is ready."""
@@ -231,7 +254,10 @@ class Submission:
         if status is None:
             return SubmissionError("invalid", "closed the descriptor on which it answers")
         number = -status if status < 0 else status - 128
-        if number == signal.SIGKILL and kernel_memory_kills() > self._memory_kills:
+        kills = kernel_memory_kills()
+        if number == signal.SIGKILL and (kills is None or self._memory_kills is None):
+            return SubmissionError("out_of_memory", "was killed, most likely by the kernel for lack of memory")
+        if number == signal.SIGKILL and kills != self._memory_kills:
             return SubmissionError("out_of_memory", "was killed by the kernel when the target ran out of memory")
         if 0 < number < signal.SIGRTMIN and number in set(signal.Signals):
             return SubmissionError("crashed", f"was killed by {signal.Signals(number).name}")

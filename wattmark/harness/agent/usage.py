@@ -17,7 +17,8 @@ HIDDEN = "a device that it hides"
 
 # Anything else under /dev counts, so that an accelerator need not be known to us.
 _HARMLESS = "null|zero|full|u?random|tty|ptmx|console|kmsg|fuse|cpu_dma_latency|pts|shm|mqueue|hugepages"
-_DEVICE = re.compile(rf"/dev/(?!(?:{_HARMLESS})(?:$|[/ ]))\S+")
+# Seen from outside, every path in bubblewrap 0.2's sandbox starts with /newroot.
+_DEVICE = re.compile(rf"(?:/newroot)?(/dev/(?!(?:{_HARMLESS})(?:$|[/ ]))\S+)")
 _IN_THE_PROCESSOR = re.compile(r"/sys/devices/pci0000:00/0000:00:[0-9a-f.]+$")
 
 # /proc counts in hundredths of a second, and a process can end between two readings.
@@ -53,7 +54,7 @@ def open_devices(pid: int, *, mapped_too: bool) -> Set[str]:
         return {HIDDEN} if any(map(int, stat_fields(pid)[20:21])) else set()
     except OSError:
         pass
-    return {device.group() for device in map(_DEVICE.match, paths) if device}
+    return {device.group(1) for device in map(_DEVICE.match, paths) if device}
 
 
 def is_integrated(device: str) -> bool:

@@ -3,7 +3,6 @@
 from typing import Any, Dict, List, Tuple
 
 import numpy as np
-from PIL import Image
 
 Answer = List[Dict[str, Any]]
 
@@ -31,7 +30,7 @@ class Saliency:
 
     def detect(self, image: Any) -> Answer:
         step = max(1, image.shape[1] // self.WORKING_WIDTH)
-        saliency = self.saliency(np.asarray(Image.fromarray(image).reduce(step)))
+        saliency = self.saliency(block_means(image, step))
         rows, columns = saliency.shape
         y, x = np.ogrid[-0.5 : 0.5 : rows * 1j, -0.5 : 0.5 : columns * 1j]
         near_centre = np.exp(-(x**2 + y**2) / (2 * self.CENTRE_SPREAD**2))
@@ -49,6 +48,20 @@ class Saliency:
         bins = levels.dot([1, 1 << self.LEVEL_BITS, 1 << 2 * self.LEVEL_BITS])
         rarity = -np.log(np.bincount(bins.ravel())[bins] / bins.size)
         return contrast * rarity
+
+
+def block_means(image: Any, side: int) -> Any:
+    """Each square's rounded mean, with smaller ones at the far edges. Pillow has this only from version 7."""
+    sums, counts = image, []
+    for _ in range(2):
+        rows = sums[::side].astype(np.int32)
+        for offset in range(1, side):
+            more = sums[offset::side]
+            rows[: len(more)] += more
+        counts.append(np.bincount(np.arange(len(sums)) // side))
+        sums = rows.swapaxes(0, 1)
+    sizes = np.outer(*counts)[..., None]
+    return ((sums + sizes // 2) // sizes).astype(np.uint8)
 
 
 def box_mean(values: Any, radius: int) -> Any:

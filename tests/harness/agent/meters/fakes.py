@@ -63,7 +63,7 @@ class NVMLError(Exception):
 
 
 def install_nvml(monkeypatch, *gpus):
-    """Each GPU is a dict of `uuid`, `power_mw` and `energy_mj`; what is left out is not supported."""
+    """Each GPU is a dict of `uuid`, `minor`, `power_mw` and `energy_mj`; what is left out is not supported."""
 
     def query(key):
         def read(gpu):
@@ -82,6 +82,7 @@ def install_nvml(monkeypatch, *gpus):
         nvmlDeviceGetCount=lambda: len(gpus),
         nvmlDeviceGetHandleByIndex=gpus.__getitem__,
         nvmlDeviceGetUUID=query("uuid"),
+        nvmlDeviceGetMinorNumber=query("minor"),
         nvmlDeviceGetPowerUsage=query("power_mw"),
         nvmlDeviceGetTotalEnergyConsumption=query("energy_mj"),
     )

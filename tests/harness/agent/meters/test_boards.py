@@ -53,6 +53,24 @@ def test_a_kria_measures_its_module(machine):
     assert (meter.name, meter.scope, total_w(meter)) == ("kria", "module", pytest.approx(3.56))
 
 
+@pytest.mark.parametrize(
+    ("model", "name"), [(None, "kria"), ("ZynqMP KV260 revB", "kria"), ("Raspberry Pi 4 Model B", "estimate")]
+)
+def test_a_bare_ina260_is_a_krias_unless_the_board_says_otherwise(machine, model, name):
+    machine.hwmon("ina260", "1-0040", power1_input=3_560_000)
+    machine.write("firmware/devicetree/base", **{"model": f"{model}\0"} if model else {})
+    meter = choose_meter("auto", None)
+    assert meter.name == name
+    assert name == "estimate" or (meter.scope, total_w(meter)) == ("module", pytest.approx(3.56))
+
+
+def test_of_two_bare_ina260s_none_is_guessed(machine):
+    machine.hwmon("ina260", "1-0040", power1_input=3_560_000)
+    machine.hwmon("ina260", "2-0041", power1_input=1_000_000)
+    with pytest.raises(MeterUnavailableError, match="total is unknown: found ina260, ina260#1"):
+        choose_meter("kria", None)
+
+
 def test_a_raspberry_pi_5_pairs_currents_and_voltages_by_name(machine, shared):
     sample = shared / "power/data/boards/rpi5_pmic_read_adc.txt"
     machine.program("vcgencmd", f"test $1 = pmic_read_adc && sort -r '{sample}'")

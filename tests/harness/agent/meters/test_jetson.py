@@ -46,6 +46,7 @@ def test_a_thor_uses_its_input_sensor_and_not_usb_negotiation(machine):
     machine.write("class/power_supply/ucsi-source-psy-1", voltage_now=20_000_000, current_now=5_000_000)
     meter = choose_meter("jetson", None)
     assert (len(meter.rails), meter.total, total_w(meter)) == (4, ("VIN",), pytest.approx(28.548))
+    assert meter.scope == "board"
 
 
 def test_unknown_rails_are_summed_only_when_named_and_then_rank_apart(machine):
@@ -72,7 +73,9 @@ def test_a_file_that_only_root_may_read_is_named_with_the_remedy(machine, monkey
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "open", refuse)
-        with pytest.raises(MeterUnavailableError, match="in_power0_input: Permission denied; give your user read"):
+        with pytest.raises(
+            MeterUnavailableError, match=r"in_power0_input: Permission denied; give your user read.*g\+r /"
+        ):
             choose_meter("jetson", None)
 
 
@@ -118,6 +121,23 @@ def test_tegrastats_is_asked_for_the_interval_in_milliseconds(machine):
 def test_tegrastats_without_rails_is_an_error_and_never_zero_watts(machine):
     machine.program("tegrastats", "echo 'RAM 388/3984MB CPU [0%@1734] GPU@23C'; exec sleep 60")
     with pytest.raises(MeterUnavailableError, match="no power rails"):
+        choose_meter("tegrastats", None)
+
+
+@pytest.mark.parametrize(("rail", "scope"), [("VIN", "board"), ("VDD_IN", "module")])
+def test_only_thors_input_counts_the_carrier_board(machine, rail, scope):
+    machine.program("tegrastats", f"echo 'RAM 1/2MB VDD_GPU 5mW/5mW {rail} 9mW/9mW'; exec sleep 60")
+    assert choose_meter("tegrastats", None).scope == scope
+
+
+def test_root_is_suggested_only_where_there_is_a_monitor(machine):
+    machine.program("tegrastats", "echo 'RAM 388/1980MB CPU [0%@1479] GPU@23C'; exec sleep 60")
+    machine.write("bus/i2c/drivers/ina3221x", bind="")
+    with pytest.raises(MeterUnavailableError, match=r"Nano 2GB has no power monitor.*external meter") as without:
+        choose_meter("tegrastats", None)
+    assert "root" not in str(without.value)
+    machine.write("bus/i2c/drivers/ina3221x/6-0040")
+    with pytest.raises(MeterUnavailableError, match="only root"):
         choose_meter("tegrastats", None)
 
 

@@ -30,7 +30,8 @@ class CpuAndGpuMeter(SampledMeter):
         except MeterUnavailableError as error:
             raise SensorAbsentError(f"needs both rapl and nvml: {error}") from None
         self._cpu.stopping = self._gpu.stopping = self.stopping
-        self.scope, self.warnings = f"{self._cpu.scope}+gpu", self._cpu.warnings
+        self.scope, self.warnings = f"{self._cpu.scope}+gpu", [*self._cpu.warnings, *self._gpu.warnings]
+        self.variables, self.unmetered_devices = self._gpu.variables, self._gpu.unmetered_devices
         self.choose_total(lambda rails: [*self._cpu.total, *self._gpu.total])
 
     def readings(self) -> Readings:

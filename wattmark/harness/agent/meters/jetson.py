@@ -12,6 +12,9 @@ from .meter import Reading, Readings, SampledMeter, Settings
 from .sysfs import Rail, SysfsMeter, hwmon_chips, microwatts, read_number, required_attribute, sysfs_paths
 
 SCOPE = "module"
+# Thor's input feeds the carrier board too.
+SCOPE_OF_RAIL = {"VIN": "board"}
+NO_MONITOR = "a Nano 2GB has no power monitor, and needs an external meter"
 NOT_CONNECTED = "NC"
 # Each feeds all the other rails of its module.
 INPUT_RAILS = ("VIN", "VDD_IN", "POM_5V_IN")
@@ -25,6 +28,7 @@ SUMS = (
 _RAIL = re.compile(r"(?<!\S)(?!I?RAM\b|SWAP\b)([A-Za-z]\w*)\s+(-?[0-9]{1,9})(?:mW(?:/\S*)?|/-?[0-9]+)(?!\S)")
 _STATUS = re.compile(r"\bRAM\s+[0-9]+/")
 
+DRIVERS = "bus/i2c/drivers/ina3221*"
 IIO_CHIPS = "bus/i2c/drivers/ina3221x/*/iio*"
 HWMON_CHIPS = "bus/i2c/drivers/ina3221/*/hwmon/hwmon*"
 THOR_RAIL = "VDD_CPU_SOC_MSS"
@@ -49,7 +53,7 @@ def tegrastats_rails_w(line: str) -> Optional[Dict[str, float]]:
 
 class JetsonMeter(SysfsMeter):
     name = "jetson"
-    scope = SCOPE
+    scope, scope_of_rail = SCOPE, SCOPE_OF_RAIL
     frozen_after_s = 30.0
 
     def __init__(self, settings: Settings) -> None:
@@ -86,7 +90,7 @@ def _channels() -> Iterator[Tuple[str, Rail]]:
 
 class TegrastatsMeter(SampledMeter):
     name = "tegrastats"
-    scope = SCOPE
+    scope, scope_of_rail = SCOPE, SCOPE_OF_RAIL
     interval_s = 0.1
     frozen_after_s = 30.0
 
@@ -100,14 +104,22 @@ class TegrastatsMeter(SampledMeter):
         with closing(program_lines(self._arguments, self.stopping)) as lines:
             for rails_w in map(tegrastats_rails_w, lines):
                 if rails_w == {} and not self.rails:
-                    raise MeterUnavailableError("tegrastats prints no power rails; on some boards only root sees them")
+                    raise _no_rails()
                 if rails_w is not None:
                     yield dict(rails_w)
 
 
+def _no_rails() -> MeterUnavailableError:
+    """Root would see more only where a chip is bound to the driver, or where we may not look."""
+    closed = [folder for folder in sysfs_paths(DRIVERS) if not os.access(str(folder), os.R_OK | os.X_OK)]
+    if closed or sysfs_paths(DRIVERS + "/*-00*"):
+        return MeterUnavailableError("tegrastats prints no power rails; on this board only root may see them")
+    return SensorAbsentError(f"tegrastats prints no power rails, and sysfs has no INA3221; {NO_MONITOR}")
+
+
 class JtopMeter(SampledMeter):
     name = "jtop"
-    scope = SCOPE
+    scope, scope_of_rail = SCOPE, SCOPE_OF_RAIL
     interval_s = 0.5
     frozen_after_s = 30.0
 
@@ -145,7 +157,7 @@ def _rails_w(power: Any) -> Reading:
     if "name" in power.get("tot", {}):
         rails[power["tot"]["name"]] = power["tot"]
     if not rails:
-        raise MeterUnavailableError("the jtop service reports no power rails")
+        raise MeterUnavailableError(f"the jtop service reports no power rails; {NO_MONITOR}")
     return {
         name: rail["power"] / 1000 if "power" in rail else None
         for name, rail in rails.items()

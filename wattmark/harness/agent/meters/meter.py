@@ -8,7 +8,7 @@ import re
 import threading
 import time
 from contextlib import closing
-from typing import Any, Callable, Dict, Generator, Iterator, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, Generator, Iterator, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from ..channel import MeterUnavailableError
 
@@ -95,6 +95,9 @@ class Meter:
     frozen_after_s: Optional[float] = None
     warnings: Sequence[str] = ()
     """For the record: what the user should know about this choice of meter."""
+    variables: Mapping[str, str] = {}
+    unmetered_devices: Sequence[str] = ()
+    """With `variables`, what keeps a submission off the accelerators that the user has left out."""
     fault: Optional[str] = None
     """Set once the sensor has died, with the reason. Sampling faults never raise: the accuracy must survive them."""
 
@@ -127,6 +130,8 @@ class SampledMeter(Meter):
     """A subclass gives `readings`, a generator that holds the sensor only while it runs."""
 
     interval_s: Optional[float] = 0.05
+    scope_of_rail: Mapping[str, str] = {}
+    """Totals that cover something other than `scope`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -170,7 +175,11 @@ class SampledMeter(Meter):
         if unread:
             raise MeterUnavailableError("cannot read {}".format(", ".join(unread)))
         # Other rails measure another thing, which must not be ranked with the usual total.
-        own_scope = self.scope if set(self.total) == set(usual or ()) else "+".join(sorted(self.total))
+        own_scope = (
+            self.scope_of_rail.get("+".join(self.total), self.scope)
+            if set(self.total) == set(usual or ())
+            else "+".join(sorted(self.total))
+        )
         self.scope = self.settings.scope or own_scope
 
     def facts(self) -> Dict[str, Any]:

@@ -48,7 +48,7 @@ class NvmlMeter(SampledMeter):
             nvml.nvmlShutdown()
 
     def _gpus(self) -> Dict[str, Any]:
-        """All of them unless one is named, so that work cannot move to a GPU that is not counted."""
+        """All of them, or the one that is named, to which the submission is then kept."""
         nvml, wanted = self._nvml, self.settings.gpu
         handles = [nvml.nvmlDeviceGetHandleByIndex(index) for index in range(nvml.nvmlDeviceGetCount())]
         if wanted is None:
@@ -56,9 +56,18 @@ class NvmlMeter(SampledMeter):
         uuids = [_text(nvml.nvmlDeviceGetUUID(handle)) for handle in handles]
         for index, uuid in enumerate(uuids):
             if wanted in (str(index), uuid):
+                self._keep_to(uuid, [*handles[:index], *handles[index + 1 :]])
                 return {f"gpu{index}": handles[index]}
         known = ", ".join(f"{index} ({uuid})" for index, uuid in enumerate(uuids))
         raise MeterUnavailableError(f"there is no GPU {wanted}; found {known or 'none'}")
+
+    def _keep_to(self, uuid: str, others: Sequence[Any]) -> None:
+        """By UUID and by minor number, since CUDA, NVML and /dev may each count the GPUs in another order."""
+        self.variables = {"CUDA_VISIBLE_DEVICES": uuid}
+        try:
+            self.unmetered_devices = [f"/dev/nvidia{self._nvml.nvmlDeviceGetMinorNumber(gpu)}" for gpu in others]
+        except (AttributeError, self._nvml.NVMLError):
+            self.warnings = ["the driver does not say which devices the other GPUs are, so they could not be hidden"]
 
     def _read(self, query: Callable[[Any], int], handle: Any) -> Optional[float]:
         try:

@@ -84,5 +84,8 @@ def _open(path: Path, stack: ExitStack) -> int:
 
 
 def _unreadable(path: Path, error: OSError) -> MeterUnavailableError:
-    remedy = "; give your user read access to it" if isinstance(error, PermissionError) else ""
+    # RAPL keeps one such file in each domain's folder; a chip keeps all its files in one.
+    files = path.parent.with_name("*") / path.name if path.name == "energy_uj" else path.with_name("*")
+    grant = f'sudo chgrp -h "$(id -gn)" {files} && sudo chmod g+r {files}'
+    remedy = f"; give your user read access until the next boot: {grant}" if isinstance(error, PermissionError) else ""
     return MeterUnavailableError(f"cannot read {path}: {error.strerror}{remedy}")

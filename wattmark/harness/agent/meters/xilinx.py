@@ -6,7 +6,7 @@ from typing import Dict, Iterator, Tuple
 
 from ..channel import MeterUnavailableError, SensorAbsentError
 from .meter import Settings
-from .sysfs import Rail, SysfsMeter, hwmon_chips, microwatts
+from .sysfs import Rail, SysfsMeter, hwmon_chips, microwatts, read_attribute, sysfs_paths
 
 # Version 2's regulators by I2C address, and the rail on each channel. The kernel gives them no such names.
 V2_RAILS = {
@@ -17,6 +17,7 @@ V2_RAILS = {
 # Editions of DAC-SDC that counted something other than the board's input.
 EDITION_RAILS = {"2022": ("1V2", "PSDDR", "INT", "PSINT_LP", "PSINT_FP", "PSPLL")}
 EDITION_SCOPE = "core-rails"
+KRIA_CHIP = "ina260_u14"
 
 
 class Ultra96Meter(SysfsMeter):
@@ -54,10 +55,20 @@ class KriaMeter(SysfsMeter):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.sources = {name: microwatts(folder / "power1_input") for folder, name in hwmon_chips("ina260_u14").items()}
-        if not self.sources:
-            raise SensorAbsentError("no Kria power monitor (ina260_u14) in sysfs")
-        self.choose_total(lambda rails: ("ina260_u14",))
+        chips = hwmon_chips(KRIA_CHIP) or (hwmon_chips("ina260") if _may_be_a_kria() else {})
+        if not chips:
+            raise SensorAbsentError("no Kria power monitor (INA260) in sysfs")
+        self.sources = {
+            f"{name}#{number}" if number else name: microwatts(folder / "power1_input")
+            for number, (folder, name) in enumerate(chips.items())
+        }
+        self.choose_total(lambda rails: rails if len(rails) == 1 else None)
+
+
+def _may_be_a_kria() -> bool:
+    """On another board, an INA260 is something that its owner has wired up, and may measure anything."""
+    models = map(read_attribute, sysfs_paths("firmware/devicetree/base/model"))
+    return all(re.search(r"kria|zynqmp|\bk[vrd]?2[46]", model or "", re.IGNORECASE) for model in models)
 
 
 def _v2_files() -> Iterator[Tuple[str, Path]]:
