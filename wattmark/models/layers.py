@@ -6,6 +6,7 @@ activation and its quantisation. So a network has the same layers in float and i
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import onnx
@@ -38,6 +39,9 @@ class Window:
     dilations: Shape
     groups: int
 
+    def __str__(self) -> str:
+        return "x".join(map(str, self.kernel)) + f"/{max(self.strides)}" * (max(self.strides) > 1)
+
 
 @dataclass
 class Layer:
@@ -45,9 +49,9 @@ class Layer:
     """Unique among the model's layers and inputs."""
     inputs: dict[str, Shape | None]
     """By the layer, or the model's input, that each comes from."""
-    macs: int | None
+    macs: int | None = None
     """None where the file does not settle it: a size that depends on the frame, a loop, or a foreign operator."""
-    window: Window | None
+    window: Window | None = None
     operators: list[str] = field(default_factory=list)
     """Each node's, as a float graph would have it."""
     nodes: list[int] = field(default_factory=list)
@@ -86,8 +90,10 @@ def read_layers(model: onnx.ModelProto, inputs: Mapping[str, Shape]) -> list[Lay
             while name in taken:
                 name += f"#{index}"
             taken.add(name)
-            macs = macs_of(node, [tensors.shape(name) for name in node.input], tensors.shape(output))
-            layer = layers[name] = Layer(name, sources, macs, _window(node, tensors))
+            layer = layers[name] = Layer(name, sources)
+            with suppress(AttributeError, IndexError, TypeError, ValueError):  # A malformed node stays unknown.
+                layer.window = _window(node, tensors)
+                layer.macs = macs_of(node, [tensors.shape(name) for name in node.input], tensors.shape(output))
         # Between a quantisation and its undoing, a runtime keeps the integers.
         if not layer.nodes or node.op_type != "DequantizeLinear":
             layer.output_shape, layer.output_bytes = tensors.shape(output), tensors.bytes(output)
@@ -120,5 +126,7 @@ def _window(node: onnx.NodeProto, tensors: Tensors) -> Window | None:
         kernel = (tensors.shape(node.input[1]) or ())[2:]
     if not kernel:
         return None
-    strides, dilations = (tuple(attribute(node, name, [1] * len(kernel))) for name in ("strides", "dilations"))
-    return Window(tuple(kernel), strides, dilations, attribute(node, "group", 1))
+    strides, dilations = (
+        tuple(map(int, attribute(node, name) or [1] * len(kernel))) for name in ("strides", "dilations")
+    )
+    return Window(tuple(map(int, kernel)), strides, dilations, int(attribute(node, "group", 1)))

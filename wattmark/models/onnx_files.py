@@ -1,19 +1,60 @@
-"""Work on a finished ONNX graph: counting its size, and folding its batch norm as fixed-point hardware needs."""
+"""Work on a finished ONNX graph: reading it, counting its size, and folding its batch norm for fixed-point hardware."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import onnx
+from google.protobuf.message import DecodeError
 from onnx import helper, numpy_helper
 
+from wattmark.core.errors import CutShortError, InputError
+from wattmark.files.text import read_bytes
 from wattmark.models.graph import BatchNorm, Convolution, fold
 from wattmark.models.layers import read_layers
+from wattmark.models.operators import inner_nodes
 from wattmark.models.shapes import input_shapes
 
 _DEFAULT_EPSILON = 1e-5
 
 DEAD_WEIGHT = 1e-15
+
+
+def read_onnx(path: Path, shown_as: str | None = None) -> onnx.ModelProto:
+    """Without the weights that it keeps in other files."""
+    try:
+        model = onnx.load_model_from_string(read_bytes(path))
+    except DecodeError:
+        model = onnx.ModelProto()
+    graph = model.graph
+    nodes = [each for node in graph.node for each in (node, *inner_nodes(node))]
+    texts = [text for node in nodes for text in (node.name, node.op_type, node.domain, *node.input, *node.output)]
+    texts += [tensor.name for tensor in graph.input] + [opset.domain for opset in model.opset_import]
+    # Protobuf gives bytes for text that is damaged.
+    if not (nodes and graph.input and graph.output and model.opset_import) or bytes in map(type, texts):
+        raise CutShortError(f"{shown_as or path}: is not an ONNX file, or has been cut short; export it again")
+    return model
+
+
+def stated_wh(model: onnx.ModelProto) -> list[int] | None:
+    """The input's size as Ultralytics notes it, which is height first."""
+    stated = next((note.value for note in model.metadata_props if note.key == "imgsz"), "")
+    sides = re.findall("[0-9]{1,9}", str(stated))
+    return [int(sides[-1]), int(sides[0])] if sides else None
+
+
+def external_files(model: onnx.ModelProto, path: Path) -> dict[str, Path]:
+    """Those in which the model at this path keeps its weights, by the name that it knows each by."""
+    entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
+    names = {os.path.normpath(str(entry.value)) for entry in entries if entry.key == "location"}
+    for name in names:
+        inside = os.path.isfile(path.parent / name) and not name.startswith(("/", "../"))
+        if not inside or not (path.parent / name).resolve().is_relative_to(path.parent.resolve()):
+            raise InputError(f"{path}: keeps its weights in {name!r}, which is not a file in its folder; copy it there")
+    return {name: path.parent / name for name in sorted(names)}
 
 
 def count_parameters(model: onnx.ModelProto) -> int:

@@ -50,7 +50,7 @@ def input_shapes(
             usual = [1, height, width, 3] if channels_last else [1, *[3] * (len(declared) - 3), height, width]
         shapes[name] = (given or {}).get(name) or tuple(size or usual[axis] for axis, size in enumerate(declared))
         if not all(shapes[name]):
-            raise FreeAxisError(name, " x ".join(str(size or "?") for size in shapes[name]))
+            raise FreeAxisError(name, "x".join(str(size or "?") for size in shapes[name]))
     return shapes
 
 
