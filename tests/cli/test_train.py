@@ -7,11 +7,11 @@ from PIL import Image
 
 from tests.submissions.built import answer_alone
 from wattmark.api import training
-from wattmark.api.trained import read_network, write_trained
-from wattmark.api.training_data import Labelled
 from wattmark.cli import train as command
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.design.trained import read_network, write_trained
+from wattmark.design.training_data import Labelled
 from wattmark.models.skynet import Network, member
 from wattmark.scorers.overlap import iou
 from wattmark.submissions.manifest import read_manifest

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from wattmark.api.trained import HISTORY_NAME, accuracy_of, read_history, write_trained
-from wattmark.api.training_data import Labelled
 from wattmark.core.errors import InputError, listed, missing_extra
 from wattmark.core.progress import Progress, silent
 from wattmark.core.rules import ReadOptions
 from wattmark.core.version import VERSION
+from wattmark.design.trained import HISTORY_NAME, accuracy_of, read_history, write_trained
+from wattmark.design.training_data import ONE_VIDEO, Labelled
 from wattmark.files.archives import unpacked
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import read_bytes
@@ -23,7 +23,6 @@ from wattmark.models.training.recipe import DivergedError, Recipe, Start
 from wattmark.tasks.registry import find_rules
 
 CHECKPOINT_NAME = "checkpoint.msgpack"
-ONE_VIDEO = "all frames come from one video, whose end is kept out of training; its figures will flatter the model"
 
 
 @dataclass(frozen=True)

@@ -93,7 +93,7 @@ def train(
     Example: wattmark train data_training --init skynet --out my-skynet
     """
     from wattmark.api import training
-    from wattmark.api.trained import read_network, read_start
+    from wattmark.design.trained import read_network, read_start
 
     if sum(choice is not None for choice in (variant, network, init)) > 1:
         raise InputError("--variant, --network and --init each choose the network; give one of them")

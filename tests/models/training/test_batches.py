@@ -1,9 +1,9 @@
 import pytest
 
-from wattmark.api.training_data import Labelled
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.design.training_data import Labelled
 from wattmark.models.skynet import member
 from wattmark.models.training.recipe import Recipe
 

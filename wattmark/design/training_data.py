@@ -25,6 +25,7 @@ ANCHORS = 3
 IMAGES_MEASURED = 1000
 RANKING_THRESHOLD, COUNTING_THRESHOLD = 0.01, 0.3
 """Average precision gains from doubtful boxes. The F1 of DAC-SDC's road scenes counts each as a mistake."""
+ONE_VIDEO = "all frames come from one video, whose end is kept out of training; its figures will flatter the model"
 
 _OF_AN_IMAGE = ("images", "image_wh", "image_files", "sequences", "image_ids")
 _OF_A_BOX = ("difficult", "crowd", "area", "occluded_percent")

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from wattmark.api.training_data import Labelled, validation_groups
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.design.training_data import Labelled, validation_groups
 from wattmark.models.skynet import ANCHORS_WH, Head, member
 from wattmark.models.training.examples import IGNORED
 

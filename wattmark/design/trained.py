@@ -8,12 +8,12 @@ import msgspec
 import onnx
 from google.protobuf.message import DecodeError
 
-from wattmark.api.training_data import Labelled
 from wattmark.core.detection import DetectorAnswer
 from wattmark.core.errors import InputError, did_you_mean, listed
 from wattmark.core.metrics import Metrics
 from wattmark.core.rules import Rules
 from wattmark.core.tasks import Answers
+from wattmark.design.training_data import Labelled
 from wattmark.files.text import read_bytes, read_text
 from wattmark.files.writing import write_atomically
 from wattmark.models.skynet import Network

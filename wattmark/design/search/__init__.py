@@ -1,0 +1,1 @@
+"""SkyNet's design method: choose bundles, search their networks, add features. It needs the torch extra."""
