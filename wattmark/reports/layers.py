@@ -78,7 +78,7 @@ def layer_table(profile: Profile, bar: str = "") -> TextTable:
 
 
 def findings(profile: Profile) -> list[str]:
-    size = f"{counted(len(profile.layers), 'layer')}, {profile.macs:,} MACs, {profile.parameters:,} parameters"
+    size = f"{counted(len(profile.layers), 'layer')}, {_macs(profile)} MACs, {profile.parameters:,} parameters"
     if profile.seconds is not None:
         size += f", {_ms(profile.seconds)} a frame ({_ms(profile.unprofiled_s or 0)} without the profiler)"
     return list(filter(None, [f"In all: {size}.", _costliest(profile), _verdict(profile)]))
@@ -103,7 +103,7 @@ def write_profile(profile: Profile, folder: Path) -> None:
     from wattmark.reports.pages import Page, Tile, write_page
 
     table, cost = layer_table(profile), _COSTS[profile.cost]
-    tiles = [Tile("MACs", f"{profile.macs:,}", "a frame"), Tile("Parameters", f"{profile.parameters:,}")]
+    tiles = [Tile("MACs", _macs(profile), "a frame"), Tile("Parameters", f"{profile.parameters:,}")]
     if profile.accelerator:
         verdict = [Tile("Fits", "yes" if profile.fits else "no", "estimated")]
         tiles = [*verdict, Tile("FPS ceiling", _fps(profile), "estimated"), *tiles]
@@ -196,6 +196,10 @@ def _operators(layer: LayerCost) -> str:
 
 def _sides(shape: tuple[int, ...] | None) -> str:
     return NO_FIGURE if shape is None else "x".join(map(str, shape)) or "1"
+
+
+def _macs(profile: Profile) -> str:
+    return "at least " * any(layer.macs is None for layer in profile.layers) + f"{profile.macs:,}"
 
 
 def _ms(seconds: float) -> str:
