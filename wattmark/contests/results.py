@@ -9,7 +9,7 @@ from msgspec import structs
 
 from wattmark.contests.contest_file import Contest
 from wattmark.contests.entrants import Entrant
-from wattmark.core.errors import InputError, listed
+from wattmark.core.errors import InputError, NumberingError, listed
 from wattmark.core.leaderboard import Entry
 from wattmark.core.progress import Progress
 from wattmark.core.runs import Failure
@@ -45,7 +45,8 @@ def _entry(entrant: Entrant, judge: Judge, folder: Path) -> Entry:
         with naming_plug_ins():
             entry = replace(judge, reading=options).entry(Path(entrant.source))
     except (InputError, PlugInError) as error:
-        return Entry(name, judge.rules.name, "invalid", Failure("its results could not be read", str(error)))
+        detail = NumberingError.FOR_A_TEAM if isinstance(error, NumberingError) else str(error)
+        return Entry(name, judge.rules.name, "invalid", Failure("its results could not be read", detail))
     metrics = dict(entry.metrics)
     if table.seconds or table.energy_j:
         frames = int(metrics.get("frames") or len(judge.workload.ids))

@@ -36,6 +36,12 @@ class CutShortError(InputError):
     """A file is not whole, as while it is still being copied."""
 
 
+class NumberingError(InputError):
+    """Results number their images or classes otherwise than the truth. The evidence for that tells of the truth."""
+
+    FOR_A_TEAM = "the results number their classes or images otherwise than the dataset does"
+
+
 class SetupError(WattmarkError):
     """The machine lacks something that the job needs: an extra, weights, a meter, isolation, a connection."""
 

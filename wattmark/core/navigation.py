@@ -9,8 +9,10 @@ import msgspec
 from wattmark.core.columns import Floats
 from wattmark.core.scores import Units
 
-NavigatorAnswer = tuple[Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)], Annotated[float, msgspec.Meta(ge=0, le=1)]]
-"""Steering, then collision probability."""
+NavigatorAnswer = tuple[
+    Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None, Annotated[float, msgspec.Meta(ge=0, le=1)] | None
+]
+"""Steering, then collision probability. None for an output that the network lacks."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Drive:
 class NavigationTruth:
     drives: tuple[Drive, ...]
     steering: Floats
-    """A row a frame, drive after drive. NaN where the frame has the other kind of label."""
+    """A row a frame, drive after drive. NaN where the drive has no such label."""
     collision: Floats
     """0 or 1, or NaN likewise."""
     warnings: tuple[str, ...] = ()

@@ -14,8 +14,8 @@ from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.core.tasks import Workload
-from wattmark.files.folders import IMAGE_SUFFIXES, child, scan
-from wattmark.files.images import opened_image, turned_as_labelled, upright_size
+from wattmark.files.folders import IMAGE_SUFFIXES, child, composed, scan
+from wattmark.files.images import eight_bit, opened_image, turned_as_labelled, upright_size
 
 
 def without_suffix(name: str) -> str:
@@ -28,7 +28,7 @@ def without_suffix(name: str) -> str:
 def images_in(folder: Path) -> dict[str, str]:
     """The image files directly inside, by name without suffix."""
     names = sorted(entry.name for entry in scan(folder)) if folder.is_dir() else []
-    return {stem: name for name in names if (stem := without_suffix(name)) != name}
+    return {composed(stem): name for name in names if (stem := without_suffix(name)) != name}
 
 
 def find_images(names: Sequence[str], *folders: Path | None) -> tuple[Path, tuple[str | None, ...]]:
@@ -52,7 +52,7 @@ def _files(names: Sequence[str], folder: Path) -> tuple[str | None, ...]:
         # Exporters leave their own machine's folders in a name, so the folder itself is tried too.
         is_inside = inner and not inner.startswith("/") and ":" not in inner and ".." not in inner.split("/")
         for place in (inner, "") if is_inside else ("",):
-            if file := listing(place).get(base) or listing(place).get(without_suffix(base)):
+            if file := listing(place).get(key := composed(base)) or listing(place).get(without_suffix(key)):
                 exact = file != base != without_suffix(base) and (folder / place / base).is_file()
                 return f"{place}/{base if exact else file}".lstrip("/")
         return None
@@ -85,7 +85,7 @@ def upright_workload(truth: DetectionTruth) -> Workload:
 def _turned_pixels(truth_format: str, sizes: Mapping[Path, list[float] | None], path: Path) -> Pixels | None:
     with opened_image(path) as image:
         turned = turned_as_labelled(image, truth_format, sizes[path])
-        return None if turned is None else np.asarray(turned.convert("RGB"))
+        return None if turned is None else np.asarray(eight_bit(turned).convert("RGB"))
 
 
 def read_size(path: Path) -> tuple[int, int]:

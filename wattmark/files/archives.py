@@ -39,7 +39,7 @@ def unpacked(path: Path) -> Iterator[Path]:
         try:
             yield content
         except InputError as error:
-            raise InputError(*(problem.replace(str(root), str(path)) for problem in error.problems)) from None
+            raise type(error)(*(problem.replace(str(root), str(path)) for problem in error.problems)) from None
 
 
 def _extract(path: Path, root: Path) -> None:

@@ -11,6 +11,7 @@ from wattmark.core.errors import InputError
 IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 _DIGITS = re.compile(r"([0-9]+)")
 _DECIMAL = re.compile(r"([0-9]+)(?:\.([0-9]+))?")
+_LONE_BYTE = re.compile("[\udc80-\udcff]")
 _CLUTTER = frozenset({
     "#recycle", "#snapshot", "$recycle.bin", "@__thumb", "@eadir", "@recycle", "__macosx", "__pycache__", "desktop.ini",
     "ehthumbs.db", "icon\r", "lost+found", "system volume information", "thumbs.db",
@@ -46,7 +47,10 @@ def frame_names(folder: Path) -> list[str]:
 
 
 def composed(name: str) -> str:
-    """macOS stores `é` as two characters, and other systems as one."""
+    """One spelling of a name: macOS stores `é` as two characters, and an old disk as a byte that is not UTF-8."""
+    if name.isascii():
+        return name
+    name = _LONE_BYTE.sub(lambda byte: chr(ord(byte[0]) - 0xDC00), name)
     return unicodedata.normalize("NFC", name)
 
 

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from wattmark.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,6 +28,25 @@ def opened_image(path: Path, data: bytes | None = None) -> Iterator["Image"]:
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = "it is in no known format" if isinstance(error, UnidentifiedImageError) else error
         raise InputError(f"{path}: cannot be read as an image: {cause}; replace the file") from None
+
+
+def eight_bit(image: "Image") -> "Image":
+    """The image itself, unless its pixels are wider. Pillow would clip those: fractions to black, 16 bits to white.
+
+    Call it where the image is opened, which turns its ValueError into an error that names the file.
+    """
+    from PIL import Image
+
+    if not image.mode.startswith(("I", "F")):
+        return image
+    pixels = np.asarray(image)
+    least, most = pixels.min(), pixels.max()
+    if not 0 <= least <= most < 1 << 16:
+        raise ValueError(f"its pixels go from {least:g} to {most:g}, and must be from 0 to 1, 255 or 65,535")
+    scaled = (
+        pixels // 256 if most >= 256 else np.rint(pixels * 255) if image.mode == "F" and most < 2 else np.rint(pixels)
+    )
+    return Image.fromarray(scaled.clip(0, 255).astype(np.uint8))
 
 
 def upright_size(image: "Image") -> tuple[int, int]:

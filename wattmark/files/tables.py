@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count, islice
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import Generic, Literal, NamedTuple, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -28,14 +28,16 @@ from wattmark.files.text import decode_text, read_bytes, read_text
 Key = TypeVar("Key", bound=Hashable)
 Place = Callable[[int], str]
 """Words for where a row stands: the file, and the line or record."""
+Verbatim = Callable[[str], list[str] | None]
+"""The words of a line that must not be split as others are."""
 
-MAX_LINE_CHARACTERS = 10_000
+MAX_LINE_CHARACTERS = 1_000_000
 BAD_LINES_SHOWN = 5
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 NO_VALUE = frozenset({"", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "#n/a", "na", "null", "none"})
 
-_PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_PLAIN = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'](?=[0-9]{3}(?![0-9]))")
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _UNIT_AFTER = re.compile(r" ?(%|[a-zA-Z\u00b5\u03bc]{1,2})$")
@@ -237,6 +239,8 @@ class NamedRows:
     numbers: Floats
     marked: Flags
     place: Place
+    longer: Mapping[int, list[float]]
+    """All the numbers of each row that has more than `numbers` holds."""
 
 
 def as_floats(values: Sequence[object]) -> Floats:
@@ -244,11 +248,19 @@ def as_floats(values: Sequence[object]) -> Floats:
     return np.frombuffer(struct.pack(f"{len(values)}d", *values))
 
 
-def split_lines(text: str, *, named: bool, mark: str | None = None) -> Iterator[Cells]:
+def split_lines(
+    text: str, *, named: bool, mark: str | None = None, verbatim: Verbatim | None = None
+) -> Iterator[Cells]:
     """The lines that hold something, however their cells are set apart, less comments and headings."""
     started = False
     for number, line in enumerate(text.splitlines(), start=1):
-        line = line[:MAX_LINE_CHARACTERS].strip().replace("\N{MINUS SIGN}", "-")
+        if verbatim and (words := verbatim(line)):
+            started = True
+            yield Cells(number, words, False)
+            continue
+        if len(line) > MAX_LINE_CHARACTERS:
+            line = f"{line[:80]} (cut)"
+        line = line.strip().replace("\N{MINUS SIGN}", "-")
         # A name may hold a `#`, so in a table of names only a whole line is a comment.
         if not named or line.startswith("#"):
             line = _COMMENT.sub("", line)
@@ -279,18 +291,35 @@ def read_numbers(path: Path | str, columns: int | None = None) -> Floats:
 
 
 def read_named_rows(
-    files: Sequence[Path], columns: int, shape: str, *, mark: str | None = None, names_end_in_numbers: bool = False
+    files: Sequence[Path],
+    columns: int,
+    shape: str,
+    *,
+    mark: str | None = None,
+    surplus: Literal["refused", "in the name", "kept"] = "refused",
+    is_name: Callable[[str], bool] | None = None,
 ) -> NamedRows:
-    """Lines of a name, which may hold spaces, and then numbers. `shape` words a line for error messages."""
+    """Lines of a name, which may hold spaces, and then numbers. `shape` words a line for error messages.
+
+    `surplus` is what becomes of further numbers. `is_name` knows the names that hold separators or begin as comments.
+    """
+
+    def verbatim(line: str) -> list[str] | None:
+        for separator in (None, ",", ";"):
+            name, *rest = (word.strip() for word in line.rsplit(separator, columns) or [""])
+            if len(rest) == columns and all(map(_NUMBER.fullmatch, rest)) and is_name and is_name(name.strip('"')):
+                return [name.strip('"'), *rest]
+        return None
 
     def lines_of(text: str) -> list[Cells]:
-        return list(split_lines(text, named=True, mark=mark))
+        return list(split_lines(text, named=True, mark=mark, verbatim=verbatim if is_name else None))
 
     def fault(cells: Cells) -> str | None:
-        if (found := cells.trailing_numbers) == columns or (found > columns and names_end_in_numbers):
+        if (found := cells.trailing_numbers) == columns or (found > columns and surplus != "refused"):
             return None
         return f"{' '.join(cells.words)[:80]!r} is not `{shape}`; the line is cut off, or in another format"
 
+    longer: dict[int, list[float]] = {}
     index, starts, marked = NameIndex[str](), [0], []
     names, numbers = [np.empty(0, np.intp)], [np.empty((0, columns))]
     with Problems() as problems:
@@ -301,6 +330,10 @@ def read_named_rows(
                     lines = lines_of(text)
                     _refuse_lines(file, ((cells, fault(cells)) for cells in lines))
                     marked += [row for row, cells in enumerate(lines, starts[-1]) if cells.marked]
+                    for at, cells in enumerate(lines) if surplus == "kept" else ():
+                        if (found := cells.trailing_numbers) > columns:
+                            longer[starts[-1] + at] = list(map(float, cells.words[-found:]))
+                            del cells.words[columns - found :]
                     plain = [" ".join(cells.words[:-columns]).strip() for cells in lines], _last_numbers(lines, columns)
                 names.append(index(plain[0]))
                 numbers.append(plain[1])
@@ -314,7 +347,7 @@ def read_named_rows(
     is_marked = np.zeros(starts[-1], bool)
     is_marked[marked] = True
     file_of_row = np.repeat(np.arange(len(files)), np.diff(starts))
-    return NamedRows(file_of_row, index.names, np.concatenate(names), np.concatenate(numbers), is_marked, place)
+    return NamedRows(file_of_row, index.names, np.concatenate(names), np.concatenate(numbers), is_marked, place, longer)
 
 
 def _number_fault(words: list[str], columns: int) -> str | None:

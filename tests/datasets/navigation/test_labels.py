@@ -33,7 +33,7 @@ def test_the_original_layout(tmp_path):
     truth = read(tmp_path)
     assert [drive.name for drive in truth.drives] == ["GOPR01", "HMB_3"]
     np.testing.assert_array_equal(truth.steering, [np.nan, np.nan, 0.25, -0.5])
-    np.testing.assert_array_equal(truth.collision, [0, 1, np.nan, np.nan])
+    np.testing.assert_array_equal(truth.collision, [0, 1, 0, 1])
     assert [drive.name for drive in read(tmp_path, "train").drives] == ["HMB_1"]
 
 
@@ -84,3 +84,50 @@ def test_training_frames_are_never_pooled_with_the_test(tmp_path):
         write_lines(tmp_path / "collision_dataset" / split / f"{split}_drive/labels.txt", 0)
     with pytest.raises(InputError, match="holds the splits testing, training"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["frame;Steering angle;speed", "7;0,25;3", "8;-0,5;3"],
+        ["# time steer", "1000 0.25", "1001 -0.5"],
+        ["Steering, drive 3", "# angle,torque", "0.25,7", "-0.5,7"],
+        ["0.25,7.5", "-0.5,7.5"],
+    ],
+)
+def test_the_steering_is_found_among_other_columns(tmp_path, lines):
+    write_lines(tmp_path / "sync_steering.txt", *lines)
+    assert read(tmp_path).steering.tolist() == [0.25, -0.5]
+
+
+@pytest.mark.parametrize(
+    "lines", [["t,lenkung", "5,0.25", "6,-0.5"], ["1000,0.25", "1001,-0.5", "1002,0"], ["0,1", "1,0.5", "2,0"]]
+)
+def test_a_first_column_that_may_be_a_time_is_not_taken_for_the_steering(tmp_path, lines):
+    write_lines(tmp_path / "sync_steering.txt", *lines)
+    with pytest.raises(InputError, match="which column holds the steering is unknown"):
+        read(tmp_path)
+
+
+def test_a_flight_log_has_both_labels_and_may_name_each_frames_split(tmp_path):
+    write_frames(tmp_path / "flight/images", "9.jpg", "10.jpg", "11.jpg")
+    rows = "11.jpg,0.5,1,test", "10.jpg,0.1,0,train", "9.jpg,-0.25,0,test"
+    log = write_lines(
+        tmp_path / "flight/labels_partitioned.csv", "filename,label_yaw_rate,label_collision,partition", *rows
+    )
+    for path in (tmp_path, log):
+        truth = read(path)
+        assert (truth.steering.tolist(), truth.collision.tolist()) == ([-0.25, 0.5], [0, 1])
+        assert [file.name for file in truth.drives[0].files] == ["9.jpg", "11.jpg"]
+        assert read(path, "training").steering.tolist() == [0.1]
+    with pytest.raises(InputError, match="choose test, train with --split"):
+        read(tmp_path, "val")
+
+
+def test_a_flight_logs_columns_can_be_named(tmp_path):
+    write_frames(tmp_path / "images", "1.jpg", "2.jpg")
+    write_lines(tmp_path / "log.csv", "Bild,Gier,Treffer", "images/2.jpg,0.5,true", "images/1.jpg,0,false")
+    with pytest.raises(InputError, match="--truth-format steering=COLUMN"):
+        read(tmp_path)
+    truth = read_truth(tmp_path, ReadOptions(truth_format="file=Bild,steering=Gier,collision=Treffer"))
+    assert (truth.steering.tolist(), truth.collision.tolist()) == ([0, 0.5], [0, 1])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from wattmark.core.errors import InputError, SetupError, listed
+from wattmark.core.errors import InputError, NumberingError, SetupError, listed
 from wattmark.core.leaderboard import Entry
 from wattmark.core.rules import ReadOptions, Rules
 from wattmark.files.archives import unpacked
@@ -60,7 +60,10 @@ def score_upload(program: Path, inputs: Path, output: Path) -> None:
             raise SetupError("the reference data cannot be read; the organiser must export the bundle again") from None
         content = stack.enter_context(unpacked(_unwrapped(inputs / "res")))
         _check_upload(rules, content)
-        entry = judge.entry(content)
+        try:
+            entry = judge.entry(content)
+        except NumberingError:
+            raise InputError(NumberingError.FOR_A_TEAM) from None
     output.mkdir(parents=True, exist_ok=True)
     (output / "scores.json").write_bytes(msgspec.json.encode(_scores(rules, settings, entry)))
 

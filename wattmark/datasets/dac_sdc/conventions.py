@@ -11,7 +11,7 @@ import numpy as np
 from wattmark.core.columns import Flags
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, listed
-from wattmark.files.folders import child, subfolders
+from wattmark.files.folders import child, composed, subfolders
 from wattmark.files.text import read_text
 
 _RUN = re.compile(
@@ -23,7 +23,13 @@ _LARGEST_FIGURE = 1e9
 
 
 def stem(name: str) -> str:
-    return name.rpartition(".")[0]
+    return composed(name.rpartition(".")[0])
+
+
+def require_format(given: str | None, own: str, option: str) -> None:
+    """Ignoring the option would let a user believe that another format was read."""
+    if given not in (None, own):
+        raise InputError(f"{option}: these rules read only {own}, not {given!r}; leave the option out")
 
 
 def named_folder(parent: Path, names: Sequence[str]) -> Path | None:
@@ -56,7 +62,7 @@ class AnsweredImages:
         image = self._index.get(name)
         if image is not None or (image := self._index.get(name.rpartition(".")[0])) is not None:
             return image
-        *folders, file = name.strip().replace("\\", "/").split("/")
+        *folders, file = composed(name).strip().replace("\\", "/").split("/")
         if self._only_video and len(folders) == 1 and folders[0] != self._only_video and folders[0][-1:].isdigit():
             return None
         for short in (file, stem(file), file.partition(".")[0]):

@@ -22,6 +22,7 @@ from wattmark.datasets.dac_sdc.conventions import (
     logged_fps,
     named_folder,
     reported_figure,
+    require_format,
     stem,
 )
 from wattmark.datasets.images import images_in, stated_size
@@ -199,6 +200,7 @@ class _OneBoxEach:
 
 @collector_paused()
 def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
+    require_format(options.results_format, FORMAT, "--results-format")
     if not path.is_dir():
         return _read_single_file(path, truth)
     folder, names = _find_results(path, truth)

@@ -16,7 +16,14 @@ from wattmark.core.detection import Boxes, Detections, DetectionTruth, DetectorA
 from wattmark.core.errors import InputError, Problems, counted, did_you_mean, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.core.tasks import Answers
-from wattmark.datasets.dac_sdc.conventions import AnsweredImages, image_folder, named_folder, reported_figure, stem
+from wattmark.datasets.dac_sdc.conventions import (
+    AnsweredImages,
+    image_folder,
+    named_folder,
+    reported_figure,
+    require_format,
+    stem,
+)
 from wattmark.datasets.images import images_in
 from wattmark.files.folders import child, file_names, subfolders
 from wattmark.files.tables import column_key
@@ -161,6 +168,7 @@ def recognises(path: Path) -> bool:
 
 @collector_paused()
 def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
+    require_format(options.truth_format, FORMAT, "--truth-format")
     part = named_folder(path, [options.split]) if options.split else path
     if part is None:
         raise InputError(f"{path}: has no folder {options.split!r}, and the DAC-SDC road data has no other splits")
@@ -217,6 +225,7 @@ class _Key:
 
 @collector_paused()
 def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
+    require_format(options.results_format, FORMAT, "--results-format")
     file = _find_results(path)
     results = read_road_json(file, _Results)
     try:

@@ -1,4 +1,4 @@
-"""COCO: one JSON file of images, categories and annotations, and results as a list or in the same shape."""
+"""COCO: one JSON file of images, categories and annotations."""
 
 import re
 import struct
@@ -14,16 +14,23 @@ import msgspec
 import numpy as np
 
 from wattmark.core.columns import Floats, Indices
-from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.rules import ReadOptions
-from wattmark.datasets.detection.numbering import classes_beneath, result_classes, with_numbering_checked
-from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images, listed_images
-from wattmark.datasets.detection.rows import as_columns, check_boxes, from_xywh, refuse
+from wattmark.datasets.detection.rows import (
+    around,
+    as_columns,
+    check_boxes,
+    class_name,
+    from_xywh,
+    refuse,
+    shape_notes,
+    turned,
+)
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, file_names
-from wattmark.files.json_lists import JSON_FAULTS, decode_document, decode_each, decode_list
+from wattmark.files.json_lists import JSON_FAULTS, decode_document, decode_each
 from wattmark.files.tables import NameIndex, as_floats
 from wattmark.files.text import opening_text, read_utf8
 
@@ -32,6 +39,7 @@ MOST_SPLITS = 30
 
 _OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_", "densepose_")
 _PREFIX = re.compile(r"^_?(instances|annotations)[_.-]?", re.IGNORECASE)
+_ZeroOrOne = Annotated[float, msgspec.Meta(ge=0, le=1, multiple_of=1)]
 _pack_box = struct.Struct("4d").pack
 
 
@@ -49,24 +57,31 @@ class _Category(msgspec.Struct, gc=False):
     supercategory: Any = None
 
 
-class _Box(msgspec.Struct, gc=False):
+class Box(msgspec.Struct, gc=False):
     image_id: int | str
     category_id: int
     bbox: tuple[float, float, float, float]
 
 
-class _Scored(_Box, gc=False):
+class Scored(Box, gc=False):
     score: float
 
 
-class _Annotation(_Box, gc=False):
+class _Outlined(msgspec.Struct):
+    segmentation: list[Annotated[list[float], msgspec.Meta(min_length=6)]]
+    bbox: tuple[()] | None = None
+
+
+class _Annotation(Box, gc=False):
     area: float | None = None
-    iscrowd: bool | None = None
-    difficult: bool | None = None
+    iscrowd: bool | _ZeroOrOne | None = None
+    difficult: bool | _ZeroOrOne | None = None
+    attributes: Any = None
     occluded_percent: Annotated[int, msgspec.Meta(ge=0, le=100)] = 0
 
 
 Record = TypeVar("Record")
+Boxed = TypeVar("Boxed", bound=Box)
 
 
 class _Document(msgspec.Struct, Generic[Record]):
@@ -84,11 +99,11 @@ def splits(path: Path) -> Splits:
     files = [folder / name for name in names if not name.startswith(_OTHER_TASKS)]
     if len(files) > MOST_SPLITS:
         return {}
-    files = [file for file in files if file.name.startswith("instances")] or list(filter(_is_dataset, files))
+    files = [file for file in files if file.name.startswith("instances")] or list(filter(is_dataset, files))
     return {_split_name(file): partial(_read, file) for file in files if not opening_text(file).startswith("[")}
 
 
-def _is_dataset(file: Path) -> bool:
+def is_dataset(file: Path) -> bool:
     if not opening_text(file).startswith("{"):
         return False
     data = read_utf8(file)
@@ -100,17 +115,28 @@ def _split_name(file: Path) -> str:
     return WHOLE if name in ("", "coco", "default", "labels") else name
 
 
-def _decode(data: bytes, shape: type[Record], path: Path) -> _Document[Record]:
+def decode(data: bytes, shape: type[Record], path: Path) -> _Document[Record]:
     try:
         return cast(_Document[Record], msgspec.json.decode(data, type=cast(Any, _Document)[shape], strict=False))
     except JSON_FAULTS:
         # One annotation at a time, which is slower but names every faulty one.
         raw = decode_document(data, _Document[msgspec.Raw], path)
-    annotations = None if raw.annotations is None else decode_each(raw.annotations, shape, f"{path}, annotation")
+    records = list(map(_with_box, raw.annotations or ()))
+    annotations = None if raw.annotations is None else decode_each(records, shape, f"{path}, annotation")
     return _Document(raw.images, raw.categories, annotations, raw.info)
 
 
-def _contents(document: _Document[Record], path: Path) -> tuple[list[_Image], dict[int, str], list[Record]]:
+def _with_box(record: msgspec.Raw) -> msgspec.Raw:
+    """An annotation that has only an outline gets the box around it."""
+    try:
+        pieces = msgspec.json.decode(record, type=_Outlined).segmentation
+        x1, y1, x2, y2 = around([value for piece in pieces for value in piece])
+    except (*JSON_FAULTS, ValueError):
+        return record
+    return msgspec.Raw(msgspec.json.encode(msgspec.json.decode(record) | {"bbox": [x1, y1, x2 - x1, y2 - y1]}))
+
+
+def contents(document: _Document[Boxed], path: Path) -> tuple[list[_Image], dict[int, str], list[Boxed]]:
     """The images and the classes' names, each by ascending id, and the annotations."""
     if document.images is None or document.categories is None or document.annotations is None:
         absent = [key for key in ("images", "categories", "annotations") if getattr(document, key) is None]
@@ -119,14 +145,22 @@ def _contents(document: _Document[Record], path: Path) -> tuple[list[_Image], di
         for kind, items in (("image", document.images), ("category", document.categories)):
             if twice := [key for key, times in Counter(item.id for item in items).items() if times > 1]:
                 problems.add(f"{path}: more than one {kind} has the id {listed(twice)}; give each its own")
-    names = {item.id: str(item.id if item.name is None else item.name).strip() for item in document.categories}
-    times = Counter(names.values())
-    classes = {key: name if times[name] == 1 else f"{name} ({key})" for key, name in sorted(names.items())}
+    names = {item.id: class_name(str(item.id if item.name is None else item.name)) for item in document.categories}
+    if _starts_with_heading(document.categories) and all(item.category_id for item in document.annotations):
+        del names[0]
+    classes = dict(sorted(names.items()))
+    if len(set(names.values())) < len(names):
+        # Of the categories that share a name, the only one with objects is the one that the name means.
+        used = {item.category_id for item in document.annotations} & names.keys()
+        times, times_used = Counter(names.values()), Counter(names[key] for key in used)
+        for key, name in names.items():
+            if times[name] > 1 and not (key in used and times_used[name] == 1):
+                classes[key] = f"{name} ({key})"
     images = sorted(document.images, key=lambda image: (isinstance(image.id, str), image.id))
     return images, classes, document.annotations
 
 
-def _image_names(images: Sequence[_Image]) -> list[str]:
+def image_names(images: Sequence[_Image]) -> list[str]:
     """The shortest kind of name that tells all the images apart."""
     files = [image.file_name or str(image.id) for image in images]
     for names in (list(map(without_suffix, files)), files):
@@ -136,7 +170,7 @@ def _image_names(images: Sequence[_Image]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Columns:
+class Columns:
     image_ids: list[int | str]
     image: Indices
     category_ids: list[int]
@@ -145,15 +179,15 @@ class _Columns:
     score: Floats
 
 
-def _columns(pieces: Iterable[Sequence[_Box]], *, scored: bool) -> _Columns:
+def columns_of(pieces: Iterable[Sequence[Box]], *, scored: bool) -> Columns:
     images, categories = NameIndex[int | str](), NameIndex[int]()
     image, category, xywh, score = [], [], [], []
     for records in chain([()], pieces):
         image.append(images([record.image_id for record in records]))
         category.append(categories([record.category_id for record in records]))
         xywh.append(np.frombuffer(b"".join(starmap(_pack_box, [record.bbox for record in records]))))
-        score.append(as_floats([record.score for record in cast(Sequence[_Scored], records)] if scored else ()))
-    return _Columns(
+        score.append(as_floats([record.score for record in cast(Sequence[Scored], records)] if scored else ()))
+    return Columns(
         images.names,
         np.concatenate(image),
         categories.names,
@@ -163,14 +197,7 @@ def _columns(pieces: Iterable[Sequence[_Box]], *, scored: bool) -> _Columns:
     )
 
 
-def _joined(parts: Sequence[_Columns]) -> _Columns:
-    images, categories = NameIndex[int | str](), NameIndex[int]()
-    rows = [(images(p.image_ids)[p.image], categories(p.category_ids)[p.category], p.xywh, p.score) for p in parts]
-    image, category, xywh, score = map(np.concatenate, zip(*rows, strict=True))
-    return _Columns(images.names, image, categories.names, category, xywh, score)
-
-
-def _positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices:
+def positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices:
     """Each key's place among the known, or -1. An id may be quoted in one place and not in another."""
     position = {str(key): index for index, key in enumerate(known)}
     return np.array([position.get(str(key), -1) for key in keys], np.intp)
@@ -179,24 +206,23 @@ def _positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices
 def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     if opening_text(path).startswith("["):
         raise InputError(f"{path}: is a list, as COCO results are; the truth comes first, and is a JSON object")
-    document = _decode(read_utf8(path), _Annotation, path)
-    images, classes, annotations = _contents(document, path)
+    document = decode(read_utf8(path), _Annotation, path)
+    images, classes, annotations = contents(document, path)
     # `dataset merge` leaves this mark where it has kept VOC's pixels, and names each frame's video.
     counts_from_one = isinstance(document.info, dict) and document.info.get("pixel_origin") == 1
     videos = [item.sequence if isinstance(item.sequence, str) else "" for item in images]
-    columns = _columns([annotations], scored=False)
+    boxed = sum(_turn(item) for item in annotations if item.attributes)
+    columns = columns_of([annotations], scored=False)
     geometry = from_xywh(columns.xywh)
-    if _starts_with_heading(document.categories or []) and 0 not in columns.category_ids:
-        del classes[0]
 
     def place(row: int) -> str:
         return f"{path}, annotation {row + 1}"
 
-    warnings = check_boxes(geometry.xyxy, place)
+    warnings = check_boxes(geometry.xyxy, place) + shape_notes(path, boxed)
     area = np.array([item.bbox[2] * item.bbox[3] if item.area is None else item.area for item in annotations], float)
     refuse(~np.isfinite(area), place, lambda row: f"the area is {area[row]}; give a finite number, or none")
-    image = _positions(columns.image_ids, (item.id for item in images))[columns.image]
-    label = _positions(columns.category_ids, classes)[columns.category]
+    image = positions(columns.image_ids, (item.id for item in images))[columns.image]
+    label = positions(columns.category_ids, classes)[columns.category]
     # A subset is commonly made by shortening `images` or `categories` alone, which pycocotools allows.
     kept = (image >= 0) & (label >= 0)
     if not kept.all():
@@ -207,7 +233,7 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     difficult = np.array([item.difficult for item in annotations], bool)[kept]
     files = [item.file_name or str(item.id) for item in images]
     root, image_files = find_images(files, *([options.images] if options.images else _image_folders(path)))
-    names = _image_names(images)
+    names = image_names(images)
     return Dataset(
         "coco",
         tuple(names),
@@ -228,6 +254,17 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     )
 
 
+def _turn(item: _Annotation) -> bool:
+    """CVAT writes a turned box as it was before the turn, with the angle among its attributes."""
+    degrees = item.attributes.get("rotation") if isinstance(item.attributes, dict) else None
+    if not isinstance(degrees, int | float) or abs(degrees) > 720 or not degrees % 180:
+        return False
+    x, y, width, height = item.bbox
+    x1, y1, x2, y2 = turned((x, y, x + width, y + height), degrees)
+    item.bbox = x1, y1, x2 - x1, y2 - y1
+    return True
+
+
 def _starts_with_heading(categories: Sequence[_Category]) -> bool:
     """Roboflow lists the project as category 0, above the real ones. A detector's class 0 is the first of those."""
     if len(categories) < 2 or categories[0].id != 0:
@@ -240,61 +277,3 @@ def _image_folders(path: Path) -> list[Path]:
     root = folder.parent if folder.name.lower() == "annotations" else folder
     split = _PREFIX.sub("", path.stem)
     return [root / split, root / "images" / split, root / "images", root / "data", root / "JPEGImages", root]
-
-
-def holds_results(path: Path, truth: DetectionTruth) -> bool:
-    if not path.is_dir():
-        return path.suffix.lower() == ".json"
-    files = [path / name for name in file_names(path, ".json")]
-    return len(files) == 1 and (not opening_text(files[0]).startswith("{") or _is_dataset(files[0]))
-
-
-def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
-    if path.is_dir():
-        if len(names := file_names(path, ".json")) != 1:
-            raise InputError(f"{path}: holds {counted(len(names), 'JSON file')}; name the one with the results")
-        path /= names[0]
-    opening = opening_text(path)[:1]
-    data = read_utf8(path)
-    if not opening:
-        raise InputError(f"{path}: is empty, as if it was cut off; results without a detection are written []")
-    scored = b'"score"' in data or b'"bbox"' not in data
-    shape = _Scored if scored else _Box
-    kind = "annotation" if opening == "{" else "record"
-
-    def place(row: int) -> str:
-        return f"{path}, {kind} {row + 1}"
-
-    answered, notes = None, list[str]()
-    if opening == "{":
-        # The ids are the writer's own, so images and classes go by name.
-        images, classes, annotations = _contents(_decode(data, shape, path), path)
-        columns = _columns([annotations], scored=scored)
-        own_image = _positions(columns.image_ids, (item.id for item in images))[columns.image]
-        label = _positions(columns.category_ids, classes)[columns.category]
-        refuse((own_image < 0) | (label < 0), place, lambda _: "its image or category is not listed in the file")
-        answered = listed_images(_image_names(images), truth, lambda at: f"{path}, image {images[at].id}")
-        image, class_names = answered[own_image], list(classes.values())
-    else:
-        columns = _joined(decode_list(data, shape, path, partial(_columns, scored=scored)))
-        del data
-        image, label = coded_images(columns.image_ids, columns.image, truth, place, are_ids=True), columns.category
-        class_names, notes = result_classes(
-            columns.category_ids, path, truth, options, partial(_fit, columns, image, truth)
-        )
-    score = columns.score if scored else None
-    detections = as_detections(
-        ResultRows(image, class_names, label, from_xywh(columns.xywh), score, place, answered, notes), truth
-    )
-    if opening == "{":
-        return detections
-    stated = truth.format == "coco" or options.results_class_names is not None
-    return with_numbering_checked(detections, path, truth, stated=stated, doubtful=bool(notes))
-
-
-def _fit(columns: _Columns, image: Indices, truth: DetectionTruth, names: list[str]) -> int:
-    """How many sure detections have their object's class, if the categories have these names."""
-    score = columns.score if len(columns.score) else np.ones(len(image))
-    with np.errstate(invalid="ignore"):
-        beneath = classes_beneath(image, from_xywh(columns.xywh).xyxy, score, truth)
-    return sum(names[columns.category[row]] in classes for row, classes in beneath.items())

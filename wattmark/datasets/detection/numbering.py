@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import msgspec
 
-from wattmark.core.columns import Floats, Indices
-from wattmark.core.detection import Detections, DetectionTruth
+from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
+from wattmark.datasets.detection.rows import class_name
 from wattmark.datasets.detection.splits import Dataset
 from wattmark.files.folders import file_names
-from wattmark.files.text import read_bytes, read_text
+from wattmark.files.text import read_bytes, read_json, read_text
 
 VOC_CLASSES = (
     "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable", "dog",
@@ -23,13 +22,21 @@ VOC_CLASSES = (
 NAME_FILES = frozenset({"classes.txt", "_classes.txt", "_darknet.labels"})
 YAML_SUFFIXES = (".yaml", ".yml")
 MAX_YAML_CHARACTERS = 1 << 20
-SURE_DETECTIONS, FEW_DETECTIONS = 200, 3
 
 Fit = Callable[[list[str]], int]
 
-_GIVE_NAMES = "give --results-class-names FILE, with one name a line, starting at class 0"
+GIVE_NAMES = "give --results-class-names FILE, with one name a line, starting at class 0"
 _CLASS_NUMBER = re.compile(r"-?[0-9]{1,9}(\.0*)?|[0-9]\.[0-9]*e\+0[0-8]")
 _NAMES_KEY = re.compile(rb"""(^|\xbf|\xfe|\xff|[\r\n{,])["' ]{0,8}names["' ]{0,8}:""")
+
+
+class _Category(msgspec.Struct):
+    id: int
+    name: str
+
+
+class _Categories(msgspec.Struct):
+    categories: list[_Category]
 
 
 def class_number(name: str) -> int | None:
@@ -56,8 +63,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def read_class_names(path: Path) -> tuple[str, ...]:
-    """Names from class 0 on: one a line, or the `names` of a data.yaml."""
-    if path.suffix.lower() in YAML_SUFFIXES:
+    """Names from class 0 on: one a line, the `names` of a data.yaml, or a COCO file's categories by ascending id."""
+    names: object
+    if path.suffix.lower() == ".json":
+        names = [item.name for item in sorted(read_json(path, _Categories).categories, key=lambda item: item.id)]
+    elif path.suffix.lower() in YAML_SUFFIXES:
         names = read_yaml(path).get("names")
         if isinstance(names, dict):
             names = [names.get(str(number)) for number in range(len(names))]
@@ -65,6 +75,7 @@ def read_class_names(path: Path) -> tuple[str, ...]:
         names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
     if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
         raise InputError(f"{path}: holds no list of class names, numbered from 0 without a gap")
+    names = list(map(class_name, names))
     if len(set(names)) < len(names):
         twice = sorted(name for before, name in zip(sorted(names), sorted(names)[1:], strict=False) if before == name)
         raise InputError(f"{path}: names {listed(map(repr, twice))} twice; give each class its own name")
@@ -120,7 +131,7 @@ def result_classes(
     else:
         raise InputError(
             f"{path}: the results number their classes ({listed(sorted(numbers))}) and the truth names them; "
-            f"{_GIVE_NAMES}"
+            f"{GIVE_NAMES}"
         )
     first = 1 if are_ids and 0 not in numbers and (truth.format != "yolo" or len(names) in numbers) else 0
     if id_fit and min(numbers) > 0 and max(numbers) < len(names):
@@ -130,43 +141,9 @@ def result_classes(
             return [str(number) for number in numbers], []
         raise InputError(
             f"{path}: has the class numbers {listed(beyond)}, but {source} has only {first} to "
-            f"{first + len(names) - 1}; {_GIVE_NAMES}"
+            f"{first + len(names) - 1}; {GIVE_NAMES}"
         )
     certain = len(names) == 1 or (not are_ids and (file is not None or truth.format == "yolo"))
     reading = listed((f"{number} is {name}" for number, name in enumerate(names, first)), 2)
     note = f"the results' class numbers follow {source}: {reading}; --results-class-names gives another order"
     return [names[number - first] for number in numbers], [] if certain else [note]
-
-
-def classes_beneath(image: Indices, xyxy: Floats, score: Floats, truth: DetectionTruth) -> dict[int, set[str]]:
-    """For the rows of the surest detections that sit on objects, those objects' classes."""
-    objects, sure, beneath = truth.boxes, min(SURE_DETECTIONS, len(score)), {}
-    for row in np.argpartition(score, -sure)[-sure:].tolist() if sure else ():
-        near = np.flatnonzero(objects.image == image[row])
-        slack = np.tile(xyxy[row, 2:] - xyxy[row, :2], 2) / 5
-        if len(under := near[(np.abs(objects.xyxy[near] - xyxy[row]) <= slack).all(axis=1)]):
-            beneath[row] = {truth.classes[label] for label in objects.label[under].tolist()}
-    return beneath
-
-
-def with_numbering_checked(
-    detections: Detections, path: Path, truth: DetectionTruth, *, stated: bool, doubtful: bool
-) -> Detections:
-    """Sure detections that sit on objects, but mostly of another class, show that the numbers mean something else.
-
-    That is an error where their meaning was assumed, and a warning where it was `stated`. Where it was `doubtful` to
-    begin with, a few such detections are enough if none agrees.
-    """
-    found = detections.boxes
-    beneath = classes_beneath(found.image, found.xyxy, detections.score, truth)
-    agreed = [detections.classes[found.label[row]] in classes for row, classes in beneath.items()]
-    enough = FEW_DETECTIONS if doubtful and not any(agreed) else SURE_DETECTIONS // 10
-    if len(agreed) < enough or 3 * sum(agreed) >= len(agreed):
-        return detections
-    finding = (
-        f"{path}: of {len(agreed)} sure detections that sit on an object, only {sum(agreed)} have its class, so the "
-        f"results seem to number their classes in another order; {_GIVE_NAMES}"
-    )
-    if not stated:
-        raise InputError(finding)
-    return replace(detections, warnings=(*detections.warnings, finding))

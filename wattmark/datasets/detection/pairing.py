@@ -1,6 +1,7 @@
 """Pairing results, or a run's answers, with the truth: which image and which class each name or number means."""
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,13 +13,17 @@ from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.detection import Boxes, Detections, DetectionTruth, DetectorAnswer, Found
 from wattmark.core.errors import ROWS_SHOWN, InputError, Problems, counted, did_you_mean, listed
 from wattmark.core.tasks import Answers
+from wattmark.datasets.detection.evidence import Evidence, check_classes
 from wattmark.datasets.detection.numbering import class_number, read_class_names, usual_order
-from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, refuse
-from wattmark.datasets.detection.splits import Dataset, split_of
+from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, class_name, refuse
+from wattmark.datasets.detection.splits import Dataset, DatasetWithRegions, split_of
 from wattmark.datasets.images import without_suffix
+from wattmark.files.folders import composed
 from wattmark.files.tables import NameIndex, Place
 
 NAMES_SHOWN = 10
+
+_AWKWARD = re.compile(r'[,;#"]|  |[^\S ]')
 
 # A detector trained on one of VOC and COCO knows these classes of the other by a different name.
 _COCO_AND_VOC = {
@@ -32,14 +37,16 @@ _COCO_AND_VOC = {
 _OTHER_SPELLING = _COCO_AND_VOC | {voc: coco for coco, voc in _COCO_AND_VOC.items()}
 
 
-def find_in_truth(names: Sequence[int | str], truth: DetectionTruth, *, are_ids: bool = False) -> Indices:
+def find_in_truth(
+    names: Sequence[int | str], truth: DetectionTruth, *, are_ids: bool = False, by_name_only: bool = False
+) -> Indices:
     """The truth's index of each image, or -1. One way of naming holds for them all: the way that fits the most."""
-    ids = truth.image_ids if isinstance(truth, Dataset) else None
+    ids = truth.image_ids if isinstance(truth, Dataset) and not by_name_only else None
     if truth.format == "tdcb":
         names = [without_suffix(str(name)).removesuffix("_leftImg8bit") for name in names]
     ways: list[Callable[[Sequence[int | str], Sequence[int | str]], list[int]]]
     if ids is None:
-        ways = [_by_name, _by_number]
+        ways = [_by_name, by_number]
     elif are_ids and all(isinstance(name, int) for name in names):
         ways = [_by_id]
     else:
@@ -59,15 +66,16 @@ def _by_name(names: Sequence[int | str], images: Sequence[int | str]) -> list[in
     whole = _unique(images)
     if all(name in whole for name in names):
         return [whole[name] for name in names]
-    last = _unique(posixpath.basename(without_suffix(str(image))) for image in images)
-    stems = [without_suffix(str(name)) for name in names]
+    whole = _unique(composed(str(image)) for image in images) | whole
+    last = _unique(posixpath.basename(without_suffix(composed(str(image)))) for image in images)
+    stems = [without_suffix(composed(str(name))) for name in names]
     return [
         whole.get(name, whole.get(stem, last.get(posixpath.basename(stem), -1)))
         for name, stem in zip(names, stems, strict=True)
     ]
 
 
-def _by_number(names: Sequence[int | str], images: Sequence[int | str]) -> list[int]:
+def by_number(names: Sequence[int | str], images: Sequence[int | str]) -> list[int]:
     """JSON has no leading zeros, so COCO results call the image `000042` 42."""
     known = _unique(_number(posixpath.basename(str(image))) for image in images)
     return [known.get(name, -1) if isinstance(name, int) else -1 for name in names]
@@ -90,6 +98,14 @@ def _unique(keys: Iterable[Hashable]) -> dict[Hashable, int]:
     for position, key in enumerate(keys):
         index[key] = -1 if key in index else position
     return index
+
+
+def awkward_names(names: Sequence[str]) -> Callable[[str], bool] | None:
+    """Knows these names, if any would be split or taken for a comment in a line of text."""
+    if not _AWKWARD.search("/".join(names)):
+        return None
+    known = set(map(composed, names))
+    return lambda name: composed(name) in known or without_suffix(composed(name)) in known
 
 
 def image_indices(names: Sequence[int | str], truth: DetectionTruth, place: Place, *, are_ids: bool = False) -> Indices:
@@ -151,13 +167,46 @@ def as_detections(rows: ResultRows, truth: DetectionTruth) -> Detections:
     if rows.score is None and len(score):
         warnings.append("the results hold no scores, so every detection counts as 1")
 
-    classes = tuple(dict.fromkeys([*truth.classes, *rows.class_names]))
+    known = set(truth.classes)
+    names = [name if name in known else class_name(name) for name in rows.class_names]
+    classes = tuple(dict.fromkeys([*truth.classes, *names]))
     position = {name: index for index, name in enumerate(classes)}
-    label = np.array([position[name] for name in rows.class_names], np.intp)[rows.label]
+    label = np.array([position[name] for name in names], np.intp)[rows.label]
     boxes = Boxes(rows.image, label, rows.geometry.xyxy, rows.geometry.wh)
     answered = None if rows.answered is None else _flags(rows.answered, len(truth.images))
     warnings += _unmatched_classes(classes, label, truth) + _left_out(boxes, answered, truth)
+    if isinstance(truth, DatasetWithRegions) and not (kept := ~_in_regions(boxes, truth.ignored, truth)).all():
+        warnings.append(
+            f"not scored: {counted(int((~kept).sum()), 'detection')} in regions that the labels say to ignore"
+        )
+        wh = None if boxes.wh is None else boxes.wh[kept]
+        boxes, score = Boxes(boxes.image[kept], label[kept], boxes.xyxy[kept], wh), score[kept]
     return Detections(classes, boxes, score, answered, warnings=tuple(warnings))
+
+
+def _in_regions(found: Boxes, regions: Boxes, truth: DetectionTruth) -> Flags:
+    """Which detections lie half or more in a region, and on no object of their class."""
+    inside, objects = np.zeros(len(found), bool), truth.boxes
+    found_on, regions_on, objects_on = (_rows_by_image(boxes, len(truth.images)) for boxes in (found, regions, objects))
+    found_area, object_area = found.sizes.prod(axis=1), objects.sizes.prod(axis=1)
+    for image in np.unique(regions.image).tolist():
+        rows, near = found_on[image], objects_on[image]
+        covered = _shared_area(found.xyxy[rows], regions.xyxy[regions_on[image]]).max(axis=1)
+        rows = rows[(covered > 0) & (2 * covered >= found_area[rows])]
+        shared = _shared_area(found.xyxy[rows], objects.xyxy[near])
+        overlaps_by_half = 3 * shared >= found_area[rows, None] + object_area[near]
+        inside[rows] = ~(overlaps_by_half & (found.label[rows, None] == objects.label[near])).any(axis=1)
+    return inside
+
+
+def _rows_by_image(boxes: Boxes, images: int) -> list[Indices]:
+    return np.split(np.argsort(boxes.image, kind="stable"), np.cumsum(np.bincount(boxes.image, minlength=images)))
+
+
+def _shared_area(some: Floats, others: Floats) -> Floats:
+    sides = np.minimum(some[:, None, 2:], others[:, 2:]) - np.maximum(some[:, None, :2], others[:, :2])
+    area: Floats = sides.clip(0).prod(axis=2)
+    return area
 
 
 def _flags(indices: Indices, length: int) -> Flags:
@@ -212,18 +261,14 @@ def from_answers(truth: DetectionTruth, repetitions: Sequence[Answers[DetectorAn
     labels = NameIndex[str | float | None]()
     label = labels(item.label for item in found)
     scores = [item.score for item in found]
-    return as_detections(
-        ResultRows(
-            image,
-            _class_names(labels.names, truth),
-            label,
-            Geometry(as_columns([_corners(item) for item in found], 4) + truth.origin),
-            np.array([1.0 if score is None else score for score in scores], np.float64),
-            place,
-            answered,
-        ),
-        truth,
-    )
+    score = np.array([1.0 if score is None else score for score in scores], np.float64)
+    names, xyxy = _class_names(labels.names, truth), as_columns([_corners(item) for item in found], 4) + truth.origin
+    numbers = [number for name in labels.names if (number := class_number(str(name))) is not None]
+    doubts = []
+    if numbers and len(numbers) == len(names):
+        # Only a warning: the run is whole, and its record can be scored again with the right names.
+        doubts = check_classes(Evidence(image, xyxy, score, truth), label, numbers, names, "the answers", stated=True)
+    return as_detections(ResultRows(image, names, label, Geometry(xyxy), score, place, answered, doubts), truth)
 
 
 def _class_names(labels: Sequence[str | float | None], truth: DetectionTruth) -> list[str]:
@@ -233,7 +278,7 @@ def _class_names(labels: Sequence[str | float | None], truth: DetectionTruth) ->
     def name(label: str | float | None) -> str:
         if label is None:
             return truth.classes[0] if truth.classes else "object"
-        text = str(label)
+        text = str(label) if str(label) in named else class_name(str(label))
         if text not in named and (number := class_number(text)) is not None:
             text = numbered().get(number, text)
         return _OTHER_SPELLING[text] if text not in named and _OTHER_SPELLING.get(text) in named else text

@@ -12,7 +12,7 @@ from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError
 from wattmark.datasets.detection.numbering import NAME_FILES
 from wattmark.datasets.detection.rows import ask_for_format
-from wattmark.files.folders import scan
+from wattmark.files.folders import child, composed, scan
 from wattmark.files.tables import Cells, split_lines
 from wattmark.files.text import read_text
 
@@ -32,7 +32,17 @@ def text_files(folder: Path) -> dict[str, Path]:
     """By the name of their image, in the order of those names, which breaks ties."""
     names = (entry.name for entry in scan(folder) if entry.name.lower().endswith(".txt"))
     kept = (name for name in names if name.lower() not in NAME_FILES and not _README.match(name))
-    return {name[:-4]: folder / name for name in sorted(kept)}
+    return {composed(name[:-4]): folder / name for name in sorted(kept)}
+
+
+def result_files(path: Path) -> dict[str, Path]:
+    return text_files(path) if path.is_dir() else {path.stem: path} if path.suffix.lower() == ".txt" else {}
+
+
+def label_files(path: Path, *folders: str) -> dict[str, Path]:
+    """Those in the first of these folders that the dataset has, or else in the folder itself."""
+    folder = next(filter(None, (child(path, name) for name in folders)), path)
+    return text_files(folder) if folder.is_dir() else {}
 
 
 def sample(files: Sequence[Path]) -> list[Cells]:

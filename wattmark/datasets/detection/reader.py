@@ -13,7 +13,20 @@ from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import InputError, counted, did_you_mean, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.dac_sdc import drone
-from wattmark.datasets.detection import coco, cvat, dac_sdc, inria, tdcb, text, voc, yolo
+from wattmark.datasets.detection import (
+    coco,
+    coco_results,
+    cvat,
+    dac_sdc,
+    inria,
+    kitti,
+    labelme,
+    tdcb,
+    text,
+    visdrone,
+    voc,
+    yolo,
+)
 from wattmark.datasets.detection.numbering import names_for_results
 from wattmark.datasets.detection.per_image import XYWH, XYXY, YOLO, YOLO_SCORE_SECOND
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, choose_split, find_splits, split_of
@@ -25,9 +38,12 @@ TRUTH_FORMATS: Mapping[str, Callable[[Path], Splits]] = {
     "voc": voc.splits,
     "cvat": cvat.splits,
     "tdcb": tdcb.splits,
+    "labelme": labelme.splits,
     "coco": coco.splits,
     "dac-sdc-road": dac_sdc.road_splits,
     "inria": inria.splits,
+    "kitti": kitti.splits,
+    "visdrone": visdrone.splits,
     YOLO: yolo.splits,
     XYXY: text.splits,
     XYWH: text.splits,
@@ -35,7 +51,7 @@ TRUTH_FORMATS: Mapping[str, Callable[[Path], Splits]] = {
 
 T = TypeVar("T")
 
-_TOWARDS_RESULTS = ("results", "result", "detections", "detection-results", "main", "labels")
+_TOWARDS_RESULTS = ("results", "result", "detections", "detection-results", "main", "labels", "data")
 _LEVELS_TO_RESULTS = 6
 
 
@@ -46,13 +62,18 @@ class ResultsFormat:
     read: Callable[[Path, DetectionTruth, ReadOptions], Detections]
 
 
+_COCO = ResultsFormat(".json", coco_results.holds_results, coco_results.read_results)
 _TEXT = ResultsFormat(".txt", text.holds_results, text.read_results)
 
 RESULTS_FORMATS: Mapping[str, ResultsFormat] = {
     "voc": ResultsFormat(".txt", voc.holds_results, voc.read_results),
     "tdcb": ResultsFormat(".json", tdcb.holds_results, tdcb.read_results),
     "dac-sdc-road": ResultsFormat(".json", dac_sdc.holds_road_results, dac_sdc.read_road_results),
-    "coco": ResultsFormat(".json", coco.holds_results, coco.read_results),
+    "coco": _COCO,
+    coco_results.BY_IDS: _COCO,
+    coco_results.BY_STEMS: _COCO,
+    "kitti": ResultsFormat(".txt", kitti.holds_results, kitti.read_results),
+    "visdrone": ResultsFormat(".txt", visdrone.holds_results, visdrone.read_results),
     YOLO: _TEXT,
     YOLO_SCORE_SECOND: _TEXT,
     XYXY: _TEXT,
@@ -73,9 +94,9 @@ def read_truth(path: Path, options: ReadOptions) -> DetectionTruth:
 
 
 def read_single_objects(path: Path, options: ReadOptions) -> DetectionTruth:
-    """DAC-SDC's drone layouts, or a VOC tree such as `dataset merge` writes, with one object an image."""
-    tree = path.resolve().parent if path.resolve().name.lower() == "annotations" else path
-    if not child(tree, "ImageSets"):
+    """DAC-SDC's drone layouts, a VOC tree such as `dataset merge` writes, or any format that the user names."""
+    is_voc_tree = child(voc.tree_of(path) or path, "ImageSets")
+    if options.truth_format == drone.FORMAT or not (options.truth_format or is_voc_tree):
         return drone.read_truth(path, options)
     truth = read_truth(path, options)
     if len(odd := np.flatnonzero(np.bincount(truth.boxes.image, minlength=len(truth.images)) != 1)):

@@ -1,5 +1,6 @@
 """Boxes as a file spells them, before their images and classes are looked up, and the checks that all formats share."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,10 @@ import numpy as np
 from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.detection import MAX_COORDINATE
 from wattmark.core.errors import ROWS_SHOWN, InputError, counted, listed
+from wattmark.files.folders import composed
 from wattmark.files.tables import Place
+
+_UNSEEN = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,51 @@ def as_columns(rows: Sequence[Sequence[float]], width: int) -> Floats:
     return np.array(rows, np.float64).reshape(-1, width)
 
 
+def around(points: Sequence[float]) -> list[float]:
+    """The corners of the box around x1, y1, x2, y2, ... One NaN makes them all NaN, for `check_boxes` to name."""
+    xs, ys = points[::2], points[1::2]
+    return [math.nan] * 4 if math.isnan(sum(points)) else [min(xs), min(ys), max(xs), max(ys)]
+
+
+def turned(xyxy: Sequence[float], degrees: float, *, ellipse: bool = False) -> list[float]:
+    """The upright box around a box, or the ellipse in it, that is turned about its centre."""
+    if not math.isfinite(degrees):
+        return [math.nan] * 4
+    if not degrees % 180:
+        return list(xyxy)
+    x1, y1, x2, y2 = xyxy
+    # Rounded, so that a quarter turn is exact.
+    cos, sin = (abs(round(side(math.radians(degrees)), 15)) for side in (math.cos, math.sin))
+    reaches = ((x2 - x1) * cos, (y2 - y1) * sin), ((x2 - x1) * sin, (y2 - y1) * cos)
+    width, height = (math.hypot(*reach) if ellipse else sum(reach) for reach in reaches)
+    return [(x1 + x2 - width) / 2, (y1 + y2 - height) / 2, (x1 + x2 + width) / 2, (y1 + y2 + height) / 2]
+
+
+def shape_notes(where: object, boxed: int, left_out: Sequence[str] = ()) -> list[str]:
+    """What became of the labels that are no upright boxes. `left_out` has the kind of each that encloses nothing."""
+    outlines = counted(boxed, "outline or turned box", "outlines or turned boxes")
+    kinds = listed(sorted(set(left_out)))
+    return [
+        *([f"{where}: took the upright box around {outlines}"] if boxed else []),
+        *(
+            [f"{where}: left out {counted(len(left_out), 'shape')} other than boxes and outlines ({kinds})"]
+            if left_out
+            else []
+        ),
+    ]
+
+
+def class_name(written: str) -> str:
+    """Without the differences that nobody can see: kinds of space, spaces at the ends, and how accents are stored."""
+    return " ".join(composed(written).translate(_UNSEEN).split())
+
+
 def named_classes(names: Sequence[str], declared: Iterable[str] = ()) -> tuple[tuple[str, ...], Indices]:
     """The classes in alphabetical order, and the place of each name among them."""
-    classes = tuple(sorted({*names, *declared}))
-    position = {name: index for index, name in enumerate(classes)}
+    meant = {name: class_name(name) for name in {*names, *declared}}
+    classes = tuple(sorted(set(meant.values())))
+    order = {name: index for index, name in enumerate(classes)}
+    position = {name: order[meant[name]] for name in meant}
     return classes, np.fromiter(map(position.__getitem__, names), np.intp)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wattmark.core.detection import DetectionTruth
+from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.files.folders import subfolders
@@ -33,6 +33,14 @@ class Dataset(DetectionTruth):
     """The user's list of what the numbers in a detector's answers stand for."""
     all_classes: Callable[[], tuple[str, ...]] | None = None
     """Those of every split. Where labels name their classes, one split may lack some."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetWithRegions(Dataset):
+    """A class of its own, since a record's hash of the truth covers every field."""
+
+    ignored: Boxes
+    """Regions that were not labelled, where a detection of any class is neither true nor false."""
 
 
 def sequences_or_none(videos: Sequence[str], images: Sequence[str]) -> tuple[str, ...] | None:

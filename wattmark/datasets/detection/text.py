@@ -8,10 +8,13 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
+from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection import per_image
-from wattmark.datasets.detection.numbering import class_number, result_classes, with_numbering_checked
-from wattmark.datasets.detection.pairing import ResultRows, as_detections, listed_images
+from wattmark.datasets.detection.evidence import Evidence, check_classes
+from wattmark.datasets.detection.numbering import class_number, result_classes
+from wattmark.datasets.detection.outlines import result_numbers
+from wattmark.datasets.detection.pairing import ResultRows, as_detections, awkward_names, listed_images
 from wattmark.datasets.detection.per_image import (
     DIFFICULT,
     XYWH,
@@ -25,7 +28,9 @@ from wattmark.datasets.detection.rows import Geometry, check_boxes, from_fractio
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits
 from wattmark.datasets.detection.yolo import check_fractions, labelled_classes
 from wattmark.datasets.images import find_images, sizes_for_fractions
-from wattmark.files.tables import read_named_rows
+from wattmark.files.tables import NamedRows, read_named_rows
+
+FIRST_TRACK_IDS = 3
 
 
 def splits(path: Path) -> Splits:
@@ -63,30 +68,32 @@ def _in_pixels(boxes: Floats, layout: str) -> Geometry:
     return from_xywh(boxes) if layout == XYWH else Geometry(np.ascontiguousarray(boxes))
 
 
-def _result_files(path: Path) -> dict[str, Path]:
-    return text_files(path) if path.is_dir() else {path.stem: path} if path.suffix.lower() == ".txt" else {}
-
-
 def holds_results(path: Path, truth: DetectionTruth) -> bool:
-    files = list(_result_files(path).values())
+    files = list(per_image.result_files(path).values())
     lines = per_image.sample(files)
     return bool(files) and (not lines or any(line.trailing_numbers >= 4 for line in lines))
 
 
 def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
-    by_image = _result_files(path)
+    by_image = per_image.result_files(path)
     files = list(by_image.values())
     answered = listed_images(list(by_image), truth, lambda at: str(files[at]))
     scored = per_image.numbers_a_line(per_image.sample(files)) != 4
     shape = "class, score and four numbers" if scored else "class and four numbers"
-    lines = read_named_rows(files, 4 + scored, shape, mark=DIFFICULT)
+    lines = read_named_rows(
+        files, 4 + scored, shape, mark=DIFFICULT, surplus="kept", is_name=awkward_names(truth.classes)
+    )
     image = answered[lines.file]
 
     layout, notes = options.results_format, []
+    if lines.longer:
+        lines, layout = replace(lines, numbers=result_numbers(lines, shape)), layout or YOLO
     if layout is None:
         layout, reason = _results_layout(lines.numbers, path)
         notes += [f"{path}: read as {layout}: {reason}"] if reason else []
     boxes, score = _boxes_and_score(lines.numbers, layout)
+    if score is not None:
+        _refuse_track_ids(score, lines, in_fractions=layout in (YOLO, YOLO_SCORE_SECOND))
     if layout in (YOLO, YOLO_SCORE_SECOND):
         check_fractions(boxes, lines)
         geometry = from_fractions(boxes, sizes_for_fractions(truth, image, options.image_size)[image])
@@ -98,9 +105,27 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     if len(numbers) < len(lines.names):
         return as_detections(rows, truth)
     names, assumed = result_classes(numbers, path, truth, options)
-    detections = as_detections(replace(rows, class_names=names, warnings=notes + assumed), truth)
-    stated = options.results_class_names is not None
-    return with_numbering_checked(detections, path, truth, stated=stated, doubtful=bool(assumed))
+    evidence, stated = Evidence(image, geometry.xyxy, score, truth), options.results_class_names is not None
+    doubts = check_classes(evidence, lines.name, numbers, names, path, stated=stated, order_assumed=bool(assumed))
+    return as_detections(replace(rows, class_names=names, warnings=notes + assumed + doubts), truth)
+
+
+def _refuse_track_ids(score: Floats, lines: NamedRows, *, in_fractions: bool) -> None:
+    """Whole numbers that never repeat in an image. Beside pixels they may be percentages, unless they start low."""
+    if (
+        not len(score)
+        or score[0] != np.round(score[0])
+        or (score != score.round()).any()
+        or not 1 < score.max() < np.inf
+    ):
+        return
+    never_repeat = len(np.unique(np.column_stack([lines.file, score]), axis=0)) == len(score)
+    if never_repeat and (in_fractions or score.min() <= FIRST_TRACK_IDS):
+        raise InputError(
+            f"{lines.place(int(np.argmax(score > 1)))}: the scores are whole numbers "
+            f"({listed(map(int, np.unique(score)))}), as track ids are; write confidences from 0 to 1 in that column, "
+            "which Ultralytics does with save_conf=True"
+        )
 
 
 def _results_layout(numbers: Floats, path: Path) -> tuple[str, str | None]:

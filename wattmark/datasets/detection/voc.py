@@ -12,11 +12,19 @@ from wattmark.core.columns import Flags
 from wattmark.core.detection import XML_CORNERS, Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.rules import ReadOptions
-from wattmark.datasets.detection.pairing import ResultRows, as_detections, coded_images
-from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, named_classes
+from wattmark.datasets.detection.pairing import ResultRows, as_detections, awkward_names, coded_images
+from wattmark.datasets.detection.rows import (
+    Geometry,
+    around,
+    as_columns,
+    check_boxes,
+    class_name,
+    named_classes,
+    turned,
+)
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, split_of
 from wattmark.datasets.images import find_images, stated_size, without_suffix
-from wattmark.files.folders import child, scan
+from wattmark.files.folders import child, composed, scan
 from wattmark.files.tables import read_named_rows
 from wattmark.files.text import read_text, read_xml
 
@@ -41,16 +49,23 @@ def splits(path: Path) -> Splits:
 
 
 def _by_stem(folder: Path, suffix: str) -> dict[str, str]:
-    return {entry.name[: -len(suffix)]: entry.name for entry in scan(folder) if entry.name.lower().endswith(suffix)}
+    return {composed(e.name[: -len(suffix)]): e.name for e in scan(folder) if e.name.lower().endswith(suffix)}
 
 
 def _beside(folder: Path) -> Path:
     return Path(os.path.normpath(folder / os.pardir))
 
 
+def tree_of(folder: Path) -> Path | None:
+    """The folder above `Annotations`, which may be a link to a folder of another name, or the other way round."""
+    ways = Path(os.path.abspath(folder)), folder.resolve()
+    return next((way.parent for way in ways if way.name.lower() == "annotations"), None)
+
+
 def _split_lists(annotations: Path) -> dict[str, Path]:
     """The lists of whole splits. Those named `<class>_<split>` are for classification."""
-    sets = child(_beside(annotations), "ImageSets") if annotations.resolve().name.lower() == "annotations" else None
+    tree = tree_of(annotations)
+    sets = tree and child(tree, "ImageSets")
     if sets is None:
         return {}
     folder = child(sets, "Main") or sets
@@ -68,7 +83,7 @@ def _split_lists(annotations: Path) -> dict[str, Path]:
 def _listed_ids(listing: Path, files: dict[str, str], folder: Path) -> list[str]:
     ids, missing = set(), []
     for number, line in enumerate(read_text(listing).splitlines(), start=1):
-        name = line.strip()
+        name = composed(line.strip())
         if name not in files:
             name = without_suffix(name.strip('"')).rpartition("/")[2]
         if name in files:
@@ -87,12 +102,26 @@ def _corners(item: Element) -> list[float]:
     """An object's own box, by tag name: a `<part>` has a box too, and writers order the corners as they please."""
     box = item.find("bndbox")
     if box is None:
-        raise InputError("has no <bndbox>; give it one or remove it")
+        return _outline(item)
     text = box.findtext
     try:
         return [float(text("xmin", "")), float(text("ymin", "")), float(text("xmax", "")), float(text("ymax", ""))]
     except ValueError:
         return [_with_decimal_comma(tag, text(tag)) for tag in XML_CORNERS]
+
+
+def _outline(item: Element) -> list[float]:
+    """Some programs write `<polygon><x1>`, `<y1>`, ... or `<polygon><pt><x>` in place of a box."""
+    parts = [part for part in item.iterfind("polygon//*") if part.tag[0] in "xy"]
+    if len(parts) < 6 or [part.tag[0] for part in parts] != ["x", "y"] * (len(parts) // 2):
+        raise InputError("has no <bndbox>; give it one or remove it")
+    return around([_with_decimal_comma(part.tag, part.text) for part in parts])
+
+
+def _degrees(attributes: Element) -> float:
+    """CVAT writes a turned box as it was before the turn, with the angle among its attributes."""
+    angle = attributes.findtext("attribute[name='rotation']/value")
+    return _with_decimal_comma("rotation", angle) if angle else 0.0
 
 
 def _with_decimal_comma(tag: str, text: str | None) -> float:
@@ -125,7 +154,8 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
                 if not (name := item.findtext("name", "").strip()):
                     problems.add(f"{path}, object {number}: has no <name>")
                 try:
-                    corners += _corners(item)
+                    box, attributes = _corners(item), item.find("attributes")
+                    corners += box if attributes is None else turned(box, _degrees(attributes))
                 except InputError as error:
                     problems.add(f"{path}, object {number}: {error}")
                 image.append(index)
@@ -166,7 +196,7 @@ def holds_results(path: Path, truth: DetectionTruth) -> bool:
     stems = list(_result_files(path))
     if any(_COMP_FILE.fullmatch(stem) for stem in stems):
         return not set(stems) & set(truth.images)
-    return bool(set(stems) & set(truth.classes)) and not set(stems) & set(truth.images)
+    return bool(set(map(class_name, stems)) & set(truth.classes)) and not set(stems) & set(truth.images)
 
 
 def _result_files(path: Path) -> dict[str, Path]:
@@ -194,7 +224,9 @@ def _files_by_class(path: Path, truth: DetectionTruth) -> dict[str, Path]:
 
 def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
     files = _files_by_class(path, truth)
-    lines = read_named_rows(list(files.values()), 5, RESULT_LINE, names_end_in_numbers=True)
+    lines = read_named_rows(
+        list(files.values()), 5, RESULT_LINE, surplus="in the name", is_name=awkward_names(truth.images)
+    )
     image = coded_images(lines.names, lines.name, truth, lines.place)
     geometry = Geometry(lines.numbers[:, 1:].copy())
     return as_detections(

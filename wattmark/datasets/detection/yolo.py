@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
@@ -12,7 +12,7 @@ import numpy as np
 
 from wattmark.core.columns import Floats, Indices
 from wattmark.core.detection import Boxes, DetectionTruth
-from wattmark.core.errors import InputError
+from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection import per_image
 from wattmark.datasets.detection.numbering import (
@@ -23,10 +23,11 @@ from wattmark.datasets.detection.numbering import (
     read_class_names,
     read_yaml,
 )
-from wattmark.datasets.detection.rows import as_columns, check_boxes, from_fractions, named_classes, refuse
+from wattmark.datasets.detection.outlines import label_boxes
+from wattmark.datasets.detection.rows import as_columns, check_boxes, from_fractions, named_classes, refuse, shape_notes
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, kind_of_split
 from wattmark.datasets.images import images_in, sizes_for_fractions, without_suffix
-from wattmark.files.folders import child, file_names, subfolders
+from wattmark.files.folders import child, composed, file_names, subfolders
 from wattmark.files.tables import NamedRows, read_named_rows
 from wattmark.files.text import read_text
 
@@ -47,9 +48,9 @@ class _Frame:
 
 def splits(path: Path) -> Splits:
     if path.is_file():
-        return _described(path)
+        return _described(path, required=True)
     for name in file_names(path, *YAML_SUFFIXES, ".data"):
-        if found := _described(path / name):
+        if found := _described(path / name, required=not subfolders(path) and not per_image.text_files(path)):
             return found
     labels = child(path, "labels") or path
     if not labels.is_dir():
@@ -70,12 +71,12 @@ def _holds_fractions(folder: Path) -> bool:
     return 2 * sum(max(map(abs, box)) <= per_image.LARGEST_FRACTION for box in boxes) > len(boxes)
 
 
-def _described(file: Path) -> Splits:
+def _described(file: Path, *, required: bool) -> Splits:
     """The splits that a data.yaml or an obj.data lists, and that are there."""
     names: Path | None
     if file.suffix.lower() in YAML_SUFFIXES and is_dataset_yaml(file):
         document = read_yaml(file)
-        entries = {key: document.get(key) for key in ("train", "val", "test")}
+        entries = {key: document.get(key) for key in ("train", "val", "valid", "test")}
         names, base = file, document.get("path")
     elif file.suffix.lower() == ".data":
         entries, names, base = dict(_DARKNET_SPLIT.findall(read_text(file))), names_file_in(file.parent), None
@@ -90,11 +91,20 @@ def _described(file: Path) -> Splits:
     # Two paths that are alike only once shortened would give one split the other's images.
     uses = Counter(located.values())
     found = {item: path for item, path in located.items() if path and (uses[path] == 1 or _as_written(item, bases))}
-    return {
-        split: partial(_read, [found[item] for item in items], names)
+    lost = {
+        split: [os.path.normpath(bases[0] / item) for item in items if item not in found]
         for split, items in written.items()
-        if items and found.keys() >= set(items)
     }
+    present = [split for split, items in written.items() if items and not lost[split]]
+    missing = "; ".join(f"{split} at {listed(paths, 3)}" for split, paths in lost.items() if paths)
+    if required and missing and not present:
+        raise InputError(
+            f"{file}: found no {missing}. Ultralytics looks under its own datasets folder; make `path` the dataset's "
+            "whole path, or put this file in the dataset's folder"
+        )
+    # Else the training images would be scored without a word.
+    notes = [f"{file}: found no {missing}"] if missing and present == ["train"] else []
+    return {split: partial(_read, [found[item] for item in written[split]], names, notes=notes) for split in present}
 
 
 def _locate(written: str, bases: Sequence[Path]) -> Path | None:
@@ -136,15 +146,20 @@ def _folder_frames(folder: Path, options: ReadOptions) -> dict[str, _Frame]:
     }
 
 
-def _frames(source: Path, options: ReadOptions) -> Iterator[_Frame]:
-    if not source.is_file():
-        yield from _folder_frames(source, options).values()
-        for inner in subfolders(source) if source.is_dir() else []:
-            yield from _frames(inner, options)
+def _frames(source: Path, options: ReadOptions, in_folder: Callable[[Path], dict[str, _Frame]]) -> Iterator[_Frame]:
+    """Those of one image, of a folder, or of a file that lists images."""
+    if source.is_file() and (name := without_suffix(source.name)) != source.name:
+        yield in_folder(source.parent).get(composed(name)) or _Frame(composed(name), None, source)
         return
-    frames_in = cache(lambda written: _folder_frames(_locate(written, [source.parent]) or source.parent, options))
+    if not source.is_file():
+        yield from in_folder(source).values()
+        for inner in subfolders(source) if source.is_dir() else []:
+            yield from _frames(inner, options, in_folder)
+        return
+    frames_in = cache(lambda written: in_folder(_locate(written, [source.parent]) or source.parent))
     for number, line in enumerate(read_text(source).splitlines(), start=1):
         folder, _, name = without_suffix(line.strip()).rpartition("/")
+        name = composed(name)
         if frame := frames_in(folder).get(name) if name else None:
             yield frame
         elif name and options.images and name in (images := images_in(options.images)):
@@ -153,14 +168,22 @@ def _frames(source: Path, options: ReadOptions) -> Iterator[_Frame]:
             raise InputError(f"{source}, line {number}: neither {line.strip()} nor its label file was found")
 
 
-def _read(sources: Sequence[Path], names_file: Path | None, options: ReadOptions) -> DetectionTruth:
-    frames = list(dict.fromkeys(frame for source in sources for frame in _frames(source, options)))
+def _read(
+    sources: Sequence[Path], names_file: Path | None, options: ReadOptions, notes: Sequence[str] = ()
+) -> DetectionTruth:
+    in_folder = cache(partial(_folder_frames, options=options))
+    frames = list(dict.fromkeys(frame for source in sources for frame in _frames(source, options, in_folder)))
     times = Counter(frame.name for frame in frames)
     frames = sorted((_with_folder(frame) if times[frame.name] > 1 else frame for frame in frames), key=lambda f: f.name)
     labelled = [(index, frame.label) for index, frame in enumerate(frames) if frame.label]
     if not labelled:
         raise InputError(f"{sources[0]}: has no label files; choose a split that has labels with --split")
-    lines = read_named_rows([file for _, file in labelled], 4, "class cx cy w h")
+    lines = read_named_rows([file for _, file in labelled], 4, "class cx cy w h", surplus="kept")
+    outlines = 0
+    if lines.longer:
+        described = read_yaml(names_file) if names_file and names_file.suffix.lower() in YAML_SUFFIXES else None
+        boxes, outlines = label_boxes(lines, has_keypoints=None if described is None else "kpt_shape" in described)
+        lines = replace(lines, numbers=boxes)
     check_fractions(lines.numbers, lines)
     image = np.array([index for index, _ in labelled], np.intp)[lines.file]
     options = replace(options, class_names=options.class_names or names_file)
@@ -185,7 +208,7 @@ def _read(sources: Sequence[Path], names_file: Path | None, options: ReadOptions
         truth,
         boxes=Boxes(image, label, geometry.xyxy, geometry.wh),
         image_wh=sizes,
-        warnings=tuple(check_boxes(geometry.xyxy, lines.place)),
+        warnings=(*notes, *check_boxes(geometry.xyxy, lines.place), *shape_notes(sources[0], outlines)),
     )
 
 

@@ -10,15 +10,13 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import msgspec
-import numpy as np
-from PIL import Image
 
 from wattmark.core.detection import XML_CORNERS
 from wattmark.core.errors import Problems, counted, listed
 from wattmark.core.progress import Progress
 from wattmark.datasets.detection.splits import WHOLE
 from wattmark.datasets.merging.pool import Object, Picture, Source, plain_number
-from wattmark.files.images import opened_image, turned_as_labelled
+from wattmark.files.images import eight_bit, opened_image, turned_as_labelled
 
 VOC_IMAGES, COCO_IMAGES = "JPEGImages", "images"
 
@@ -152,16 +150,9 @@ def _copy(picture: Picture, file: Path, folder: Path) -> tuple[int, int]:
         # A thumbnail is enough to show that a JPEG file is whole.
         image.draft(None, (1, 1))
         image.load()
-        converted = None if is_jpeg else _eight_bit_rgb(image)
+        converted = None if is_jpeg else eight_bit(image).convert("RGB")
     if converted is None:
         shutil.copyfile(file, target)
     else:
         converted.save(target, quality=JPEG_QUALITY, subsampling=0)
     return size
-
-
-def _eight_bit_rgb(image: Image.Image) -> Image.Image:
-    # Pillow would clip 16-bit grey to white.
-    if image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    return image.convert("RGB")

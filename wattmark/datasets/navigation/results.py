@@ -14,8 +14,8 @@ from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.navigation import Drive, Navigations, NavigationTruth, NavigatorAnswer
 from wattmark.core.rules import ReadOptions
 from wattmark.core.tasks import Answers
-from wattmark.datasets.navigation.dronet import frame_key, frame_order
-from wattmark.files.folders import file_names
+from wattmark.datasets.navigation.dronet import frame_key
+from wattmark.files.folders import composed, file_names, in_frame_order
 from wattmark.files.tables import Table, TableRow, read_table
 from wattmark.files.text import read_json, read_text
 
@@ -48,7 +48,9 @@ def join(truth: NavigationTruth, answers: Iterable[NamedAnswer], source: str) ->
     """A frame without an answer stays NaN. An answer without a frame is ignored, with a warning."""
     by_sequence = defaultdict(list)
     for answer in answers:
-        by_sequence[answer.sequence.replace("\\", "/").rstrip("/").rpartition("/")[2].casefold()].append(answer)
+        by_sequence[composed(answer.sequence).replace("\\", "/").rstrip("/").rpartition("/")[2].casefold()].append(
+            answer
+        )
     outputs = np.full((len(truth.steering), 2), np.nan)
     placed: dict[int, NamedAnswer] = {}
     foreign, names = [], {drive.name for drive in truth.drives}
@@ -83,7 +85,7 @@ def _rows_by_key(drive: Drive, answers: Sequence[NamedAnswer], source: str) -> d
     keys = [frame_key(name) for name in drive.frame_names]
     if answers and not keys:
         # Labels without their images: the answers' own names give the order, but cannot show which frame is missing.
-        keys = sorted({frame_key(answer.file) for answer in answers}, key=frame_order)
+        keys = in_frame_order({frame_key(answer.file) for answer in answers})
         if len(keys) != drive.stop - drive.start:
             raise InputError(
                 f"{source}: answers {counted(len(keys), 'frame')} of {drive.name}, which has "
@@ -129,7 +131,7 @@ def _result_files(folder: Path) -> list[Path]:
 
 
 def _read_csv(path: Path, truth: NavigationTruth) -> Navigations:
-    table = read_table(path, ("sequence", "file"), _ALIASES)
+    table = read_table(path, ("sequence", "file"), _ALIASES, optional=("steering", "collision"))
     if "steering" not in table.columns and "collision" not in table.columns:
         raise InputError(
             f"{path}: no column named steering or collision; the header is sequence,file,steering,collision"
@@ -162,6 +164,9 @@ def _read_upstream(paths: list[Path], truth: NavigationTruth) -> Navigations:
             for output in held:
                 predicted, real = unread.pop(output)
                 rows = np.flatnonzero(~np.isnan(labels[output]))
+                if output == "collision" and len(columns[predicted]) != len(rows):
+                    # DroNet's script scores only the steering of a frame that has both labels.
+                    rows = rows[np.isnan(truth.steering[rows])]
                 due = labels[output][rows]
                 if len(rows) or len(paths) == len(held) == 1:
                     with problems.noting():
