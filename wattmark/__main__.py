@@ -1,15 +1,40 @@
 """The `wattmark` process: settings that are right for a short-lived program and would be rude in a library."""
 
 import gc
+import io
 import os
 import signal
 import sys
+from typing import Any
 
 # Collecting while modules load, and again at exit, finds nothing and takes a twentieth of a second.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
+class _Output(io.FileIO):
+    """Once its reader has left, as `head` does, the rest goes nowhere and the command still finishes its work."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _outlast_readers() -> None:
+    for name in ("stdin", "stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:
+            # It was closed. Left free, its number would go to the next file that is opened.
+            nowhere = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(nowhere, True)
+            setattr(sys, name, os.fdopen(nowhere, "r" if name == "stdin" else "w", errors="backslashreplace"))
+        elif name != "stdin" and not stream.isatty():
+            raw = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True))
+
+
 def start() -> None:
+    _outlast_readers()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     if sys.argv[1:2] == ["score"]:
         # Scoring multiplies no matrices. A command that runs submissions must not pass this on to them.

@@ -1,5 +1,6 @@
 """Where commands write: results to standard output; progress, warnings and errors to standard error."""
 
+import json
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from wattmark.core.progress import WARNING, Progress
+from wattmark.files.folders import composed
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -22,7 +24,7 @@ SECONDS_BETWEEN_LINES = 10
 
 def printable(text: str) -> str:
     """Users' text without the control characters that would steer a terminal."""
-    return text.translate(_CONTROL_CHARACTERS)
+    return composed(text).translate(_CONTROL_CHARACTERS)
 
 
 @cache
@@ -36,8 +38,15 @@ def console(stderr: bool = False) -> "Console":
 
 def print_json(document: object) -> None:
     """The one JSON document of a `--json` command. NaN becomes null."""
+    try:
+        encoded = msgspec.json.encode(document)
+    except UnicodeEncodeError:
+        # A path that is not UTF-8.
+        encoded = msgspec.json.encode(
+            json.loads(composed(json.dumps(msgspec.to_builtins(document), ensure_ascii=False)))
+        )
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+    sys.stdout.buffer.write(msgspec.json.format(encoded) + b"\n")
 
 
 def say(message: str) -> None:
