@@ -161,6 +161,9 @@ def scenes(
     out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write. Never overwritten.")],
     count: Annotated[int, typer.Option(min=1, max=MAX_SCENES, help="How many. Each takes about 50 kB.")] = 100,
     seed: Annotated[int, typer.Option(help="The demo uses 0, and skynet-mini was trained on 1.")] = 0,
+    objects: Annotated[
+        int, typer.Option(min=1, max=100, help="The most targets a scene. Above 1, labels are VOC's.")
+    ] = 1,
 ) -> None:
     """Draw labelled aerial scenes with one small target each, in the layout of the DAC-SDC drone data.
 
@@ -169,5 +172,5 @@ def scenes(
     from wattmark.datasets.generated.drones import write_drone_scenes
 
     with progress_display() as progress:
-        write_drone_scenes(out, count, seed, progress)
+        write_drone_scenes(out, count, seed, progress, objects)
     typer.echo(printable(f"Wrote {counted(count, 'scene')} to {out}"))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wattmark.core.columns import Floats
-from wattmark.core.errors import InputError, Problems
+from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.navigation import Drive, Navigations, NavigationTruth
 from wattmark.datasets.arrays import check_keys, numbers, require
 
@@ -37,14 +37,30 @@ def from_arrays(truth: Any, predictions: Any) -> tuple[NavigationTruth, Navigati
     return NavigationTruth(drives, steering[0], collision[0]), Navigations(steering[1], collision[1])
 
 
+def results_from_arrays(truth: NavigationTruth, predictions: Any) -> Navigations:
+    """Against a truth from files: columns with a value for each of its frames, sequence after sequence."""
+    if not isinstance(predictions, Mapping):
+        raise InputError(f"the predictions: got {type(predictions).__name__}; give a dict of steering and collision")
+    check_keys(predictions, OUTPUTS, "the predictions")
+    steering, collision = (_answers(predictions, output, len(truth.steering)) for output in OUTPUTS)
+    order = listed(drive.name for drive in truth.drives)
+    return Navigations(steering, collision, (f"the results were taken in the truth's order: {order}",))
+
+
+def _answers(predictions: Mapping[str, Any], output: str, frames: int) -> Floats:
+    place = f"the predicted {output}"
+    answers = numbers(predictions.get(output, np.full(frames, np.nan)), (frames,), place, gaps=True)
+    if output == "collision":
+        require(~((answers < 0) | (answers > 1)), answers, place, "a probability from 0 to 1")
+    return answers
+
+
 def _labelled(truth: Mapping[str, Any], predictions: Mapping[str, Any], output: str) -> Floats:
     """Two rows, labels and answers, for the frames that have this label."""
     if output not in truth:
         return np.empty((2, 0))
-    label_place, answer_place = f"the truth's {output}", f"the predicted {output}"
-    labels = numbers(truth[output], (None,), label_place, gaps=True)
-    answers = numbers(predictions.get(output, np.full_like(labels, np.nan)), labels.shape, answer_place, gaps=True)
+    labels = numbers(truth[output], (None,), place := f"the truth's {output}", gaps=True)
     if output == "collision":
-        require(np.isnan(labels) | (labels == 0) | (labels == 1), labels, label_place, "0 or 1")
-        require(~((answers < 0) | (answers > 1)), answers, answer_place, "a probability from 0 to 1")
+        require(np.isnan(labels) | (labels == 0) | (labels == 1), labels, place, "0 or 1")
+    answers = _answers(predictions, output, len(labels))
     return np.array([labels, answers])[:, ~np.isnan(labels)]
