@@ -1,21 +1,21 @@
-"""A tracker's accuracy and speed, as the GOT-10k toolkit scores them.
+"""A tracker's accuracy and speed, as the GOT-10k toolkit and pysot score them.
 
 `got10k` pools every visible frame after the first, over all sequences and repetitions. `otb` makes one pass through
-each sequence, and averages the sequences' curves at equal weight.
+each sequence, and averages the sequences' curves at equal weight. So does `lasot`, with pysot's own ways.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from wattmark.core.columns import Floats, Indices
-from wattmark.core.errors import counted, listed
+from wattmark.core.errors import WattmarkError, counted, listed
 from wattmark.core.metrics import Metric, Metrics
 from wattmark.core.scores import Resampler, Score
-from wattmark.core.tracking import Track, TrackedSequence, TrackingTruth, Tracks
+from wattmark.core.tracking import Track, TrackedSequence, TrackingTruth, Tracks, Video
 from wattmark.scorers.overlap import intersection, share
 
 GOT10K_METRICS = (
@@ -36,6 +36,17 @@ OTB_METRICS = (
 OTB_THRESHOLDS = np.linspace(0, 1, 21)
 DISTANCES_PX = np.arange(51.0)
 PRECISION_AT_PX = 20
+
+LASOT_METRICS = (
+    *OTB_METRICS,
+    Metric.fraction(
+        "normalised_precision",
+        "Norm. precision",
+        "The share of frames whose centre is within 0.20 of the truth's, in units of the true width and height.",
+    ),
+)
+NORMALISED_DISTANCES = np.arange(51) / 100
+NORMALISED_AT = 20
 
 TOOLKIT_FPS = Metric(
     "toolkit_fps",
@@ -149,55 +160,91 @@ def _got10k_resampler(truth: TrackingTruth, pools: Sequence[Floats], key: str) -
     return Resampler.of_weights(truth.units, mao, np.flatnonzero(sizes))
 
 
-def score_otb(truth: TrackingTruth, predictions: Tracks) -> Score:
-    seconds = [_usable_seconds(track) for track in predictions.tracks]
-    overlaps, successes, precisions, lost, per_sequence = [], [], [], [], {}
-    for video, track, times in zip(truth.videos, predictions.tracks, seconds, strict=True):
-        xywh = track.xywh.copy()
-        xywh[:, 0] = video.xywh[0]
-        iou = np.where(video.visible, _toolkit_iou(xywh, video.xywh), np.nan)
-        overlaps.append(iou)
-        successes.append(_share_above(iou[:, video.visible], OTB_THRESHOLDS))
-        distance_px = _centre_distance_px(xywh, video.xywh)[:, video.visible]
-        precisions.append(_count_up_to(distance_px, DISTANCES_PX) / distance_px.size)
-        lost.append(int(np.isnan(xywh[:, video.visible]).any(axis=-1).sum()))
-        per_sequence[video.name] = {
-            "frames": video.frames,
-            **_otb_accuracy(successes[-1], precisions[-1]),
-            **_speeds(times),
-        }
+@dataclass(frozen=True)
+class _Pass:
+    """One sequence under one-pass rules."""
 
-    success, precision = np.mean(successes, axis=0), np.mean(precisions, axis=0)
-    by_sequence = {"auc": np.mean(successes, axis=1), "precision": np.array(precisions)[:, PRECISION_AT_PX]}
+    iou: Floats
+    curves: dict[str, Floats]
+
+
+def score_otb(truth: TrackingTruth, predictions: Tracks) -> Score:
+    return _score_one_pass(truth, predictions, _otb_pass)
+
+
+def score_lasot(truth: TrackingTruth, predictions: Tracks) -> Score:
+    return _score_one_pass(truth, predictions, _lasot_pass)
+
+
+def _otb_pass(video: Video, track: Track) -> _Pass:
+    xywh = track.xywh.copy()
+    xywh[:, 0] = video.xywh[0]
+    iou = np.where(video.visible, _toolkit_iou(xywh, video.xywh), np.nan)
+    distance_px = _distance(_centres(xywh), _centres(video.xywh))[:, video.visible]
+    precision = _count_up_to(distance_px, DISTANCES_PX) / distance_px.size
+    return _Pass(iou, {"success": _share_above(iou[:, video.visible], OTB_THRESHOLDS), "precision": precision})
+
+
+def _lasot_pass(video: Video, track: Track) -> _Pass:
+    """The first frame counts as it was written, and a frame without the target is a miss."""
+    iou = np.where(video.visible & (video.xywh[:, 2:] > 0).all(axis=1), _toolkit_iou(track.xywh, video.xywh), 0.0)
+
+    def precision(unit: Floats | float, thresholds: Floats) -> Floats:
+        true_centres = _centres(video.xywh, unit)
+        # pysot takes a true centre that is not above 0 for a hit, wherever the tracker is.
+        distance = np.where((true_centres > 0).all(axis=1), _distance(_centres(track.xywh, unit), true_centres), -1)
+        return _count_up_to(distance[:, video.visible], thresholds) / iou.size
+
+    curves = {
+        "success": _share_above(iou, OTB_THRESHOLDS),
+        "precision": precision(1.0, DISTANCES_PX),
+        "normalised_precision": precision(video.xywh[:, 2:] + 1e-16, NORMALISED_DISTANCES),
+    }
+    return _Pass(iou, curves)
+
+
+def _score_one_pass(truth: TrackingTruth, predictions: Tracks, one_pass: Callable[[Video, Track], _Pass]) -> Score:
+    pairs = list(zip(truth.videos, predictions.tracks, strict=True))
+    passes, seconds = [one_pass(*pair) for pair in pairs], [_usable_seconds(track) for _, track in pairs]
+    per_sequence: dict[str, Metrics] = {
+        video.name: {"frames": video.frames, **_one_pass_accuracy(one.curves), **_speeds(times)}
+        for video, one, times in zip(truth.videos, passes, seconds, strict=True)
+    }
+    curves = {key: np.mean([one.curves[key] for one in passes], axis=0) for key in passes[0].curves}
+    axes = {"thresholds": OTB_THRESHOLDS, "distances_px": DISTANCES_PX}
+    if "normalised_precision" in curves:
+        axes["normalised_distances"] = NORMALISED_DISTANCES
+    lost = [int(np.isnan(track.xywh[:, video.visible]).any(axis=-1).sum()) for video, track in pairs]
     return Score(
         metrics={
-            **_otb_accuracy(success, precision),
+            **_one_pass_accuracy(curves),
             "fps": _speeds(np.concatenate(seconds))["fps"],
             "toolkit_fps": _mean_of(figures["toolkit_fps"] for figures in per_sequence.values()),
         },
         per_sequence=per_sequence,
-        curves={
-            "thresholds": OTB_THRESHOLDS.tolist(),
-            "success": success.tolist(),
-            "distances_px": DISTANCES_PX.tolist(),
-            "precision": precision.tolist(),
-        },
+        curves={key: curve.tolist() for key, curve in (axes | curves).items()},
         warnings=tuple(_lost_warnings(truth, lost)),
-        explain=partial(_tracked_sequences, truth, predictions, overlaps),
-        resampler=lambda key: Resampler.of_mean(truth.units, by_sequence[key]),
+        explain=partial(_tracked_sequences, truth, predictions, [one.iou for one in passes]),
+        resampler=lambda key: Resampler.of_mean(truth.units, np.array([one[key] for one in per_sequence.values()])),
     )
 
 
-def _otb_accuracy(success: Floats, precision: Floats) -> Metrics:
-    return {"auc": float(success.mean()), "precision": float(precision[PRECISION_AT_PX])}
+def _one_pass_accuracy(curves: dict[str, Floats]) -> Metrics:
+    points = {"precision": PRECISION_AT_PX, "normalised_precision": NORMALISED_AT}
+    precisions = {key: float(curves[key][point]) for key, point in points.items() if key in curves}
+    return {"auc": float(curves["success"].mean()), **precisions}
 
 
-def _centre_distance_px(a_xywh: Floats, b_xywh: Floats) -> Floats:
+def _centres(xywh: Floats, unit: Floats | float = 1.0) -> Floats:
+    with np.errstate(all="ignore"):
+        return (xywh[..., :2] + (xywh[..., 2:] - 1) / 2) / unit
+
+
+def _distance(a_xy: Floats, b_xy: Floats) -> Floats:
     """NaN for a NaN box, which sorts above every threshold and so is a miss."""
     with np.errstate(invalid="ignore", over="ignore"):
-        a_centre, b_centre = (xywh[..., :2] + (xywh[..., 2:] - 1) / 2 for xywh in (a_xywh, b_xywh))
-        distance_px: Floats = np.sqrt(np.sum((a_centre - b_centre) ** 2, axis=-1))
-    return distance_px
+        distance: Floats = np.sqrt(np.sum((a_xy - b_xy) ** 2, axis=-1))
+    return distance
 
 
 def _toolkit_iou(a_xywh: Floats, b_xywh: Floats) -> Floats:
@@ -252,6 +299,14 @@ def _lost_warnings(truth: TrackingTruth, lost: Sequence[int]) -> list[str]:
 def _tracked_sequences(truth: TrackingTruth, predictions: Tracks, overlaps: Sequence[Floats]) -> list[TrackedSequence]:
     """`overlaps` are each video's repetitions x frames, with NaN for a frame that is not scored."""
     return [
-        TrackedSequence(video.name, tuple(map(str, video.files())), video.xywh, track.xywh[0], iou[0])
+        TrackedSequence(video.name, _frame_paths(video), video.xywh, track.xywh[0], iou[0])
         for video, track, iou in zip(truth.videos, predictions.tracks, overlaps, strict=True)
     ]
+
+
+def _frame_paths(video: Video) -> tuple[str, ...]:
+    """Pictures are a nicety, so frames that cannot be told or decoded stop no page."""
+    try:
+        return tuple(map(str, video.files()))
+    except WattmarkError:
+        return ()

@@ -20,7 +20,7 @@ MAX_BATCH_FRAMES = 100_000
 _BUILT_IN = {
     "detection": ("voc", "coco", "tdcb"),
     "dac_sdc": ("dac-sdc-",),
-    "tracking": ("got10k", "otb"),
+    "tracking": ("got10k", "otb", "lasot"),
     "navigation": ("dronet",),
 }
 

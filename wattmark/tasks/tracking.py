@@ -1,9 +1,11 @@
-"""Following one target through a video: the task `track`, and the rules of GOT-10k and OTB."""
+"""Following one target through a video: the task `track`, and the rules of GOT-10k, OTB and LaSOT."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from wattmark.core.columns import Box
 from wattmark.core.detection import MAX_COORDINATE
@@ -11,8 +13,17 @@ from wattmark.core.rules import Formats, Rules, Upload
 from wattmark.core.scores import Score
 from wattmark.core.tasks import Clip, Delivery, Request, Task, Workload
 from wattmark.core.tracking import TrackerAnswer
-from wattmark.datasets.tracking import arrays, clips, got10k, otb, results
-from wattmark.scorers.tracking import GOT10K_METRICS, OTB_METRICS, TOOLKIT_FPS, score_got10k, score_otb
+from wattmark.datasets.tracking import arrays, clips, got10k, lasot, otb, results
+from wattmark.datasets.tracking.boxes import slip_of
+from wattmark.scorers.tracking import (
+    GOT10K_METRICS,
+    LASOT_METRICS,
+    OTB_METRICS,
+    TOOLKIT_FPS,
+    score_got10k,
+    score_lasot,
+    score_otb,
+)
 
 if TYPE_CHECKING:
     from wattmark.reports.panels.parts import Panel, Pictures
@@ -32,6 +43,15 @@ class Tracking(Task):
         """A tracker that has lost its target may diverge. That is a miss, and no breach of the contract."""
         is_box = answer and all(value is not None and abs(value) <= MAX_COORDINATE for value in answer)
         return answer if is_box and request.fields["op"] == "update" else None
+
+    def slips(self, answers: Sequence[TrackerAnswer], rules: Rules | None) -> Iterator[str]:
+        from wattmark.harness.frames import marked_xywh
+
+        boxes = np.array([answer for answer in answers if answer], float).reshape(-1, 4)
+        if not len(boxes):
+            yield "it gave no box for a target that stands still; `update` returns x, y, width, height"
+        elif slip := slip_of(np.array(marked_xywh(*self.trial_wh)), boxes):
+            yield slip
 
     def panels(self, score: Score, pictures: "Pictures") -> "Iterable[Panel]":
         from wattmark.reports.panels import tracking
@@ -91,6 +111,16 @@ RULES = (
         formats=_formats(otb.read_truth, from_arrays=partial(arrays.from_arrays, needs_size=False)),
         scorer=score_otb,
         metrics=(*OTB_METRICS, TOOLKIT_FPS),
+        accuracy="auc",
+    ),
+    Rules(
+        name="lasot",
+        summary="LaSOT, as pysot scores it: the mean of the success curve, precision at 20 pixels and normalised "
+        "precision at 0.20, averaged over whole sequences. A frame without the target is a miss.",
+        task=TRACK,
+        formats=_formats(lasot.read_truth, from_arrays=partial(arrays.from_arrays, needs_size=False)),
+        scorer=score_lasot,
+        metrics=(*LASOT_METRICS, TOOLKIT_FPS),
         accuracy="auc",
     ),
 )

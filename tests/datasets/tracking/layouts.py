@@ -24,8 +24,9 @@ def write_sequence(split, name, xywh, cover=None, size=(64, 48), object_class="k
     """A sequence in GOT-10k's layout, added to the split's list."""
     folder = split / name
     write_rows(folder / "groundtruth.txt", xywh)
-    for label in ("cover", "absence", "cut_by_image"):
-        write_rows(folder / f"{label}.label", cover if cover is not None and label == "cover" else [8] * len(xywh))
+    write_rows(folder / "cover.label", [8] * len(xywh) if cover is None else cover)
+    for label in ("absence", "cut_by_image"):
+        write_rows(folder / f"{label}.label", [0] * len(xywh))
     meta = f"[METAINFO]\nbegin: 00:00:01\nobject_class: {object_class}\nresolution: {size}\n"
     (folder / "meta_info.ini").write_text(meta)
     if images:

@@ -1,6 +1,6 @@
-"""Conformance cases for `got10k` and `otb`.
+"""Conformance cases for `got10k`, `otb` and `lasot`.
 
-The GOT-10k set's expected.json holds what the toolkit gave. The OTB cases are worked by hand.
+The GOT-10k set's expected.json holds what the toolkit gave. The others are worked by hand.
 """
 
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from typing import Any
 from wattmark.api.verify.checking import Case, unpack_set
 from wattmark.core.metrics import Metrics
 from wattmark.files.text import read_json
+from wattmark.files.writing import write_text
 
 # Result folders on which the toolkit's report is right, with what each one tries.
 _AS_THE_TOOLKIT = {
@@ -27,6 +28,7 @@ _AS_THE_TOOLKIT = {
 def cases(folder: Path) -> Iterator[Case]:
     yield from _got10k(unpack_set("got10k_edge", folder))
     yield from _otb(folder / "otb")
+    yield from _lasot(folder / "lasot")
 
 
 def _got10k(root: Path) -> Iterator[Case]:
@@ -101,13 +103,43 @@ def _otb(root: Path) -> Iterator[Case]:
         "cut/Long.txt": long[:3],
         "cut/Short.txt": [box] * 2,
     }
-    for name, rows in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text("\n".join(rows))
-
+    _write(root, files)
     case = partial(Case, rules="otb", truth=root / "truth")
     yield case("the truth as the result", results=root / "perfect", metrics={"auc": 20 / 21, "precision": 1})
     # An IoU of 1 is above 20 of the 21 thresholds, and one of 0.5 above 10.
     figures = {"auc": ((20 + 10) / 4 + 20 / 2) / 2 / 21, "precision": (3 / 4 + 1 / 2) / 2}
     yield case("thresholds, and sequences of equal weight", results=root / "mixed", metrics=figures)
     yield case("a missing row", results=root / "cut", refusal="3 rows, but Long has 4 frames")
+
+
+def _lasot(root: Path) -> Iterator[Case]:
+    box, empty = "10,10,100,50", "0,0,0,0"
+    truth = {"kite-1": [box] * 5, "kite-2": [box, empty]}
+    occluded, out_of_view = {"kite-1": "0,0,0,1,0", "kite-2": "0,0"}, {"kite-1": "0,0,0,0,1", "kite-2": "0,0"}
+    files = {
+        # A first row that is wrong. Then 18 px aside, which is 0.18 of the width; and 15 px down, 0.3 of the height.
+        "results/kite-1.txt": ["500,500,100,50", "28,10,100,50", "10,25,100,50", box, box],
+        "results/kite-2.txt": [box, box],
+        "full/testing_set.txt": list(truth),
+        "full/kite/kite-3/groundtruth.txt": [box],
+        "annos/absent/kite-1.txt": list("00011"),
+        "annos/absent/kite-2.txt": list("00"),
+    }
+    for name, rows in truth.items():
+        files |= {f"annos/{name}.txt": rows, f"full/kite/{name}/groundtruth.txt": rows}
+        files[f"full/kite/{name}/full_occlusion.txt"] = [occluded[name]]
+        files[f"full/kite/{name}/out_of_view.txt"] = [out_of_view[name]]
+    _write(root, files)
+
+    # IoUs of 82/118 and 35/65 are above 14 and 11 of the 21 thresholds. The two absent frames are misses.
+    first = {"auc": (14 + 11) / 5 / 21, "precision": 2 / 5, "normalised_precision": 1 / 5}
+    # A row of zeros that is not flagged is a miss for the overlap and a hit for both distances.
+    second = {"auc": 20 / 2 / 21, "precision": 1.0, "normalised_precision": 1.0}
+    means = {key: (first[key] + second[key]) / 2 for key in first}
+    for name, folder in (("the test split, as distributed", "full"), ("the toolkit's flat annotations", "annos")):
+        yield Case(name, "lasot", root / folder, root / "results", means, {}, {"kite-1": first, "kite-2": second})
+
+
+def _write(root: Path, files: dict[str, list[str]]) -> None:
+    for name, rows in files.items():
+        write_text(root / name, "\n".join(rows))

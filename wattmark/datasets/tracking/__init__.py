@@ -1,1 +1,1 @@
-"""Single-object tracking: the GOT-10k and OTB layouts, and their result files."""
+"""Single-object tracking: the layouts of GOT-10k, OTB, UAV123 and LaSOT, and their result files."""

@@ -9,6 +9,7 @@ import numpy as np
 from wattmark.core.errors import InputError, Problems
 from wattmark.core.tracking import Track, TrackingTruth, Tracks, Video
 from wattmark.datasets.arrays import check_keys, flags, numbers, paired, require
+from wattmark.datasets.tracking.boxes import slips
 
 
 def from_arrays(truth: Any, predictions: Any, *, needs_size: bool) -> tuple[TrackingTruth, Tracks]:
@@ -18,7 +19,7 @@ def from_arrays(truth: Any, predictions: Any, *, needs_size: bool) -> tuple[Trac
             with problems.noting():
                 videos.append(_video(name, true, needs_size=needs_size))
                 tracks.append(_track(predicted, videos[-1]))
-    return TrackingTruth(tuple(videos)), Tracks(tuple(tracks))
+    return TrackingTruth(tuple(videos)), Tracks(tuple(tracks), tuple(slips(videos, tracks)))
 
 
 def _columns(item: Any, place: str, *optional: str) -> Mapping[str, Any]:

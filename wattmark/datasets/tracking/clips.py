@@ -6,20 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from wattmark.core.errors import Problems, counted
+from wattmark.core.errors import InputError, Problems, counted
 from wattmark.core.tasks import Answers, Clip, Workload
 from wattmark.core.tracking import Track, TrackerAnswer, TrackingTruth, Tracks, Video
-from wattmark.files.folders import IMAGE_SUFFIXES, file_names
+from wattmark.datasets.tracking.boxes import slips
 
 _NO_BOX = (None, None, None, None)
-
-
-def image_names(folder: Path) -> list[str]:
-    return file_names(folder, *IMAGE_SUFFIXES) if folder.is_dir() else []
-
-
-def image_files(folder: Path) -> tuple[Path, ...]:
-    return tuple(folder / name for name in image_names(folder))
 
 
 def workload(truth: TrackingTruth) -> Workload:
@@ -28,12 +20,13 @@ def workload(truth: TrackingTruth) -> Workload:
     clips = []
     with Problems() as problems:
         for video in truth.videos:
-            images = video.files()
-            if len(images) != video.frames:
-                problems.add(
-                    f"{video.folder}: {counted(len(images), 'image')} for {counted(len(video.xywh), 'row')} of truth; "
-                    f"a run needs every frame, so download {video.name} again"
-                )
+            images: tuple[Path, ...] = ()
+            with problems.noting():
+                if len(images := video.files()) != video.frames:
+                    raise InputError(
+                        f"{video.folder}: {counted(len(images), 'image')} for {counted(len(video.xywh), 'row')} of "
+                        f"truth; a run needs a frame for each row, so add what {video.name} lacks or download it again"
+                    )
             x, y, width, height = video.xywh[0].tolist()
             clips.append(Clip(video.name, len(files), len(files) + len(images), (x, y, width, height)))
             ids += _frame_ids(video, len(images))
@@ -57,7 +50,7 @@ def from_answers(truth: TrackingTruth, repetitions: Sequence[Answers[TrackerAnsw
             xywh = np.array([[run.values[frame] or _NO_BOX for frame in ids] for run in repetitions], dtype=np.float64)
             xywh[:, 0] = video.xywh[0]
             tracks.append(Track(xywh, np.array([[run.seconds[frame] for run in repetitions] for frame in ids])))
-    return Tracks(tuple(tracks))
+    return Tracks(tuple(tracks), tuple(slips(truth.videos, tracks)))
 
 
 def _frame_ids(video: Video, frames: int) -> list[str]:

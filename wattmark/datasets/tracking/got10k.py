@@ -1,11 +1,8 @@
-"""GOT-10k's layout, a folder a split with `list.txt` and a folder a sequence, and the zip that its server takes."""
+"""GOT-10k's layout, a folder a split with `list.txt` and a folder a sequence."""
 
-import io
 import os
 import re
-import zipfile
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,25 +13,23 @@ from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.core.tracking import TrackingTruth, Tracks, Video
 from wattmark.datasets.images import choose_split, refuse_relocation
-from wattmark.datasets.tracking.clips import image_files, image_names
-from wattmark.files.folders import child, scan, subfolders
+from wattmark.datasets.tracking import packing
+from wattmark.datasets.tracking.footage import image_files, image_names
+from wattmark.files.folders import child, composed, scan, subfolders
 from wattmark.files.tables import read_numbers
 from wattmark.files.text import read_text
 
 SPLITS = ("val", "test", "train")
 LIST, BOXES, COVER, META = "list.txt", "groundtruth.txt", "cover.label", "meta_info.ini"
+MOST_WRAPPERS = 3
 
 _FRAME_NAME = re.compile(r"[0-9]{8}\.jpg", re.IGNORECASE)
 _RESOLUTION = re.compile(r"\(?\s*([1-9][0-9]{0,8})\s*[,x]\s*([1-9][0-9]{0,8})\s*\)?")
 
-# Trackers that count from 1, or that round, restate the first box a little differently.
-FIRST_BOX_WITHIN_PX = 2.0
-_FILE_MODE, _FOLDER_MODE = 0o100644, 0o40755
-
 
 def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
     refuse_relocation("got10k", options)
-    split, warnings = choose_split(path, options.split, SPLITS)
+    split, warnings = choose_split(unwrapped(path), options.split, SPLITS)
     videos = []
     with Problems() as problems:
         for folder in _sequence_folders(split, problems):
@@ -52,6 +47,18 @@ def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
     return TrackingTruth(tuple(videos), bool(withheld), tuple(warnings))
 
 
+def unwrapped(path: Path) -> Path:
+    """The dataset, which may lie alone in a folder, as it does when a zip is unpacked."""
+    for _ in range(MOST_WRAPPERS):
+        if not path.is_dir() or any(child(path, name) for name in (LIST, BOXES, *SPLITS)):
+            break
+        inside = subfolders(path)
+        if len(inside) != 1 or child(inside[0], BOXES):
+            break
+        path = inside[0]
+    return path
+
+
 def _sequence_folders(split: Path, problems: Problems) -> list[Path]:
     listing = child(split, LIST)
     if listing is None:
@@ -64,9 +71,9 @@ def _sequence_folders(split: Path, problems: Problems) -> list[Path]:
     if not names:
         raise InputError(f"{listing}: names no sequence")
     present = {entry.name for entry in scan(split) if entry.is_dir()}
-    by_folded = {name.casefold(): name for name in sorted(present)}
+    by_folded = {composed(name).casefold(): name for name in sorted(present)}
     folders = []
-    names = [name if name in present else by_folded.get(name.casefold(), name) for name in names]
+    names = [name if name in present else by_folded.get(composed(name).casefold(), name) for name in names]
     for name, times in Counter(names).items():
         if name not in present:
             problems.add(f"{listing}: names {name!r}, and there is no such folder beside it")
@@ -127,38 +134,7 @@ def _read_meta(path: str) -> tuple[tuple[float, float], str | None]:
 
 
 def server_zip(truth: TrackingTruth, predictions: Tracks) -> bytes:
-    """The toolkit's layout with commas, a folder a sequence at the root. The same tracks give the same bytes."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for video, track in zip(truth.videos, predictions.tracks, strict=True):
-            _add(archive, f"{video.name}/", "", _FOLDER_MODE)
-            # One NaN box would make the toolkit's AO NaN. An empty box is the miss that it stands for.
-            boxes = np.where(np.isnan(track.xywh).any(axis=-1, keepdims=True), 0.0, track.xywh)
-            # The toolkit fails without a time file, and ignores times of 0.
-            seconds = np.zeros(boxes.shape[:2]).T if track.frame_seconds is None else track.frame_seconds
-            files = {f"{number:03d}": xywh for number, xywh in enumerate(boxes, start=1)} | {"time": seconds}
-            for suffix, rows in files.items():
-                _add(archive, f"{video.name}/{video.name}_{suffix}.txt", _lines(rows), _FILE_MODE)
-    return buffer.getvalue()
+    return packing.zipped(packing.server_files(truth, predictions))
 
 
-def _lines(rows: Floats) -> str:
-    """With every digit, where the toolkit rounds to three places, so that packing changes no score."""
-    return "".join(",".join(map(repr, row)) + "\n" for row in rows.tolist())
-
-
-def _add(archive: zipfile.ZipFile, name: str, text: str, mode: int) -> None:
-    member = zipfile.ZipInfo(name)
-    member.external_attr = mode << 16
-    archive.writestr(member, text, zipfile.ZIP_DEFLATED if text else zipfile.ZIP_STORED)
-
-
-def upload_warnings(truth: TrackingTruth, predictions: Tracks) -> Iterator[str]:
-    pairs = list(zip(truth.videos, predictions.tracks, strict=True))
-    if lost := sum(int(np.isnan(track.xywh).any(axis=-1).sum()) for _, track in pairs):
-        yield f"{counted(lost, 'NaN box', 'NaN boxes')} written as 0,0,0,0, which the server can score as a miss"
-    if untimed := [video.name for video, track in pairs if track.frame_seconds is None]:
-        yield f"times written as 0, since there is no time file, for {listed(untimed)}"
-    # Without truth, the first row is the only sign of corners in place of sizes, or of another dataset's results.
-    if moved := [v.name for v, track in pairs if (abs(track.xywh[:, 0] - v.xywh[0]) > FIRST_BOX_WITHIN_PX).any()]:
-        yield f"the first row is not the given box in {listed(moved)}; check that rows are x,y,width,height"
+upload_warnings = packing.packing_warnings

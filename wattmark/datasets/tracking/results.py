@@ -1,4 +1,4 @@
-"""One tracker's result files: in the GOT-10k toolkit's layout, or flat with a file a sequence."""
+"""One tracker's result files: in the GOT-10k toolkit's layout, or flat as pysot and pytracking write them."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +11,8 @@ import numpy as np
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.core.tracking import Track, TrackingTruth, Tracks, Video
+from wattmark.datasets.tracking.boxes import POLYGONS, read_boxes, slips
+from wattmark.datasets.tracking.one_pass import key_of
 from wattmark.files.folders import scan, subfolders
 from wattmark.files.tables import read_numbers
 
@@ -18,6 +20,7 @@ TIMES_FOLDER = "times"
 
 # The toolkit takes any SEQ_[0-9]*.txt for a repetition, whatever follows the number.
 _REPETITION_START = re.compile(r"_(?=[0-9])")
+_RUN_FOLDER = re.compile(r"(.+)_[0-9]{3}")
 
 
 @dataclass
@@ -29,30 +32,43 @@ class _Files:
     times: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class _Run:
+    """One folder of results. pytracking writes one for each repetition."""
+
+    folder: Path
+    files: list[_Files]
+    warnings: list[str]
+
+
 def read_results(path: Path, truth: TrackingTruth, options: ReadOptions) -> Tracks:
     if options.results_format:
         raise InputError("trackers' results are recognised by their layout; leave out --results-format")
     if path.is_dir():
-        found, warnings = _find_files(path, truth.videos)
+        runs = _find_files(path, truth.videos)
     elif len(truth.videos) == 1:
-        found, warnings = [_Files(flat=[str(path)])], []
+        runs = [_Run(path, [_Files(flat=[str(path)])], [])]
     else:
         raise InputError(f"{path}: is one file, and there are {len(truth.videos)} sequences; name the tracker's folder")
-    tracks = []
+    tracks, warnings = [], [warning for run in runs for warning in run.warnings]
     with Problems() as problems:
-        for video, files in zip(truth.videos, found, strict=True):
+        for index, video in enumerate(truth.videos):
             with problems.noting():
-                tracks.append(_read_track(path, video, files))
-    return Tracks(tuple(tracks), (*warnings, *_oddities(truth.videos, tracks)))
+                tracks.append(
+                    _joined(video, [_read_track(run.folder, video, run.files[index], warnings) for run in runs])
+                )
+    return Tracks(
+        tuple(tracks), (*dict.fromkeys(warnings), *_oddities(truth.videos, tracks), *slips(truth.videos, tracks))
+    )
 
 
-def _find_files(folder: Path, videos: Sequence[Video]) -> tuple[list[_Files], list[str]]:
+def _find_files(folder: Path, videos: Sequence[Video]) -> list[_Run]:
     found = [_Files() for _ in videos]
-    by_name = {alias.casefold(): files for video, files in zip(videos, found, strict=True) for alias in video.aliases}
-    by_name |= {video.name.casefold(): files for video, files in zip(videos, found, strict=True)}
+    by_name = {key_of(alias): files for video, files in zip(videos, found, strict=True) for alias in video.aliases}
+    by_name |= {key_of(video.name): files for video, files in zip(videos, found, strict=True)}
     foreign, strays = [], []
     for entry in _candidates(folder, by_name):
-        stem = entry.name[:-4].casefold()
+        stem = key_of(entry.name[:-4])
         if stem in by_name:
             by_name[stem].flat.append(entry.path)
         elif stem.removesuffix("_time") in by_name:
@@ -66,8 +82,9 @@ def _find_files(folder: Path, videos: Sequence[Video]) -> tuple[list[_Files], li
 
     if not any(files.flat or files.repetitions for files in found):
         inside = subfolders(folder)
-        if len(inside) == 1 and not inside[0].is_symlink():
-            return _find_files(inside[0], videos)
+        trackers = {run and run[1] for run in (_RUN_FOLDER.fullmatch(entry.name) for entry in inside)}
+        if len(trackers) == 1 and (len(inside) == 1 or all(trackers)) and not any(map(Path.is_symlink, inside)):
+            return [run for entry in inside for run in _find_files(entry, videos)]
         name = videos[0].name
         raise InputError(
             f"{folder}: holds no results for these sequences, such as {name}/{name}_001.txt or {name}.txt"
@@ -79,13 +96,13 @@ def _find_files(folder: Path, videos: Sequence[Video]) -> tuple[list[_Files], li
         warnings.append(f"ignored, as results for no sequence of the dataset: {listed(sorted(foreign))}")
     if strays:
         warnings.append(f"counted as a repetition, as the toolkit does: {listed(sorted(strays))}; remove it if stale")
-    return found, warnings
+    return [_Run(folder, found, warnings)]
 
 
 def _candidates(folder: Path, by_name: Mapping[str, _Files]) -> Iterator[DirEntry[str]]:
     yield from _text_files(folder)
     for entry in scan(folder):
-        if entry.is_dir() and (entry.name.casefold() in by_name or entry.name.casefold() == TIMES_FOLDER):
+        if entry.is_dir() and (key_of(entry.name) in by_name or entry.name.casefold() == TIMES_FOLDER):
             yield from _text_files(folder / entry.name)
 
 
@@ -93,7 +110,7 @@ def _text_files(folder: Path) -> list[DirEntry[str]]:
     return [entry for entry in scan(folder) if entry.name.lower().endswith(".txt")]
 
 
-def _read_track(folder: Path, video: Video, files: _Files) -> Track:
+def _read_track(folder: Path, video: Video, files: _Files, warnings: list[str]) -> Track:
     paths = sorted(files.flat + files.repetitions)
     if not paths:
         frames = "" if video.frames is None else f" for its {counted(video.frames, 'frame')}"
@@ -107,8 +124,10 @@ def _read_track(folder: Path, video: Video, files: _Files) -> Track:
     with Problems() as problems:
         for path in paths:
             with problems.noting():
-                repetitions.append(read_numbers(path, 4))
-                rows = len(repetitions[-1])
+                xywh, polygons = read_boxes(path)
+                repetitions.append(xywh)
+                warnings += [f"in the results, {POLYGONS}"] if polygons else []
+                rows = len(xywh)
                 frames_due = frames_due or rows
                 if rows != frames_due or not rows:
                     problems.add(
@@ -118,6 +137,15 @@ def _read_track(folder: Path, video: Video, files: _Files) -> Track:
         if files.times:
             seconds = read_numbers(files.times[0])
     return Track(np.array(repetitions), seconds)
+
+
+def _joined(video: Video, runs: list[Track]) -> Track:
+    if len(runs) == 1:
+        return runs[0]
+    times = [run.frame_seconds for run in runs if run.frame_seconds is not None]
+    if len({run.xywh.shape[1] for run in runs}) > 1 or len(set(map(len, times))) > 1:
+        raise InputError(f"the repetitions of {video.name} have different numbers of boxes or of times")
+    return Track(np.concatenate([run.xywh for run in runs]), np.hstack(times) if times else None)
 
 
 def _remedy(name: str, rows_lacking: int) -> str:
