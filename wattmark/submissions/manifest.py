@@ -21,9 +21,9 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     name: Name
     task: Name
     entry: Annotated[str, msgspec.Meta(pattern=r"^[\w.]+:[\w.]+$")] | None = None
-    """`module:Class`, built once with `arguments` as keywords; for an adapter, `module:function`."""
+    """`module:Class`, built once with `arguments` as keywords; for `dac-sdc`, `module:function`."""
     arguments: dict[str, Any] = {}
-    adapter: Literal["dac-sdc"] | None = None
+    adapter: Literal["dac-sdc", "pysot", "pytracking"] | None = None
     python: str | None = None
     command: Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
     model: dict[str, Any] | None = None
@@ -32,6 +32,8 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
     labels: dict[str, str] = {}
     """Renames the detector's labels to the dataset's. Where given, any other label is dropped."""
     deterministic: bool = False
+    untrained: bool = False
+    """Its weights are random, so a run gives speed and energy, but no accuracy and no rank."""
     parameters: Count | None = None
     macs: Count | None = None
 
@@ -40,13 +42,19 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
         """Whether its interpreter lies in its own folder."""
         return self.python is not None and self.python.find("/") > 0
 
+    @property
+    def array_layout(self) -> str | None:
+        """The order of colours, for a tracker whose toolkit gives it arrays and not Pillow images."""
+        return {"pysot": "BGR", "pytracking": "RGB"}.get(self.adapter or "")
+
     def __post_init__(self) -> None:
         if sum(way is not None for way in (self.entry, self.command, self.model)) != 1:
             raise ValueError('give exactly one of entry = "module:Class", command = ["./program"] and [model]')
         if "\0" in "".join([*(self.command or ()), self.python or ""]):
             raise ValueError("command and python cannot hold a NUL character")
-        if self.adapter and (self.entry is None or self.task != "detect"):
-            raise ValueError('an adapter needs task = "detect" and entry = "module:callback"')
+        task, entry = ("detect", "callback") if self.adapter == "dac-sdc" else ("track", "Class")
+        if self.adapter and (self.entry is None or self.task != task):
+            raise ValueError(f'this adapter needs task = "{task}" and entry = "module:{entry}"')
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import mmap
 import os
 import sys
-from typing import IO, Any, Dict, Iterable, List, Tuple
+from typing import IO, Any, Dict, Iterable, List, Optional, Tuple
 
 from ..keeper import SLOTS_FD
 
@@ -29,7 +29,7 @@ def decode(path: str, grey: bool) -> Any:
 def write_pixels(files: Iterable[str], layout: str, to: IO[bytes]) -> List[List[int]]:
     """Decode files row by row and frame after frame. Returns each frame's height, width and bytes a pixel.
 
-    The layout is `L`, `RGB`, or `RGBX`, which is how Pillow holds an RGB image in memory.
+    The layout is `L`, `RGB`, `BGR`, or `RGBX`, which is how Pillow holds an RGB image in memory.
     """
     shapes = []
     for path in files:
@@ -66,14 +66,14 @@ class Frames:
     A slot is filled again only when nothing refers to it, so a frame that the submission keeps never changes.
     """
 
-    def __init__(self, delivery: Dict[str, Any], as_paths: bool) -> None:
+    def __init__(self, delivery: Dict[str, Any], as_paths: bool, adapter: Optional[str] = None) -> None:
         import numpy
         from PIL import Image
 
         Image.preinit()
         self._numpy, self._core, self._blank = numpy, vars(Image)["core"], Image.new("RGB", (0, 0))
         self._grey, self._as_paths = delivery["colour"] == "L", as_paths
-        self._as_pillow = bool(delivery["first_method"])
+        self._as_pillow, self._as_bgr = bool(delivery["first_method"]) and not adapter, adapter == "pysot"
         self._slots: List[_Slot] = []
         self._forked_with: List[Any] = []
         self._slot = self._slot_bytes = self._last_slot = 0
@@ -100,6 +100,8 @@ class Frames:
         if self._as_paths:
             return list(request["files"])
         images = (decode(path, self._grey) for path in request["files"])
+        if self._as_bgr:
+            return [self._numpy.asarray(image)[..., ::-1].copy() for image in images]
         return list(images if self._as_pillow else map(self._numpy.array, images))
 
     def next_slot(self) -> int:

@@ -18,8 +18,18 @@ def overrides_track(model: object) -> bool:
     return any(theirs for theirs, _ in classes) and any("track" in vars(kind) for theirs, kind in classes if not theirs)
 
 
+class _RestOfToolkit:
+    """An import hook, asked last."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name.startswith("got10k."):
+            raise ImportError(f"{name} needs the whole toolkit on the target: pip install got10k six", name=name)
+
+
 def provide_if_absent() -> None:
     if importlib.util.find_spec("got10k") is None:
         package = ModuleType("got10k")
         package.__dict__.update(trackers=sys.modules[__name__], __path__=[])
         sys.modules.update({"got10k": package, "got10k.trackers": sys.modules[__name__]})
+        sys.meta_path.append(_RestOfToolkit())

@@ -52,6 +52,12 @@ class ByClip(Handler):
 
         super().__init__(model, delivery)
         self._first = delivery["first_method"]
+        for adapter, methods in (("pysot", ("init", "track")), ("pytracking", ("initialize", "track"))):
+            if not hasattr(model, delivery["method"]) and all(hasattr(model, name) for name in methods):
+                raise ContractError(
+                    f"{type(model).__name__} has no method {delivery['method']}; if it is written for {adapter}, "
+                    f'add adapter = "{adapter}" to submission.toml'
+                )
         for name in (self._first, delivery["method"]):
             self._require(name)
         self._array = numpy.array

@@ -11,7 +11,7 @@ from functools import reduce
 from typing import IO, Any, Dict
 
 from ..keeper import ANSWERS_FD, PIECE_BYTES, REQUESTS_FD, SLOTS_FD
-from . import dac_sdc, got10k
+from . import dac_sdc, got10k, toolkits
 from .frames import Frames
 from .handlers import ByClip, ByFrame, ContractError, Handler, Request
 from .runtimes import libraries_in_use
@@ -54,7 +54,7 @@ def _send(message: Dict[str, Any]) -> None:
 def _load(settings: Dict[str, Any]) -> Handler:
     sys.path[0] = os.getcwd()
     del sys.argv[1:]
-    if settings["adapter"]:
+    if settings["adapter"] == "dac-sdc":
         sys.modules["dac_sdc"] = dac_sdc
     delivery = settings["delivery"]
     if delivery["first_method"]:
@@ -64,13 +64,15 @@ def _load(settings: Dict[str, Any]) -> Handler:
             sys.stderr.write(f"{file} cannot be imported, since a module of that name is loaded already; rename it\n")
     module, _, name = settings["entry"].partition(":")
     entry: Any = reduce(getattr, name.split("."), importlib.import_module(module))
-    if settings["adapter"]:
+    if settings["adapter"] == "dac-sdc":
         return dac_sdc.Callback(entry, delivery)
+    if settings["adapter"]:
+        return ByClip(toolkits.ADAPTERS[settings["adapter"]](entry, settings["arguments"]), delivery)
     return (ByClip if delivery["first_method"] else ByFrame)(entry(**settings["arguments"]), delivery)
 
 
 def _serve(settings: Dict[str, Any], requests: IO[bytes]) -> None:
-    frames = Frames(settings["delivery"], settings["as_paths"])
+    frames = Frames(settings["delivery"], settings["as_paths"], settings["adapter"])
     handler = _load(settings)
     deterministic = bool(getattr(handler.model, "is_deterministic", False))
     own_loop = got10k.overrides_track(handler.model)
