@@ -47,6 +47,7 @@ def _nanotrack(folder: Path, options: Options) -> Manifest:
     for tensor in (*model.graph.input, *model.graph.output):
         for axis in tensor.type.tensor_type.shape.dim[2:]:
             axis.dim_param = f"{tensor.name}_side"
+    onnx.helper.set_model_props(model, {"imgsz": "[255, 255]"})  # The size at which it is profiled.
     onnx.save(model, backbone)
     return manifest
 
