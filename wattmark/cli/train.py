@@ -2,11 +2,11 @@
 
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from wattmark.cli import options
+from wattmark.cli import options, train_tracker
 from wattmark.cli.output import print_json, printable, progress_display, say, warn
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
@@ -34,9 +34,12 @@ def _of_recipe(words: str, default: object) -> Any:
 
 def train(
     context: typer.Context,
-    dataset: Annotated[Path, typer.Argument(help="Images with boxes: the drone data, VOC, COCO, YOLO, ...")],
+    dataset: Annotated[Path, typer.Argument(help="Images with boxes: the drone data, VOC, COCO, YOLO, GOT-10k, ...")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The submission folder to write. Never overwritten.")],
     name: Annotated[str | None, typer.Option(help="The submission's name. By default, the folder's.")] = None,
+    task: Annotated[
+        Literal["detect", "track"], typer.Option(help="A detector, or a Siamese tracker from GOT-10k's layout.")
+    ] = "detect",
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the training in DIR, as it was begun.")] = False,
     variant: Annotated[
         Variant | None,
@@ -50,7 +53,8 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME|DIR",
-            help="Fine-tune skynet, skynet-mini, ismart2, or a folder that train or search wrote.",
+            help="Fine-tune skynet, skynet-mini, ismart2, or a folder that train or search wrote. "
+            "For a tracker: siam-mini, such a folder, or a checkpoint.",
             rich_help_panel=_NETWORK,
         ),
     ] = None,
@@ -80,18 +84,26 @@ def train(
         _of_recipe("Train on this share of each side, around an object: quicker, where objects are small.", 1),
     ] = None,
     bfloat16: Bfloat16 = None,
+    model: train_tracker.Model = None,
+    backbone: train_tracker.Backbone = None,
+    pairs: train_tracker.Pairs = None,
     split: options.Split = None,
     as_json: options.AsJson = False,
     truth_format: options.TruthFormat = None,
     class_names: options.ClassNames = None,
     images: options.Images = None,
 ) -> None:
-    """Train or fine-tune a member of SkyNet's family, and write a ready submission.
+    """Train or fine-tune a member of SkyNet's family, or a Siamese tracker, and write a ready submission.
 
-    Needs the torch extra, and uses a GPU if there is one. After Ctrl-C or a kill, DIR holds the best epoch so far.
+    Needs the torch extra, and uses a GPU if there is one. After Ctrl-C or a kill, DIR holds a detector's best epoch
+    so far, or a tracker's last. A tracker's batch is 16 pairs, and its learning rate 0.001.
 
     Example: wattmark train data_training --init skynet --out my-skynet
     """
+    if task == "track":
+        train_tracker.train_tracker(context.params)
+        return
+    train_tracker.refuse_tracker_options(context.params)
     from wattmark.api import training
     from wattmark.design.trained import read_network, read_start
 

@@ -1,0 +1,74 @@
+import os
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.submissions.built import start_here
+from wattmark.core.errors import InputError
+from wattmark.models.siamese.designs import SIAMMASK_PYSOT, SIAMMASK_RESNET, SIAMRPN_SKYNET, designs_of
+from wattmark.models.siamese.layers import fresh_weights, network_of
+from wattmark.submissions.loading import build_reference
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def state(torch):
+    return {key: torch.from_numpy(values) for key, values in fresh_weights(SIAMRPN_SKYNET, 1).items()}
+
+
+def test_a_checkpoint_is_read_bare_or_as_a_training_on_several_gpus_saves_it(torch, state, tmp_path):
+    counter = {"module.features.downsample.downsample.1.num_batches_tracked": torch.tensor(7)}
+    wrapped = {"epoch": 3, "state_dict": {f"module.{key}": value for key, value in state.items()} | counter}
+    torch.save(state, tmp_path / "bare.pth")
+    torch.save(wrapped, tmp_path / "wrapped.pth", _use_new_zipfile_serialization=False)
+    for name in ("bare", "wrapped"):
+        assert not build_reference("siamrpn", {"checkpoint": f"{tmp_path / name}.pth"}, tmp_path / name).untrained
+        assert state["rpn_model.loc.head.3.weight"].numpy().tobytes() in (tmp_path / name / "search.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("design", [SIAMMASK_PYSOT, SIAMMASK_RESNET], ids=["pysot", "the authors"])
+def test_the_keys_tell_whose_siammask_it_is(torch, design, tmp_path):
+    from wattmark.models.siamese.checkpoints import fitting_weights
+
+    state = {key: torch.zeros(1).expand(shape) for key, shape in network_of(design).shapes.items()}
+    assert fitting_weights(tmp_path, state, designs_of("siammask", "resnet50"))[0] == design
+
+
+def test_a_checkpoint_that_does_not_fit_names_the_first_keys_that_differ(torch, state, tmp_path):
+    options = {"checkpoint": str(tmp_path / "mine.pth")}
+    torch.save(state, options["checkpoint"])
+    with pytest.raises(InputError, match=r"lacks mask_model\.mask\.conv_kernel\.0\.weight.*it is for siamrpn"):
+        build_reference("siammask", options, tmp_path / "built")
+    torch.save(state | {"extra": torch.zeros(1), "rpn_model.cls.head.3.bias": torch.zeros(6)}, options["checkpoint"])
+    with pytest.raises(InputError, match=r"also has extra; .*rpn_model\.cls\.head\.3\.bias \(6, not 10\)"):
+        build_reference("siamrpn", options, tmp_path / "built")
+
+
+def test_a_checkpoints_code_is_never_run(torch, tmp_path):
+    class Code:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"state_dict": Code()}, tmp_path / "mine.pth")
+    with pytest.raises(InputError, match="is not a checkpoint of weights alone"):
+        build_reference("siamrpn", {"checkpoint": str(tmp_path / "mine.pth")}, tmp_path / "built")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_siammask_saves_a_mask_around_its_box(tmp_path):
+    manifest = build_reference("siammask", {"masks": str(tmp_path / "masks")}, tmp_path)
+    with pytest.raises(OSError, match="run with --isolation none"):
+        start_here(tmp_path, manifest)
+    (tmp_path / "masks").mkdir()
+    tracker, frame = start_here(tmp_path, manifest), Image.new("RGB", (320, 240), "grey")
+    tracker.init(frame, [100, 80, 32, 32])
+    tracker.update(frame)
+    (saved,) = tmp_path.glob("masks/100_80_32_32-*/00000002.png")
+    # Untrained logits are near 0, so the whole window of twice the target's size is above the threshold.
+    assert Image.open(saved).size == frame.size
+    np.testing.assert_allclose(Image.open(saved).getbbox(), [84, 64, 148, 128], atol=1)
