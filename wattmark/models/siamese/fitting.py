@@ -22,7 +22,7 @@ from wattmark.models.training.fitting import best_device
 from wattmark.models.training.recipe import DivergedError
 
 WEIGHT_DECAY, LARGEST_GRADIENT = 0.05, 10
-WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.5
+WARM_UP_EPOCHS, COOL_DOWN_SHARE = 0.4, 0.5
 SETTLED_SHARE = 0.1
 """Templates and searches have statistics of their own, but a finished network has one set. So the last steps use it."""
 
@@ -63,8 +63,9 @@ class Fitting:
         pairs = recipe.pairs_for(sum(len(video.files) for video in videos))
         for batch in self._batches(number, pairs, videos):
             share = (number - 1 + (done + len(batch) / 2) / pairs) / recipe.epochs
+            rate = min(share * recipe.epochs / WARM_UP_EPOCHS, 1, (1 - share) / COOL_DOWN_SHARE)
             for group in self._optimiser.param_groups:
-                group["lr"] = recipe.learning_rate * min(share / WARM_UP_SHARE, 1, (1 - share) / COOL_DOWN_SHARE)
+                group["lr"] = recipe.learning_rate * rate
             loss = self._loss(batch, batch_statistics=share < 1 - SETTLED_SHARE)
             self._optimiser.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
