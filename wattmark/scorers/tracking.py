@@ -19,10 +19,18 @@ from wattmark.core.tracking import Track, TrackedSequence, TrackingTruth, Tracks
 from wattmark.scorers.overlap import intersection, share
 
 GOT10K_METRICS = (
-    Metric.fraction("ao", "AO", "The average overlap with the true box, over all frames that show the target."),
-    Metric.fraction("sr50", "SR50", "The share of those frames whose overlap is above 0.50."),
-    Metric.fraction("sr75", "SR75", "The share of those frames whose overlap is above 0.75."),
-    Metric.fraction("mao", "mAO", "The mean over the classes of their sequences' average overlap."),
+    Metric.fraction(
+        "ao", "AO", "Average overlap: the mean IoU with the true box, over the frames that show the target."
+    ),
+    Metric.fraction(
+        "sr50", "SR50", "Success rate: the share of the frames that show the target whose overlap is above 0.50."
+    ),
+    Metric.fraction(
+        "sr75", "SR75", "Success rate: the share of the frames that show the target whose overlap is above 0.75."
+    ),
+    Metric.fraction(
+        "mao", "mAO", "Mean average overlap: each class of target counts the same, however many sequences it has."
+    ),
 )
 # As the toolkit makes them: ten differ from i / 100 in the last bit.
 GOT10K_THRESHOLDS = np.linspace(0, 1, 101)
@@ -30,7 +38,11 @@ GOT10K_THRESHOLDS = np.linspace(0, 1, 101)
 VIDEOS_AT_ONCE = 32
 
 OTB_METRICS = (
-    Metric.fraction("auc", "AUC", "The mean share of frames whose overlap is above each threshold from 0 to 1."),
+    Metric.fraction(
+        "auc",
+        "AUC",
+        "Area under the success curve: the mean share of frames whose overlap is above each threshold from 0 to 1.",
+    ),
     Metric.fraction("precision", "Precision", "The share of frames whose centre is within 20 pixels of the truth's."),
 )
 OTB_THRESHOLDS = np.linspace(0, 1, 21)

@@ -9,10 +9,12 @@ import numpy as np
 
 from wattmark.core.columns import Box
 from wattmark.core.detection import MAX_COORDINATE
+from wattmark.core.metrics import Metric
 from wattmark.core.rules import Formats, Rules, Upload
 from wattmark.core.scores import Score
 from wattmark.core.tasks import Clip, Delivery, Request, Task, Workload
 from wattmark.core.tracking import TrackerAnswer
+from wattmark.datasets import samples
 from wattmark.datasets.tracking import arrays, clips, got10k, lasot, otb, results
 from wattmark.datasets.tracking.boxes import slip_of
 from wattmark.scorers.tracking import (
@@ -26,7 +28,8 @@ from wattmark.scorers.tracking import (
 )
 
 if TYPE_CHECKING:
-    from wattmark.reports.panels.parts import Panel, Pictures
+    from wattmark.reports.panels.parts import Panel
+    from wattmark.reports.panels.pictures import Pictures
 
 
 class Tracking(Task):
@@ -58,10 +61,15 @@ class Tracking(Task):
 
         return tracking.panels(score, pictures)
 
-    def summary(self, score: Score) -> "Panel | None":
+    def against(self, score: Score, other: Score, names: tuple[str, str], pictures: "Pictures") -> "Iterable[Panel]":
         from wattmark.reports.panels import tracking
 
-        return tracking.summary(score)
+        return tracking.against(score, other, names, pictures)
+
+    def together(self, scores: Sequence[tuple[str, Score]], accuracy: Metric) -> "Iterable[Panel]":
+        from wattmark.reports.panels import tracking
+
+        return tracking.together(scores, accuracy)
 
 
 def _write_practice(folder: Path) -> None:
@@ -86,6 +94,8 @@ _formats = partial(
     workload=clips.workload,
     from_answers=clips.from_answers,
     read_results=results.read_results,
+    results_from_arrays=arrays.results_from_arrays,
+    sample=samples.of_sequences,
     upload=Upload(
         "a folder for each sequence with `NAME_001.txt`, or `NAME.txt`: one `x,y,width,height` row a frame. "
         "Every sequence and frame must be there."

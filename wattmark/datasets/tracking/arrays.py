@@ -22,6 +22,15 @@ def from_arrays(truth: Any, predictions: Any, *, needs_size: bool) -> tuple[Trac
     return TrackingTruth(tuple(videos)), Tracks(tuple(tracks), tuple(slips(videos, tracks)))
 
 
+def results_from_arrays(truth: TrackingTruth, predictions: Any) -> Tracks:
+    """Against a truth from files: a dict by sequence, or a list in the truth's order."""
+    if truth.withheld:
+        raise InputError("this split's truth is withheld, so only its server can score it")
+    pairs = paired({video.name: video for video in truth.videos}, predictions, "sequence").values()
+    videos, tracks = [video for video, _ in pairs], [_track(predicted, video) for video, predicted in pairs]
+    return Tracks(tuple(tracks), tuple(slips(videos, tracks)))
+
+
 def _columns(item: Any, place: str, *optional: str) -> Mapping[str, Any]:
     columns = item if isinstance(item, Mapping) else {"xywh": item}
     check_keys(columns, ("xywh", *optional), place)

@@ -46,7 +46,8 @@ def fitting_weights(path: Path, checkpoint: Mapping[str, Any], designs: Sequence
     shapes = {key: values.shape for key, values in weights.items()}
     design = max(designs, key=lambda design: len(network_of(design).shapes.items() & shapes.items()))
     if shapes != network_of(design).shapes:
-        raise InputError(f"{path}: does not fit {design.name}: {_differences(shapes, network_of(design).shapes)}")
+        differences = _differences(shapes, network_of(design).shapes)
+        raise InputError(f"{path}: does not fit {design.model} on {design.backbone}: {differences}")
     if broken := [key for key, values in weights.items() if not np.isfinite(values).all()]:
         raise InputError(f"{path}: holds NaN or infinity in {listed(broken, 3)}; its training diverged")
     return design, weights

@@ -45,7 +45,7 @@ class Design:
 
     @property
     def name(self) -> str:
-        return self.model if self.model == "siam-mini" else f"{self.model}-{self.backbone}"
+        return self.model if self.backbone == "skynet" else f"{self.model}-{self.backbone}"
 
     @property
     def in_training(self) -> "Design":
