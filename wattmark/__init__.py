@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from wattmark.api.contests import contest, plan_contest
     from wattmark.api.demo import demo
     from wattmark.api.doctor import doctor
+    from wattmark.api.profiling import profile
     from wattmark.api.reporting import report
     from wattmark.api.running import check, export_submission, run
     from wattmark.api.scorer import Scorer
     from wattmark.api.scoring import open_record, pack, rank, score
+    from wattmark.api.searching import search
     from wattmark.api.sweeping import sweep
     from wattmark.api.verify.checking import verify
     from wattmark.core.leaderboard import Entry, Leaderboard
@@ -40,17 +42,19 @@ _HOMES = {
     "open_record": "api.scoring",
     "pack": "api.scoring",
     "plan_contest": "api.contests",
+    "profile": "api.profiling",
     "rank": "api.scoring",
     "report": "api.reporting",
     "run": "api.running",
     "score": "api.scoring",
+    "search": "api.searching",
     "sweep": "api.sweeping",
     "verify": "api.verify.checking",
 }
 __all__ = [
     "Entry", "InputError", "Leaderboard", "PowerLog", "Scorer", "Season", "SetupError", "WattmarkError", "__version__",
     "check", "compare", "contest", "demo", "doctor", "export_submission", "open_record", "pack", "plan_contest",
-    "rank", "report", "run", "score", "sweep", "verify",
+    "profile", "rank", "report", "run", "score", "search", "sweep", "verify",
 ]  # fmt: skip
 
 

@@ -20,7 +20,7 @@ COMMANDS = {
     **dict.fromkeys(("score", "rank", "rules", "pack", "verify"), "scoring"),
     **dict.fromkeys(("run", "check", "submissions"), "running"),
     "dataset": "datasets",
-    **{name: name for name in ("train", "compare", "sweep", "doctor", "power", "published")},
+    **{name: name for name in ("train", "compare", "sweep", "search", "doctor", "power", "profile", "published")},
 }
 
 

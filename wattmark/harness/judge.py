@@ -20,6 +20,7 @@ from wattmark.core.runs import Failure, Identity, MeterFacts, PowerLog, Provenan
 from wattmark.core.scores import Resampler, Score
 from wattmark.core.tasks import Answers, Workload
 from wattmark.files.archives import unpacked
+from wattmark.files.folders import composed
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import file_sha256
 from wattmark.harness.agent.environment import comparable
@@ -120,7 +121,7 @@ class Judge:
         score, reported = self._score(predictions), self.rules.formats.reported
         metrics = {**score.metrics, **(reported(self.truth, predictions) if reported else {})}
         return Entry(
-            name=results.resolve().name,
+            name=composed(results.resolve().name),
             rules=self.rules.name,
             metrics=metrics,
             meter=SELF_REPORTED if metrics.get("fps") or metrics.get("energy_j") else None,
@@ -287,7 +288,7 @@ class Judge:
 def open_judge(rules: Rules, dataset: Path, reading: ReadOptions) -> Iterator[Judge]:
     """A zipped dataset stays unpacked until the block ends."""
     with unpacked(dataset) as content, ExitStack() as stack:
-        name = dataset.resolve().name + (f" ({reading.split})" if reading.split else "")
+        name = composed(dataset.resolve().name) + (f" ({reading.split})" if reading.split else "")
         videos, footage = VideoNames(reading.videos) if reading.videos else None, None
         try:
             truth = rules.formats.read_truth(content, reading)

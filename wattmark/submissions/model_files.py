@@ -14,12 +14,12 @@ from typing import Any
 
 import msgspec
 import onnx
-from google.protobuf.message import DecodeError
 
 from wattmark.core.errors import CutShortError, InputError, listed
 from wattmark.datasets.navigation.preprocessing import SIDE
 from wattmark.files.text import read_bytes, read_json
-from wattmark.models.onnx_files import count_macs, count_parameters
+from wattmark.models.onnx_files import count_macs, count_parameters, read_onnx
+from wattmark.models.shapes import declared_inputs
 from wattmark.models.tflite_files import read_tflite
 from wattmark.submissions.manifest import MOST_COUNTED
 
@@ -115,21 +115,14 @@ def read_model_file(path: Path) -> ModelFile:
 
 
 def _read_onnx(path: Path) -> ModelFile:
-    try:
-        model = onnx.load_model_from_string(read_bytes(path))
-    except DecodeError:
-        model = onnx.ModelProto()
-    graph = model.graph
-    if not (graph.node and graph.input and graph.output and model.opset_import):
-        raise CutShortError(f"{path}: is not an ONNX file, or has been cut short; export it again")
+    model = read_onnx(path)
     notes = {note.key: _literal(note.value) for note in model.metadata_props}
     # Hugging Face's exporters leave the classes in a file beside the model.
     if (config := path.with_name("config.json")).is_file() and not notes.keys() & {"names", "id2label"}:
         with suppress(InputError):
             notes["id2label"] = read_json(config, _TransformersConfig).id2label
-    weights = {tensor.name for tensor in graph.initializer}
-    inputs = {tensor.name: _shape(tensor) for tensor in graph.input if tensor.name not in weights}
-    return ModelFile(path, inputs, list(map(_shape, graph.output)), notes, partial(_count_onnx, model))
+    inputs = {name: list(shape) for name, shape in declared_inputs(model).items()}
+    return ModelFile(path, inputs, list(map(_shape, model.graph.output)), notes, partial(_count_onnx, model))
 
 
 def _shape(tensor: onnx.ValueInfoProto) -> Shape:
@@ -141,9 +134,9 @@ def _count_onnx(model: onnx.ModelProto, shape: Shape) -> dict[str, int]:
     image = next(tensor for tensor in model.graph.input if "mask" not in tensor.name)
     for axis, length in zip(image.type.tensor_type.shape.dim, shape, strict=False):
         axis.dim_value = length
-    with suppress(onnx.shape_inference.InferenceError, InputError, KeyError, IndexError, ValueError):
+    with suppress(ValueError):
         if all(shape):
-            counts["macs"] = count_macs(model)
+            counts["macs"] = count_macs(model, shape[:-3:-1])  # The size is for a mask whose axes are free.
     return counts
 
 

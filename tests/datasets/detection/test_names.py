@@ -24,7 +24,7 @@ def test_image_names_that_look_like_separators_or_comments(score, tmp_path):
 
 @pytest.mark.parametrize("stored", SPELLINGS[1:], ids=["decomposed", "latin-1"])
 def test_an_accent_matches_however_it_is_stored(cli, score, tmp_path, stored):
-    data = tmp_path / "data"
+    data = tmp_path / stored
     write(data / f"Annotations/{stored}.xml", layouts.voc_xml([(SPELLINGS[1], lab.mark(0))]))
     write(data / "ImageSets/Main/test.txt", CAFE)
     (data / "JPEGImages").mkdir()
