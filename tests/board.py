@@ -75,3 +75,17 @@ def on_path(tmp_path, monkeypatch):
     """Puts a shell script of this name first on the PATH."""
     monkeypatch.setenv("PATH", f"{tmp_path / 'programs'}{os.pathsep}{os.environ['PATH']}")
     return lambda name, text: script(tmp_path / "programs" / name, text)
+
+
+@pytest.fixture
+def old_board(board):
+    """Gives the options for a board with the oldest stack: Ubuntu 18.04's packages, or those and onnxruntime."""
+    stack = Path(os.environ.get("WATTMARK_TEST_OLDEST") or Path(__file__).parents[1] / "build/oldest").absolute()
+    if not (stack / "bin/bwrap").exists():
+        pytest.skip("needs the oldest stack, which .ci/oldest builds")
+
+    def options(networks):
+        path = f"{stack}/{'networks' if networks else 'ubuntu'}/bin:{stack}/bin:{os.defpath}"
+        return "--target", "ssh://board", "--env", f"PATH={path}"
+
+    return options

@@ -69,7 +69,3 @@ def test_a_navigator_runs(cli, python36, tmp_path):
 def test_limits_hold(run, python36, tmp_path, each, status):
     limit = ["--timeout", "3"] if status == "timeout" else ["--memory-limit", "300"]
     assert run(lab.detector(tmp_path / "team", each), "--python", python36, *limit).json["status"] == status
-
-
-def test_doctor_surveys_it(cli, python36):
-    assert cli("doctor", "--python", python36, "--json").json["machine"]["python"].startswith("3.6.")

@@ -35,6 +35,10 @@ class _TargetTable(Struct, frozen=True, forbid_unknown_fields=True):
     power_interval: Positive | None = None
     power_scope: str | None = None
     power_total: str | None = None
+    power_unit: str | None = None
+    power_time_column: str | None = None
+    power_time_unit: str | None = None
+    power_channel_column: str | None = None
 
 
 class RoundTable(Struct, frozen=True, forbid_unknown_fields=True):
@@ -234,6 +238,10 @@ def _pool(table: _TargetTable, file: ContestFile, folder: Path) -> Pool:
         table.power_interval,
         table.power_scope,
         table.power_total,
+        table.power_unit,
+        table.power_time_column,
+        table.power_time_unit,
+        table.power_channel_column,
     )
     targets = (Target.of(address, table.python or file.python, file.env | table.env) for address in addresses)
     return Pool(tuple(replace(one, label=label, folder=folder.absolute()) for one in targets), settings, log or None)

@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def few_libraries(machine):
-    for module in ("cv2", "onnxruntime"):
+    for module in ("cv2", "onnxruntime", "openvino"):
         (machine.bin / f"{module}.py").write_text(f"raise ImportError(\"No module named '{module}'\")")
     (machine.bin / "torch.py").write_text("raise ImportError('libcudnn.so.8: cannot open shared object file')")
 

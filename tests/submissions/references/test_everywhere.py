@@ -1,4 +1,4 @@
-"""A reference answers the same wherever it runs: isolated or not, and under a board's Python 3.6."""
+"""A reference answers the same wherever it runs: isolated or not, and on the oldest stack that a board may have."""
 
 import shutil
 import subprocess
@@ -67,8 +67,13 @@ def test_isolated_as_not(numbers, program):
     np.testing.assert_array_equal(numbers("bubblewrap"), numbers("none"))
 
 
-def test_under_python_36(name, numbers, python36):
+def test_on_an_old_board(name, numbers, python36, old_board):
+    """Those that need OpenCV run under Python 3.6 alone, with its last packages."""
     modules = [MODULES.get(package, package) for package in REFERENCES[name].needs]
-    if any(subprocess.run([python36, "-c", f"import {module}"], capture_output=True).returncode for module in modules):
-        pytest.skip(f"needs {', '.join(REFERENCES[name].needs)} in Python 3.6")
-    np.testing.assert_allclose(numbers("none", "--python", python36), numbers("none"), atol=0.01)
+    if "cv2" not in modules:
+        old = numbers("bubblewrap", *old_board(networks=bool(modules)))
+    elif subprocess.run([python36, "-c", "import cv2"], capture_output=True).returncode:
+        pytest.skip("needs OpenCV in Python 3.6")
+    else:
+        old = numbers("none", "--python", python36)
+    np.testing.assert_allclose(old, numbers("none"), atol=0.01)

@@ -25,12 +25,16 @@ _LIBRARIES = (
     *_FOR_THE_SHIM,
     _Library("onnxruntime", "onnxruntime", "the reference networks need it", "onnxruntime"),
     _Library("OpenCV", "cv2", "some reference trackers and hog need it", "opencv-contrib-python-headless"),
+    _Library("OpenVINO", "openvino", "only the runtime openvino needs it", "openvino"),
+    _Library("LiteRT", "ai_edge_litert", "the runtime litert needs it, or tflite-runtime", "ai-edge-litert"),
     _Library("torch", "torch", "only submissions built on it need it"),
     _Library("torchvision", "torchvision", "only submissions built on it need it"),
     _Library("TensorRT", "tensorrt", "only submissions built on it need it"),
     _Library("PYNQ", "pynq", "only FPGA submissions need it"),
 )
-_IMPORT = "import sys, {0}; print(getattr(sys.modules['{0}'.partition('.')[0]], '__version__', 'installed'))"
+# Importing OpenVINO would otherwise report to its makers.
+_IMPORT = """import sys; sys.modules["openvino_telemetry"] = None
+print(getattr(__import__({!r}), '__version__', 'installed'))"""
 _WRONG_PROCESSOR = (
     ", an instruction that this processor lacks; "
     "on a Jetson try --env OPENBLAS_CORETYPE=ARMV8, or else install a build for this processor"
