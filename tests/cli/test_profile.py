@@ -7,6 +7,7 @@ import pytest
 
 import wattmark
 from tests.models.small_graphs import CLASSIFIER_MACS, CLASSIFIER_PARAMETERS, classifier, parsed, quantised
+from wattmark.submissions.loading import open_submission
 from wattmark.submissions.scripts.profiler import kernel_times
 
 QUICK = ("--seconds", 0, "--json")
@@ -151,3 +152,11 @@ def test_bad_input(cli, tmp_path, monkeypatch, arguments, words):
     done = cli("profile", *arguments)
     assert done.status == 2
     assert words in done.err
+
+
+def test_a_trackers_two_models_add_up_to_what_its_run_states(assets):
+    with open_submission("nanotrack") as opened:
+        found = wattmark.profile("nanotrack", accelerator="gap8")
+        assert found.macs == opened.manifest.macs
+    assert found.inputs["backbone.onnx"] == {"input": (1, 3, 255, 255)}
+    assert {layer.model for layer in found.layers} == {"backbone.onnx", "head.onnx"}
