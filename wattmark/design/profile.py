@@ -110,9 +110,8 @@ def counts_of(submission: Submission, networks: Sequence[Network]) -> Profile:
     if manifest.macs not in (None, profile.macs):
         notes.append(f"Its manifest states {manifest.macs:,} MACs.")
     if manifest.parameters not in (None, profile.parameters):
-        notes.append(
-            f"Its manifest states {manifest.parameters:,} parameters. Folding batch norm into a file changes that."
-        )
+        cause = "a copy of shared weights in each file" if len(networks) > 1 else "that batch norm is folded in"
+        notes.append(f"Its manifest states {manifest.parameters:,} parameters. One likely cause is {cause}.")
     return replace(profile, notes=tuple(notes))
 
 
