@@ -14,7 +14,7 @@ from onnx import helper
 
 from tests import lab
 from tests.contests.seasons import FINAL, MARCH, standing
-from tests.submissions.yolo_files import write_graph
+from tests.submissions.yolo_files import noted, write_fixed_answer, write_graph
 from wattmark.contests.contest_file import read_contest
 from wattmark.contests.counting import counting
 from wattmark.contests.entrants import Entrant, SubmissionTable
@@ -324,3 +324,14 @@ def test_the_example_plays_two_public_rounds_and_a_private_final(cli, tmp_path, 
     }
     front = (tmp_path / "out/site/index.html").read_text("utf-8")
     assert ("violet" in front, "april" in front, "final" in front) == (True, True, False)
+
+
+def test_a_model_file_is_an_upload_and_half_of_one_takes_no_turn(organiser, tmp_path):
+    (inbox := tmp_path / "inbox/march/red").mkdir(parents=True)
+    write_fixed_answer(model := inbox / "net.onnx", "end-to-end", [lab.mark(0)], [[0.9]], (lab.WIDTH, lab.HEIGHT))
+    whole = noted(model, names="['car']").read_bytes()
+    for content, status in ((whole[:50], "invalid"), (whole, "ok")):
+        model.write_bytes(content)
+        os.utime(model, (0, 0))
+        row = organiser.hold(rounds=[MARCH | {"quota": 1}])["march"]["red"]
+        assert (row["upload"], row["status"]) == ("net.onnx", status)

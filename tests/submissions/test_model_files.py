@@ -1,5 +1,4 @@
 import numpy as np
-import onnx
 import pytest
 from onnx import helper
 
@@ -7,18 +6,11 @@ import wattmark
 from tests import lab
 from tests.submissions.built import rows, start_here
 from tests.submissions.test_described import BOXES, IMAGE, LETTERBOXED, SCORES, SIZE, STRETCHED
-from tests.submissions.yolo_files import write_fixed_answer, write_graph
+from tests.submissions.yolo_files import noted, write_fixed_answer, write_graph
 from wattmark.core.errors import InputError
 from wattmark.submissions.manifest import read_manifest
 
 NAMES = "{0: 'person', 1: 'cyclist'}"
-
-
-def noted(path, **notes):
-    model = onnx.load(path)
-    helper.set_model_props(model, notes)
-    onnx.save(model, path)
-    return path
 
 
 def exported(tmp_path, model, **options):
@@ -104,3 +96,13 @@ def test_classes_that_the_dataset_lacks_take_one_line(cli, tmp_path):
         "The truth has no object of cat, dog."
     ]
     assert "did you mean" not in done.err
+
+
+def test_a_link_beside_the_file_brings_nothing_along(tmp_path):
+    (tmp_path / "team").mkdir()
+    write_fixed_answer(model := tmp_path / "team/net.onnx", "yolov8", BOXES, SCORES, SIZE)
+    (tmp_path / "truth.json").write_text("secret")
+    model.with_name("net.onnx.data").symlink_to(tmp_path / "truth.json")
+    model.with_name("net.onnx_data").write_text("weights")
+    exported(tmp_path, noted(model, names=NAMES))
+    assert sorted(path.name for path in (tmp_path / "entry").glob("net*")) == ["net.onnx", "net.onnx_data"]

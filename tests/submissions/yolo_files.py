@@ -1,6 +1,7 @@
 """Tiny ONNX files with the inputs and outputs of YOLO exports."""
 
 import numpy as np
+import onnx
 from onnx import helper, numpy_helper
 
 
@@ -45,3 +46,10 @@ def write_colour_meter(path, size):
         helper.make_node("Concat", ["box", "colour"], ["output0"], axis=1),
     ]
     write_graph(path, nodes, {"box": [[[size[0] / 2], [size[1] / 2], [8], [8]]]}, ["output0"], size)
+
+
+def noted(path, **notes):
+    model = onnx.load(path)
+    helper.set_model_props(model, notes)
+    onnx.save(model, path)
+    return path

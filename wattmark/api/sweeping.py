@@ -104,7 +104,7 @@ def sweep(
             write_best(None, out)
         progress("Writing the site", 0, 0)
         with own_site(out) as draft:
-            write_site(choice, draft)
+            write_site(choice, draft, callout=choice.verdict)
     return choice
 
 

@@ -184,7 +184,8 @@ def _wrap(model: Path, folder: Path) -> None:
 
     task = read_model_file(model).task
     for name in (model.name, f"{model.name}.data", f"{model.name}_data", "config.json"):
-        if (file := model.with_name(name)).is_file():
+        # A link to anywhere else could bring the truth along.
+        if (file := model.with_name(name)).is_file() and file.resolve().parent == model.resolve().parent:
             shutil.copyfile(file, folder / name)
     name = model.stem.encode(errors="replace").decode()[:200]
     write_manifest(folder, Manifest(name, task, model={model.suffix[1:].lower(): model.name}))
