@@ -1,5 +1,6 @@
 """One photo that a camera stored on its side, through every part that opens images."""
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -46,3 +47,18 @@ def test_a_detector_and_the_gallery_see_the_photo_as_it_was_labelled(cli, tmp_pa
     write(tmp_path / "missed/comp4_det_test_0.txt", "a 0.9 1 1 4 4\n")
     cli("report", tmp_path / "data", tmp_path / "missed", "--rules", "voc2010", "--out", tmp_path / "report")
     assert Image.open(tmp_path / "report/frames/1.jpg").size == size
+
+
+@pytest.mark.parametrize(("kind", "white"), [("float32", 1), ("float32", 255), ("int32", 255), ("int32", 65535)])
+def test_wide_pixels_are_scaled_for_a_run_and_for_merging(cli, tmp_path, kind, white):
+    pixels = np.zeros(UPRIGHT_WH[::-1], kind)
+    pixels[MARK[1] : MARK[3], MARK[0] : MARK[2]] = white
+    write(tmp_path / "data/a.xml", layouts.voc_xml([("cat", MARK)], UPRIGHT_WH))
+    Image.fromarray(pixels).save(tmp_path / "data/a.tif")
+    assert cli("dataset", "merge", tmp_path / "data", "--out", tmp_path / "merged").status == 0
+    assert Image.open(tmp_path / "merged/JPEGImages/a.jpg").getpixel((24, 96)) == (255, 255, 255)
+    options = [lab.detector(tmp_path / "team"), "--meter", "estimate", "--json"]
+    assert cli("run", "voc2010", tmp_path / "data", *options, "--out", tmp_path / "a").json["metrics"]["map"] == 1
+
+    Image.fromarray(pixels - 5).save(tmp_path / "data/a.tif")
+    assert "its pixels go from -5" in cli("run", "voc2010", tmp_path / "data", *options, "--out", tmp_path / "b").err

@@ -14,7 +14,7 @@ from PIL import Image
 from wattmark.core.errors import InputError, Problems
 from wattmark.core.progress import Progress
 from wattmark.core.tasks import Task, Workload
-from wattmark.files.images import opened_image
+from wattmark.files.images import eight_bit, opened_image
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import read_bytes
 
@@ -30,6 +30,8 @@ class Frame:
     source_sha256: str
     width: int
     height: int
+    is_wide: bool = False
+    """Whether a pixel has more than 8 bits, which the host scales."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,11 @@ def open_frames(workload: Workload, progress: Progress) -> Iterator[Frames]:
                 progress("Checking frames", index, len(workload.files))
                 with problems.noting():
                     frame = _inspect(file)
-                    if workload.prepare and (pixels := workload.prepare(file)) is not None:
+                    pixels = workload.prepare(file) if workload.prepare else None
+                    if pixels is None and frame.is_wide:
+                        with opened_image(file) as image:
+                            pixels = np.asarray(eight_bit(image))
+                    if pixels is not None:
                         crop = Path(folder, f"{index}.png")
                         Image.fromarray(pixels).save(crop, compress_level=1)
                         frame = _inspect(crop, frame.sha256)
@@ -109,4 +115,5 @@ def _inspect(file: Path, source_sha256: str | None = None) -> Frame:
     with warnings.catch_warnings(action="ignore"), opened_image(file, data) as image:
         if image.width * image.height > MAX_FRAME_PIXELS:
             raise InputError(f"{file}: {image.width} x {image.height} is past the limit of {MAX_FRAME_PIXELS:,} pixels")
-        return Frame(file, file.suffix.lower(), sha256, source_sha256 or sha256, image.width, image.height)
+        is_wide = image.mode.startswith(("I", "F"))
+        return Frame(file, file.suffix.lower(), sha256, source_sha256 or sha256, image.width, image.height, is_wide)
