@@ -148,11 +148,11 @@ class Process:
         self._as_paths = manifest.input == "path" and not manifest.adapter
         as_files = self._as_paths or self._decodes
         # Pillow holds an RGB image with four bytes a pixel.
-        as_pillow = delivery.first_method and self._in_python
-        layout = "RGBX" if as_pillow and delivery.colour == "RGB" else delivery.colour
+        as_pillow = delivery.first_method and self._in_python and not manifest.adapter
+        layout = "RGBX" if as_pillow and delivery.colour == "RGB" else manifest.array_layout or delivery.colour
         self.pixel_bytes, self.warm_up_failed = len(layout), False
         self._delivery = {
-            "files": as_files or bool(manifest.adapter),
+            "files": as_files or manifest.adapter == "dac-sdc",
             "pixels": None if as_files else "slot" if self._in_python else "file",
             "layout": layout,
             "in_python": self._in_python,
