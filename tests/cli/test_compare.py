@@ -212,3 +212,13 @@ def test_two_sequences_cannot_tell_trackers_apart(cli, shared, tmp_path):
     cli("report", case / "data", case / "baseline", case / "new", "--rules", "otb", "--out", tmp_path)
     summary = (tmp_path / "leaderboard.md").read_text("utf-8")
     assert "10.9 points of AUC better than baseline. We cannot tell whether the difference in AUC is real" in summary
+
+
+def test_a_comparison_has_pages_only_where_they_are_asked_for(compare, results, tmp_path):
+    assert compare(*results, "--out", tmp_path / "out").status == 0
+    assert not list(tmp_path.rglob("*.html"))
+    assert compare(*results, "--gate", "iou:1%", "--site", tmp_path / "site").status == 1
+    page = (tmp_path / "site/index.html").read_text("utf-8")
+    assert all(words in page for words in ("does not pass: iou:1% failed", "-0.1818 to -0.1818", "0.xml (baseline)"))
+    assert "Where 0.xml (baseline) is better" in next(tmp_path.glob("site/submissions/1-xml-*")).read_text("utf-8")
+    assert "did not write" in compare(*results, "--site", tmp_path / "data").err

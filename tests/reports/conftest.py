@@ -4,6 +4,7 @@ from functools import cache
 import pytest
 
 from tests.reports.boards import HOSTILE_NAMES, MEASURED, SECRET, TARGET, make_board
+from tests.reports.browser import axe, browser, visit  # noqa: F401
 from wattmark.reports.site import write_site
 
 _CONTESTS = {

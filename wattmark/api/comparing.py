@@ -5,10 +5,11 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from wattmark.api.reporting import check_report_place, write_report
 from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry
 from wattmark.core.progress import WARNING, Progress, silent
@@ -38,8 +39,10 @@ def compare(
     strict: bool = False,
     seconds: float = 60.0,
     out: AnyPath | None = None,
+    site: AnyPath | None = None,
     target: str = LOCAL,
     python: str | None = None,
+    env: Mapping[str, object] | None = None,
     baseline_options: Mapping[str, object] | None = None,
     candidate_options: Mapping[str, object] | None = None,
     wheels: AnyPath | None = None,
@@ -68,7 +71,8 @@ def compare(
     expose: Sequence[str] | None = None,
 ) -> Comparison:
     """Compare two submissions, records or result files. Submissions run in turn, three times each, and then until the
-    gates are decided or `seconds` have passed. Their records are kept only if there is an `out`.
+    gates are decided or `seconds` have passed. Their records are kept only if there is an `out`. `site` gets
+    pages, which show the dataset's images and truth.
 
     Example: compare("dac-sdc-2019-gpu", "drones", "old", "new", gates=["fps:5%", "iou:0.01"]).passed
     """
@@ -79,6 +83,10 @@ def compare(
         raise InputError(f"the time for repetitions must be from 0 to {MOST_SECONDS:,} seconds, and {seconds:g} is not")
     if out is not None and (Path(out).is_file() or any(Path(out).glob("*"))):
         raise InputError(f"{out}: is not empty, and every comparison makes its runs anew; choose another place")
+    if site is not None:
+        check_report_place(Path(site))
+        if out is not None and Path(out).resolve().is_relative_to(Path(site).resolve()):
+            raise InputError(f"{site}: would hold the records too, and a site is written anew; keep the two apart")
     reading = ReadOptions.of(
         split, truth_format, results_format, class_names, results_class_names, images, image_size, videos
     )
@@ -92,10 +100,10 @@ def compare(
         bench = Bench(
             chosen,
             Path(dataset),
-            Target(target, python),
+            Target.of(target, python, env),
             settings,
             reading=reading,
-            private=[folder],
+            private=[folder, *([Path(site)] if site else [])],
             rivals=rivals,
             wheels=wheels,
             progress=progress,
@@ -104,7 +112,24 @@ def compare(
         given = zip(("baseline", "candidate"), sources, (baseline_options, candidate_options), strict=True)
         sides = [_open_side(stack, bench, source, options, folder / name) for name, source, options in given]
         entries = _run_until_decided(bench, sides, wanted, seconds, mean_energy_j, progress)
-        return _conclusion(bench.judge, sides, entries, wanted, strict, mean_energy_j)
+        comparison = _conclusion(bench.judge, sides, entries, wanted, strict, mean_energy_j)
+        if site is not None:
+            progress("Writing the site", 0, 0)
+            _write_pages(bench.judge, comparison, Path(site), mean_energy_j)
+        return comparison
+
+
+def _write_pages(judge: Judge, comparison: Comparison, site: Path, mean_energy_j: float | None) -> None:
+    from wattmark.reports.panels.changes import comparison_answer, comparison_sections
+
+    sides = {"baseline": comparison.baseline, "candidate": comparison.candidate}
+    entries = [
+        entry if entry.name == side else replace(entry, name=f"{entry.name} ({side})") for side, entry in sides.items()
+    ]
+    title = f"{entries[1].name} against {entries[0].name}"
+    write_report(
+        judge, entries, site, title, mean_energy_j, comparison_answer(comparison), comparison_sections(comparison)
+    )
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import cycle
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from wattmark.core.errors import InputError, Problems, listed
+from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.rules import AnyPath, ReadOptions
-from wattmark.core.runs import RunFacts
+from wattmark.core.runs import PowerLog, RunFacts
 from wattmark.files.archives import unpacked
 from wattmark.files.outputs import LISTING, check_site_place, site_draft
-from wattmark.harness.judge import mixed_machines, open_judge
+from wattmark.harness.judge import Judge, mixed_machines, open_judge
 from wattmark.ranking.ranks import rank_entries
 from wattmark.ranking.verdicts import with_verdicts
 from wattmark.records.record import is_record, open_record
 from wattmark.reports.site import write_site
 from wattmark.tasks.registry import choose_rules
+
+if TYPE_CHECKING:
+    from wattmark.reports.panels.parts import Section
 
 _REPORT_MARK = ".wattmark-report"
 
@@ -34,6 +39,7 @@ def report(
     batch_frames: int | None = None,
     decoding_timed: bool | None = None,
     mean_energy_j: float | None = None,
+    power_log: PowerLog | Sequence[PowerLog] | None = None,
     split: str | None = None,
     truth_format: str | None = None,
     results_format: str | None = None,
@@ -43,14 +49,21 @@ def report(
     image_size: str | None = None,
     videos: AnyPath | None = None,
 ) -> Leaderboard:
-    """Write a site that compares records or result files with the first. It shows the dataset's images and truth."""
+    """Write a site that compares records or result files with the first. It shows the dataset's images and truth.
+
+    `power_log` is one log that covers all the records, or a log for each.
+    """
     records = [records] if isinstance(records, str | PathLike) else records
     paths = list({Path(record).resolve(): Path(record) for record in records}.values())
     if not paths:
         raise InputError("name at least one record")
-    check_site_place(Path(out))
-    if Path(out, LISTING).exists() and not Path(out, _REPORT_MARK).exists():
-        raise InputError(f"{out}: is a contest's site, to be published, and a report shows the truth; choose another")
+    given = [power_log] if isinstance(power_log, PowerLog) else list(power_log or ())
+    if len(given) not in (0, 1, len(records)):
+        raise InputError(
+            f"{len(given)} power logs for {counted(len(records), 'record')}; give one for all, or one each"
+        )
+    logs = dict(zip((Path(record).resolve() for record in records), cycle(given), strict=False))
+    check_report_place(Path(out))
     with Problems() as problems:
         recorded = {}
         for path in paths:
@@ -67,19 +80,37 @@ def report(
         with Problems() as problems:
             for path in paths:
                 with problems.noting():
-                    entries.append(judge.entry(path))
-        entries = _named_apart(entries, paths)
-        board = rank_entries(chosen, entries, title=title, mean_energy_j=mean_energy_j, baseline=entries[0].name)
-        board = replace(
-            with_verdicts(board),
-            dataset=judge.identity(next((entry.run.facts.frames_sha256 for entry in entries if entry.run), "")),
-            baseline=entries[0].name if len(entries) > 1 else None,
-            public_data=True,
-            warnings=(*judge.warnings, *board.warnings, *mixed_machines(entries)),
-        )
-        with site_draft(Path(out)) as draft:
-            write_site(board, draft, own_runs=True)
-            (draft / _REPORT_MARK).touch()
+                    entries.append(judge.entry(path, logs.get(path.resolve())))
+        return write_report(judge, _named_apart(entries, paths), Path(out), title, mean_energy_j)
+
+
+def check_report_place(out: Path) -> None:
+    check_site_place(out)
+    if (out / LISTING).exists() and not (out / _REPORT_MARK).exists():
+        raise InputError(f"{out}: is a contest's site, to be published, and a report shows the truth; choose another")
+
+
+def write_report(
+    judge: Judge,
+    entries: Sequence[Entry],
+    out: Path,
+    title: str,
+    mean_energy_j: float | None,
+    callout: str = "",
+    opening: Sequence["Section"] = (),
+) -> Leaderboard:
+    """The first entry is the baseline."""
+    board = rank_entries(judge.rules, entries, title=title, mean_energy_j=mean_energy_j, baseline=entries[0].name)
+    board = replace(
+        with_verdicts(board),
+        dataset=judge.identity(next((entry.run.facts.frames_sha256 for entry in entries if entry.run), "")),
+        baseline=entries[0].name if len(entries) > 1 else None,
+        public_data=True,
+        warnings=(*judge.warnings, *board.warnings, *mixed_machines(list(entries))),
+    )
+    with site_draft(out) as draft:
+        write_site(board, draft, own_runs=True, callout=callout, opening=opening)
+        (draft / _REPORT_MARK).touch()
     return board
 
 

@@ -34,9 +34,13 @@ def compare(
     strict: Annotated[bool, typer.Option("--strict", help="Also fail a gate that stays undecided.")] = False,
     seconds: Annotated[float, typer.Option(help="The most time for runs beyond the first three of each.")] = 60,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the submissions' records here.")] = None,
+    site: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write pages here. They show the dataset's images and truth.")
+    ] = None,
     split: options.Split = None,
     target: options.Target = "local",
     python: options.Python = None,
+    env: options.Env = None,
     baseline_option: _Options = None,
     candidate_option: _Options = None,
     wheels: options.Wheels = None,
@@ -77,6 +81,8 @@ def compare(
     with progress_display() as progress:
         comparison = options.call(wattmark.compare, context, progress=progress, **given)
     warn(comparison.warnings)
+    if site:
+        say(f"Wrote {site / 'index.html'}")
     if as_json:
         print_json(comparison_document(comparison))
     elif comparison.metrics and form == "markdown":

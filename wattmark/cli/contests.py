@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import wattmark
-from wattmark.cli import options
+from wattmark.cli import options, power_options
 from wattmark.cli.output import print_json, printable, progress_display, say, warn
 from wattmark.cli.tables import print_leaderboard, print_table, show_board, warn_of_board
 from wattmark.core.errors import counted
@@ -122,13 +122,22 @@ def report(
     images: options.Images = None,
     image_size: options.ImageSize = None,
     videos: options.Videos = None,
+    power_log: power_options.Logs = None,
+    power_offset: power_options.Offset = None,
+    power_interval: power_options.Interval = None,
+    power_scope: power_options.Scope = None,
+    power_total: power_options.Total = None,
+    power_unit: power_options.Unit = None,
+    power_time_column: power_options.TimeColumn = None,
+    power_time_unit: power_options.TimeUnit = None,
+    power_channel_column: power_options.ChannelColumn = None,
 ) -> None:
     """Compare your own runs, with every plot and the worst cases. The pages show the dataset's images and truth.
 
     Example: wattmark report data/drones records/epoch-10 records/epoch-20 --out report
     """
-
-    show_board(options.call(wattmark.report, context), as_json)
+    logs = power_options.power_logs(context, power_log or [])
+    show_board(options.call(wattmark.report, context, power_log=logs), as_json)
     say(f"Wrote {out / 'index.html'}")
 
 

@@ -111,8 +111,8 @@ def worked_total(board: Leaderboard, row: Row) -> list[Step]:
         steps.append(Step(ast.unparse(node), ast.unparse(filled), value))
         return number(value)
 
-    worked(root, True)
-    return list(dict.fromkeys(steps))
+    whole = worked(root, True)
+    return list(dict.fromkeys(steps)) or [Step(ast.unparse(root), ast.unparse(whole), value_of(root, lookup))]
 
 
 def _names_a_figure(call: ast.Call) -> bool:

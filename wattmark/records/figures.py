@@ -18,14 +18,26 @@ def _cost(key: str, label: str, meaning: str, unit: str, decimals: int, scale: f
     return Metric(key, label, meaning, unit, "lower", source, (0, math.inf), scale, decimals, digits=3)
 
 
-POWER_W = _cost("power_w", "Power", "The energy over the time on the clock.", "W", 2)
+POWER_W = _cost(
+    "power_w", "Power", "The mean draw while the model works: the energy over the time on the clock.", "W", 2
+)
 RUN_METRICS = (
     Metric.count("frames", "Frames", "The frames that were answered."),
     _cost("seconds", "Time", "The time on the clock for all the frames.", "s", 2),
-    Metric("fps", "FPS", "Frames a second on the clock.", source="target", bounds=(0, math.inf), decimals=2, digits=3),
+    Metric(
+        "fps",
+        "FPS",
+        "Speed, in frames a second on the clock.",
+        source="target",
+        bounds=(0, math.inf),
+        decimals=2,
+        digits=3,
+    ),
     _cost("energy_j", "Energy", "What all the frames cost, were they run back to back.", "J", 2),
     POWER_W,
-    _cost("energy_per_frame_j", "Energy per frame", "The energy over the number of frames.", "J", 3),
+    _cost(
+        "energy_per_frame_j", "Energy per frame", "What one frame costs: the energy over the number of frames.", "J", 3
+    ),
     Metric(
         "energy_uncertainty",
         "Energy uncertainty",
@@ -56,7 +68,10 @@ RUN_METRICS = (
     ),
     _cost("idle_power_w", "Idle power", "What the target drew before the submission started.", "W", 2),
     replace(_cost("parameters", "Parameters", "The model's weights, as stated.", "M", 2, 1e-6), source="stated"),
-    replace(_cost("macs", "MACs", "The model's multiplications a frame, as stated.", "M", 1, 1e-6), source="stated"),
+    replace(
+        _cost("macs", "MACs", "Multiply-accumulates: the model's multiplications a frame, as stated.", "M", 1, 1e-6),
+        source="stated",
+    ),
 )
 
 

@@ -122,7 +122,8 @@ def svg(drawing: Drawing, title: str, *, root: str | None = None) -> str:
         role = "group" if any(isinstance(part, Shape) and part.title for part in drawing.parts) else "img"
         return f'<svg {size} role="{role}" aria-label="{_escaped(title)}">{parts}</svg>'
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{drawing.width:g}" {size} font-family="{_FONTS}">'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{drawing.width:g}" height="{drawing.height:.0f}" '
+        f'{size} font-family="{_FONTS}">'
         f'<title>{_escaped(title)}</title><rect width="100%" height="100%" fill="white"/>{parts}</svg>\n'
     )
 

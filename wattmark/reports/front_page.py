@@ -30,9 +30,7 @@ def front_page(
     board: Leaderboard,
     pages: Addresses,
     published: Leaderboard | None,
-    links: Sequence[tuple[str, str]],
     own_runs: bool,
-    callout: str,
     more: Sequence[Section],
 ) -> Page:
     groups, sections, tables = board.groups(), [], []
@@ -67,14 +65,7 @@ def front_page(
     ranks = board.glossary[board.rules.ranked_by]
     lead = f"{board.rules.summary} The {'highest' if ranks.sign > 0 else 'lowest'} "
     lead += "total wins; each entry's page works it out." if board.rules.formula else f"{ranks.label} wins."
-    return Page(
-        board.title,
-        lead,
-        sections,
-        callout=callout or ("" if groups else "There are no entries yet."),
-        facts=_facts(board),
-        links=links,
-    )
+    return Page(board.title, lead, sections, callout="" if groups else "There are no entries yet.", facts=_facts(board))
 
 
 def _fronts(board: Leaderboard, rows: Sequence[Row], pages: Addresses) -> Iterator[Panel]:

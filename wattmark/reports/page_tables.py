@@ -53,10 +53,11 @@ def downloads(table: TextTable, title: str) -> list[Download]:
         ("Markdown", "md", "markdown", to_markdown(table), 4),
         ("LaTeX", "tex", "x-tex", latex, latex.split("\n").index(r"  \bottomrule") - len(table.rows)),
     ]
-    return [
-        Download(name, suffix, f"data:text/{kind};charset=utf-8,{quote(text, safe=',|:()/', errors='replace')}", first)
-        for name, suffix, kind, text, first in forms
-    ]
+    return [Download(name, end, data_address(f"text/{kind}", text), first) for name, end, kind, text, first in forms]
+
+
+def data_address(kind: str, text: str) -> str:
+    return f"data:{kind};charset=utf-8,{quote(text, safe=',|:()/=', errors='replace')}"
 
 
 def _whole(cell: Cell) -> Cell:

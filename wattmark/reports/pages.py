@@ -86,6 +86,9 @@ class _Files:
         save_chart(panel.body, *(self._site / file for file in files), title=panel.title, subtitle=self._subtitle)
         return files
 
+    def content(self, file: str) -> str:
+        return page_tables.data_address("image/svg+xml", (self._site / file).read_text("utf-8"))
+
     def inline(self, chart: Chart, title: str) -> dict[str, Markup]:
         """Drawn twice, so that its text is as large on a phone."""
         words = f"{title}: {chart.y.label} against {chart.x.label}"
@@ -97,7 +100,7 @@ class _Files:
 
 
 def write_page(site: Path, page: Page, name: str = "index.html", formats: Sequence[str] = ALL_FORMATS) -> None:
-    """Also saves the style, the script, and each of its charts in these formats."""
+    """Also saves the style, the script, and each of its charts in these formats, of which SVG is the first."""
     files, here = _Files(site, name, page, formats), (site / name).resolve()
     links = [
         (title, href, (site / href).resolve() in (here, here.parent.parent / "index.html"))

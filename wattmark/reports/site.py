@@ -5,6 +5,7 @@ It needs no server, and unless the data is public it is safe to publish.
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -53,12 +54,13 @@ def write_site(
     links: Sequence[tuple[str, str]] = (),
     own_runs: bool = False,
     callout: str = "",
+    opening: Sequence["Section"] = (),
     sections: Sequence["Section"] = (),
 ) -> None:
     """Fill an empty folder. `published` is shown below `board`; `links` are titles and hrefs relative to the folder.
 
     `own_runs` marks one team's few runs: numbered names are checkpoints, and entries' charts are also saved as PNG.
-    `callout` stands above the table, and `sections` after its plots.
+    `callout` and `opening` stand above the table, and `sections` after its plots.
     """
     # The libraries that draw take longer to load than the tables take to write.
     from wattmark.reports.entry_pages import addresses, write_entry_pages
@@ -70,5 +72,8 @@ def write_site(
     if published:
         write_downloads(published, folder / "published", published_notes(published))
     pages = addresses(board)
-    write_page(folder, front_page(board, pages, published, links, own_runs, callout, sections))
+    front = front_page(board, pages, published, own_runs, sections)
+    write_page(
+        folder, replace(front, callout=callout or front.callout, sections=[*opening, *front.sections], links=links)
+    )
     write_entry_pages(board, pages, folder, links, (".svg", ".png") if own_runs else (".svg",))

@@ -147,6 +147,21 @@ function setUpDownloads(frame, table) {
   }
 }
 
+// From file:// a browser shows a linked picture in place of saving it, so the page holds the SVG, and makes the PNG from it.
+function setUpChartFiles(files) {
+  const [svg, png] = [".svg", ".png"].map((suffix) => files.querySelector(`[href$="${suffix}"]`));
+  const save = (link, href) => Object.assign(document.createElement("a"), { href, download: link.href.split("/").pop() }).click();
+  svg.addEventListener("click", (event) => (event.preventDefault(), save(svg, files.dataset.svg)));
+  png?.addEventListener("click", async (event) => {
+    event.preventDefault();
+    const image = Object.assign(new Image(), { src: files.dataset.svg });
+    await image.decode();
+    const canvas = Object.assign(document.createElement("canvas"), { width: 3 * image.width, height: 3 * image.height });
+    canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+    canvas.toBlob((blob) => save(png, URL.createObjectURL(blob)));
+  });
+}
+
 function setUpTable(frame) {
   const table = frame.querySelector("table");
   const every = frame.querySelector("[name=every]");
@@ -234,5 +249,6 @@ addEventListener("DOMContentLoaded", () => {
   all(".table").forEach(setUpTable);
   all(".chart:has(.dot)").forEach(setUpDots);
   all(".gallery button").forEach(setUpPicture);
+  if (location.protocol === "file:") all("[data-svg]").forEach(setUpChartFiles);
   setUpPlace();
 });

@@ -14,7 +14,7 @@ from wattmark.core.scores import Resampler, Score
 from wattmark.scorers.detection import precision
 from wattmark.scorers.overlap import intersection, iou, same_group_pairs
 
-IOU = Metric.fraction("iou", "IoU", "The mean overlap of the answer's box and the true one, over all images.")
+IOU = Metric.fraction("iou", "IoU", "Intersection over union: the mean overlap of the answer's box and the true one.")
 BOX_METRICS = (
     Metric.fraction("precision", "Precision", "The share of the predicted boxes that found an object."),
     Metric.fraction("recall", "Recall", "The share of the objects that were found."),

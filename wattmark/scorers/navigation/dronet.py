@@ -16,12 +16,17 @@ from wattmark.scorers.overlap import share
 
 COLLISION_FROM = 0.5
 METRICS = (
-    Metric("eva", "EVA", "The share of the steering's variance that the network explains.", bounds=(-math.inf, 1)),
+    Metric(
+        "eva",
+        "EVA",
+        "Explained variance of the steering: 1 is perfect, and 0 no better than a constant.",
+        bounds=(-math.inf, 1),
+    ),
     Metric("rmse", "RMSE", "The root of the mean squared steering error.", better="lower", bounds=(0, math.inf)),
     Metric.fraction("accuracy", "Accuracy", "The share of frames rightly called a collision or none.", minor=True),
     Metric.fraction("precision", "Precision", "The share of the alarms that were collisions.", minor=True),
     Metric.fraction("recall", "Recall", "The share of the collisions that raised an alarm.", minor=True),
-    Metric.fraction("f1", "F1", "The harmonic mean of the precision and recall of collisions."),
+    Metric.fraction("f1", "F1", "How well it foresees collisions: the harmonic mean of precision and recall."),
 )
 FULL_LOCK = 1.0
 

@@ -1,0 +1,27 @@
+"""What `compare` found, as the opening of a page."""
+
+from dataclasses import replace
+
+from wattmark.ranking.gates import Comparison
+from wattmark.reports.changes import comparison_tables
+from wattmark.reports.panels.parts import Panel, Section
+
+_VERDICTS = "A difference is the candidate's figure less the baseline's. A verdict needs its interval to leave out 0."
+_GATES = "A gate fails where the candidate is surely worse by more than its tolerance."
+
+
+def comparison_answer(comparison: Comparison) -> str:
+    if comparison.candidate.failure:
+        return f"The candidate has no result: it {comparison.candidate.failure.reason}."
+    if not comparison.gates:
+        return ""
+    outcomes = "; ".join(f"{one.gate} {'is ' * (one.outcome == 'unclear')}{one.outcome}" for one in comparison.gates)
+    return f"The candidate {'passes' if comparison.passed else 'does not pass'}: {outcomes}."
+
+
+def comparison_sections(comparison: Comparison) -> list[Section]:
+    if not comparison.metrics:
+        return []
+    tables = zip(("Each metric", "Gates"), comparison_tables(comparison), (_VERDICTS, _GATES), strict=False)
+    panels = [Panel(title, replace(table, title=""), wide=True, answer=words) for title, table, words in tables]
+    return [Section("What changed", panels)]
