@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from wattmark.core.metrics import Metric, Metrics
 from wattmark.reports.charts import Axis, Chart
 from wattmark.reports.panels.pictures import Gallery
-from wattmark.reports.panels.pictures import Pictures as Pictures
 from wattmark.reports.standings import Standings
 from wattmark.reports.tables import TextTable
 

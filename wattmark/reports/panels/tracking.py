@@ -195,7 +195,3 @@ def against(score: Score, other: Score, names: tuple[str, str], pictures: Pictur
         np.array(list(map(np.nanmean, gains))), names, "sequence", "mean overlap in the first repetition"
     )
     yield from largest_differences(gain, names, picture, video)
-
-
-def summary(score: Score) -> Panel | None:
-    return next(together([("", score)], replace(_MEAN_IOU, key=next(iter(score.metrics)))), None)
