@@ -72,8 +72,7 @@ def report(
     options = ReadOptions.of(
         split, truth_format, results_format, class_names, results_class_names, images, image_size, videos
     )
-    if options.split is None:
-        options = replace(options, split=next((facts.split for facts in recorded.values() if facts), None))
+    options = next((options.as_recorded(facts) for facts in recorded.values() if facts), options)
     chosen = choose_rules(rules or _rules_of(recorded), iou, formula, lowest_wins, batch_frames, decoding_timed)
     with open_judge(chosen, Path(dataset), options) as judge:
         entries = []

@@ -104,6 +104,10 @@ class Task:
         """How generated frames, which all have a mark in this place, make a video. Still images make none."""
         return ()
 
+    def reshaped(self, reply: Any) -> Any:
+        """A frame's reply that is not of the type `answer`, in that form, if the task knows other forms."""
+        return reply
+
     def accept(self, answer: Any, request: Request, labels: Mapping[str, str]) -> Any:
         """The answer as a record keeps it, or an InputError with words that are safe to publish.
 

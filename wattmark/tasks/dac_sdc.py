@@ -5,8 +5,10 @@ from functools import partial
 from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.metrics import Metrics
 from wattmark.core.rules import Formats, Formula, Proviso, Rules, Timing, Upload
+from wattmark.datasets import samples
 from wattmark.datasets.dac_sdc import drone, road
 from wattmark.datasets.detection.arrays import one_object, road_scenes
+from wattmark.datasets.detection.in_memory import results_from_arrays
 from wattmark.datasets.detection.reader import read_single_objects
 from wattmark.datasets.images import workload
 from wattmark.records.figures import rates
@@ -57,6 +59,8 @@ _DRONE = Formats(
     drone.read_results,
     one_object,
     _reported,
+    results_from_arrays=partial(results_from_arrays, drone.from_answers),
+    sample=samples.of_images,
     upload=Upload(f"`results.xml`, or one XML file an image, {_AS_THE_KIT}", _DRONE_SAMPLE),
 )
 _ROAD = Formats(
@@ -67,6 +71,8 @@ _ROAD = Formats(
     road_scenes,
     _reported,
     needed_in_answers=("label",),
+    results_from_arrays=partial(results_from_arrays, road.from_answers),
+    sample=samples.of_images,
     upload=Upload(f"`results.json`, {_AS_THE_KIT}", _ROAD_SAMPLE),
 )
 

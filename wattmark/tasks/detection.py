@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wattmark.core.detection import DetectorAnswer, Found
 from wattmark.core.errors import InputError
@@ -11,8 +11,10 @@ from wattmark.core.metrics import Metric
 from wattmark.core.rules import Formats, Ranking, Rules, Timing, Upload
 from wattmark.core.scores import Score
 from wattmark.core.tasks import Delivery, Request, Task
+from wattmark.datasets import samples
 from wattmark.datasets.detection import reader
-from wattmark.datasets.detection.arrays import many_objects
+from wattmark.datasets.detection.arrays import as_answer, many_objects
+from wattmark.datasets.detection.in_memory import results_from_arrays
 from wattmark.datasets.detection.pairing import from_answers
 from wattmark.datasets.images import upright_workload
 from wattmark.scorers.detection import coco, precision, tdcb, voc
@@ -25,6 +27,10 @@ DETECTIONS_LIMIT = 10_000
 
 
 class Detection(Task):
+    def reshaped(self, reply: Any) -> Any:
+        """Whatever `score` takes for one image."""
+        return None if reply is None else as_answer(reply)
+
     def accept(self, answer: DetectorAnswer, request: Request, labels: Mapping[str, str]) -> DetectorAnswer:
         if len(answer) > DETECTIONS_LIMIT:
             raise InputError(f"gave more than the limit of {DETECTIONS_LIMIT:,} detections an image")
@@ -92,6 +98,8 @@ _FORMATS = Formats(
     from_answers,
     reader.read_results,
     many_objects,
+    results_from_arrays=partial(results_from_arrays, from_answers),
+    sample=samples.of_images,
     needed_in_answers=("score", "label"),
     upload=Upload(
         "your detections: a COCO results file, VOC `comp` files, or one text file an image. A left-out image is a miss."

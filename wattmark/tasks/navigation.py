@@ -8,8 +8,9 @@ from wattmark.core.navigation import NavigatorAnswer
 from wattmark.core.rules import Formats, Rules, Upload
 from wattmark.core.scores import Score
 from wattmark.core.tasks import Delivery, Task
+from wattmark.datasets import samples
 from wattmark.datasets.navigation import arrays, dronet, results
-from wattmark.datasets.navigation.preprocessing import SIDE
+from wattmark.datasets.navigation.preprocessing import SIDE, prepare
 from wattmark.scorers.navigation.dronet import METRICS, score_dronet
 
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ _FORMATS = Formats(
     results.from_answers,
     results.read_results,
     arrays.from_arrays,
+    results_from_arrays=arrays.results_from_arrays,
+    sample=samples.of_frames,
+    prepare_unlabelled=prepare,
     upload=Upload(
         "one CSV file with the columns `sequence`, `file`, `steering` and `collision`. A left-out image is a miss.",
         # DroNet's JSON files carry labels that are checked against the truth, and so would test guesses at it.

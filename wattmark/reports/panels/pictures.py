@@ -9,7 +9,7 @@ from PIL import Image
 
 from wattmark.core.columns import Box
 from wattmark.core.errors import InputError
-from wattmark.files.images import opened_image
+from wattmark.files.images import eight_bit, opened_image
 
 FOLDER = "frames"
 LONGEST_SIDE = 1920
@@ -102,7 +102,7 @@ class Pictures:
     def _copy(self, path: Path, name: str, turn: Turn | None) -> tuple[str, int, int] | None:
         try:
             with opened_image(path) as stored:
-                image = (turn and turn(stored)) or stored
+                image = eight_bit((turn and turn(stored)) or stored)
                 width, height = image.size
                 image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
                 small = image.convert("RGB")
