@@ -15,11 +15,12 @@ if TYPE_CHECKING:
     from wattmark.api.contests import contest, plan_contest
     from wattmark.api.demo import demo
     from wattmark.api.doctor import doctor
+    from wattmark.api.packing import pack
     from wattmark.api.profiling import profile
     from wattmark.api.reporting import report
     from wattmark.api.running import check, export_submission, run
     from wattmark.api.scorer import Scorer
-    from wattmark.api.scoring import open_record, pack, rank, score
+    from wattmark.api.scoring import open_record, rank, score
     from wattmark.api.searching import search
     from wattmark.api.sweeping import sweep
     from wattmark.api.verify.checking import verify
@@ -40,7 +41,7 @@ _HOMES = {
     "doctor": "api.doctor",
     "export_submission": "api.running",
     "open_record": "api.scoring",
-    "pack": "api.scoring",
+    "pack": "api.packing",
     "plan_contest": "api.contests",
     "profile": "api.profiling",
     "rank": "api.scoring",

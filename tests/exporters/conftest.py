@@ -20,14 +20,17 @@ PHOTOS = 4
 def exporters():
     if not (folder := os.environ.get("WATTMARK_TEST_EXPORTERS")):
         pytest.skip("needs the exporters, which `make test-exporters` installs")
-    return Path(folder).absolute()
+    # Torch's threads spin while they wait, which is slow beside another test.
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMP_NUM_THREADS", "1")
+        yield Path(folder).absolute()
 
 
 @pytest.fixture(scope="session")
 def export(exporters, program, tmp_path_factory):
     """Runs one of the scripts here, with no network, and gives what it leaves in expected.json."""
     settings = {"YOLO_CONFIG_DIR": str(tmp_path_factory.mktemp("yolo")), "YOLO_AUTOINSTALL": "false"}
-    environment = os.environ | settings | {"YOLO_OFFLINE": "true", "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
+    environment = os.environ | settings | {"YOLO_OFFLINE": "true", "HF_HUB_OFFLINE": "1"}
 
     def call(script, folder, *arguments):
         offline = [program("bwrap"), "--dev-bind", "/", "/", "--unshare-net"]

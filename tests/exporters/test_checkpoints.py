@@ -103,7 +103,7 @@ def test_the_studys_detectors_answer_as_torchvision_does(generate, exporters, tm
 def test_the_studys_yolov4_runs(tmp_path):
     team = shutil.copytree(STUDY / "yolov4", tmp_path / "team")
     table = read_manifest(team).model
-    side = table["input_size"]
+    side, _ = table["input_size"]
     write_fixed_answer(team / table["onnx"], "yolov4", [[0, 0, side / 2, side / 4]], [[0.1, 0.8]], (side, side))
     (found,) = run_on_image(team, tmp_path)
     assert (found["label"], [*found["xyxy"], found["score"]]) == ("cyclist", pytest.approx([0, 0, 64, 24, 0.8]))

@@ -17,6 +17,7 @@ from wattmark.files.writing import new_folder
 from wattmark.harness.bench import TRIAL_FRAMES, Bench, for_trial
 from wattmark.harness.frames import generated_frames
 from wattmark.harness.job import Job, RunSettings
+from wattmark.harness.judge import UNTRAINED
 from wattmark.harness.session import run_job
 from wattmark.harness.targets import LOCAL, Connection, Target
 from wattmark.ranking.ranks import check_field
@@ -137,7 +138,9 @@ def check(
         )
         record = run_job(job, connection, Path(folder, "record"), progress=progress)
         warnings = list(record.facts.warnings)
-        if record.facts.status == "ok":
+        if opened.manifest.untrained:
+            warnings.append(UNTRAINED)
+        elif record.facts.status == "ok":
             warnings += chosen.task.slips(list(record.answers()[0].values.values()), chosen if rules else None)
         return Checked(record.facts, record.log(), tuple(warnings))
 

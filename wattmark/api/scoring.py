@@ -1,8 +1,8 @@
-"""The verbs that run nothing: `score`, `rank`, `pack` and `open_record`."""
+"""The verbs that run nothing: `score`, `rank` and `open_record`."""
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,6 @@ from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.rules import AnyPath, Ranking, ReadOptions, Rules
 from wattmark.core.runs import PowerLog, Provenance
 from wattmark.files.scratch import scratch_folder
-from wattmark.files.writing import require_new_zip, write_atomically
 from wattmark.harness.judge import open_judge, warnings_of
 from wattmark.ranking.formulas import formula_keys, with_formula
 from wattmark.ranking.ranks import check_field, with_total
@@ -59,7 +58,7 @@ def score(
                 raise InputError("a truth in memory goes with results in memory, and with no options for files")
             return with_total(chosen, _arrays_entry(chosen, truth, results), mean_energy_j)
         if isinstance(results, str | PathLike):
-            judge = stack.enter_context(open_judge(chosen, Path(truth), _as_recorded(reading, Path(results))))
+            judge = stack.enter_context(open_judge(chosen, Path(truth), as_recorded(reading, Path(results))))
             return judge.standing_alone(judge.entry(Path(results), power_log), mean_energy_j)
         if power_log or chosen.formats.results_from_arrays is None:
             raise InputError(f"under {chosen.name}, give a truth file with a record or result files")
@@ -128,37 +127,6 @@ def rank(
     return rank_table(chosen, figures, title, mean_energy_j, baseline)
 
 
-@dataclass(frozen=True)
-class Packed:
-    path: str
-    sequences: int
-    frames: int
-    repetitions: int
-    """The most that a sequence has."""
-    warnings: tuple[str, ...]
-
-
-def pack(rules: str, dataset: AnyPath, results: AnyPath, out: AnyPath, *, split: str | None = None) -> Packed:
-    """Check a record, or a folder or zip of results, against any split, and write the zip for GOT-10k's server."""
-    from wattmark.datasets.tracking.got10k import server_zip, upload_warnings
-
-    chosen, out = find_rules(rules), Path(out)
-    if chosen.name != "got10k":
-        raise InputError(f"{chosen.name} has no server to pack for; `wattmark pack` is for got10k")
-    require_new_zip(out)
-    with open_judge(chosen, Path(dataset), _as_recorded(ReadOptions(split), Path(results))) as judge:
-        truth, predictions = judge.truth, judge.predictions(Path(results))
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(out, server_zip(truth, predictions))
-    return Packed(
-        path=str(out),
-        sequences=len(truth.videos),
-        frames=sum(track.xywh.shape[1] for track in predictions.tracks),
-        repetitions=max(len(track.xywh) for track in predictions.tracks),
-        warnings=(*truth.warnings, *predictions.warnings, *upload_warnings(truth, predictions)),
-    )
-
-
 def open_record(path: AnyPath) -> Record:
     """A finished record. The answers of a task that is not installed stay plain lists and dicts."""
     opened = record.open_record(Path(path))
@@ -168,5 +136,5 @@ def open_record(path: AnyPath) -> Record:
         return opened
 
 
-def _as_recorded(reading: ReadOptions, results: Path) -> ReadOptions:
+def as_recorded(reading: ReadOptions, results: Path) -> ReadOptions:
     return reading.as_recorded(record.open_record(results).facts) if (results / record.FACTS).is_file() else reading

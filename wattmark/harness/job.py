@@ -111,7 +111,8 @@ class Job:
     def recorded_settings(self) -> dict[str, Any]:
         settings = msgspec.structs.asdict(self.settings) | {"expose": " ".join(self.settings.expose)}
         part = {key: value for key in ("limit", "unlabelled") if (value := getattr(self.reading, key))}
-        return settings | vars(self.rules.timing) | part
+        untrained = {"untrained": True} if self.submission.manifest.untrained else {}
+        return settings | vars(self.rules.timing) | part | untrained
 
     def record_name(self, *whose: str) -> str:
         """The submission's name, and a hash of all that decides the run. The truth and the formula do not.

@@ -31,6 +31,7 @@ from wattmark.records.figures import measured_figures, rates, spread
 from wattmark.records.record import Record, is_record, of_old_method, open_record
 
 SELF_REPORTED = Provenance("results file", "self-reported")
+UNTRAINED = "it is untrained, so it has speed and energy, but no accuracy and no rank"
 FRAMES_COMPARED = 16
 SPARE_FRAMES = 50
 _OF_A_WHOLE_RECORD = ("peak_memory_bytes", "cpu_seconds")
@@ -162,7 +163,7 @@ class Judge:
         varying = (self.rules.accuracy, "seconds", "fps", "energy_j", "power_w")
         return replace(
             median,
-            barred=self._timed_differently(record),
+            barred=UNTRAINED if record.facts.settings.get("untrained") else self._timed_differently(record),
             meter_failed=median.metrics["energy_j"] is None and not power_log and _meter_failed(records[-1]),
             spread=spread([entry.metrics for entry in entries], varying),
             warnings=tuple(dict.fromkeys(filter(None, (*median.warnings, *of_others, *failures, busy, *conditions)))),
@@ -209,6 +210,8 @@ class Judge:
                 failure = Failure("gave answers that the rules refuse", str(error))
                 return [_Run(replace(entry, status="invalid", failure=failure))]
             score, figures = self._score(predictions), measured_figures(record, number, trace, meter)
+            if facts.settings.get("untrained"):
+                score, predictions = Score(dict.fromkeys(score.metrics), warnings=(UNTRAINED,)), None
             metrics = {**score.metrics, **figures.metrics}
             warnings = (*facts.warnings, *warnings_of(predictions), *score.warnings, *figures.warnings)
             if all(answer == [] for answer in group[0].values.values()):

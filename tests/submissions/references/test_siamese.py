@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.datasets.tracking.layouts import BOX, write_sequence
 from tests.submissions.built import start_here
 from wattmark.core.errors import InputError
 from wattmark.models.siamese.designs import SIAMMASK_PYSOT, SIAMMASK_RESNET, SIAMRPN_SKYNET, designs_of
@@ -72,3 +73,14 @@ def test_siammask_saves_a_mask_around_its_box(tmp_path):
     # Untrained logits are near 0, so the whole window of twice the target's size is above the threshold.
     assert Image.open(saved).size == frame.size
     np.testing.assert_allclose(Image.open(saved).getbbox(), [84, 64, 148, 128], atol=1)
+
+
+def test_an_untrained_tracker_has_speed_and_energy_but_no_accuracy_and_no_rank(cli, tmp_path):
+    write_sequence(tmp_path / "data", "a", [BOX] * 2, images=True)
+    entries = "".join(f'[[submission]]\nsource = "{name}"\n' for name in ("siamrpn", "static"))
+    head = 'title = "Two"\nrules = "got10k"\ndataset = "data"\nmeter = "estimate"\nidle = 0\n'
+    (tmp_path / "contest.toml").write_text(head + entries)
+    static, siamrpn = cli("contest", tmp_path / "contest.toml", "--out", tmp_path / "out", "--json").json["rows"]
+    assert (static["rank"], siamrpn["rank"], siamrpn["metrics"]["ao"]) == (1, None, None)
+    assert min(siamrpn["metrics"]["fps"], siamrpn["metrics"]["energy_j"]) > 0
+    assert "untrained" in str(siamrpn)

@@ -11,9 +11,8 @@ import numpy as np
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.rules import ReadOptions
-from wattmark.core.tracking import TrackingTruth, Tracks, Video
+from wattmark.core.tracking import TrackingTruth, Video
 from wattmark.datasets.images import choose_split, refuse_relocation
-from wattmark.datasets.tracking import packing
 from wattmark.datasets.tracking.footage import image_files, image_names
 from wattmark.files.folders import child, composed, scan, subfolders
 from wattmark.files.tables import read_numbers
@@ -131,10 +130,3 @@ def _read_meta(path: str) -> tuple[tuple[float, float], str | None]:
     if size is None:
         raise InputError(f"{path}: needs a line such as `resolution: (1920, 1080)`, by which boxes are bounded")
     return (float(size[1]), float(size[2])), meta.get("object_class") or None
-
-
-def server_zip(truth: TrackingTruth, predictions: Tracks) -> bytes:
-    return packing.zipped(packing.server_files(truth, predictions))
-
-
-upload_warnings = packing.packing_warnings
