@@ -33,6 +33,7 @@ def read(tmp_path):
         ("time_s;power_w", "{t};5,0 W", {}),
         ("when,watts", "3/4/2025 1:00:{t:02} PM,5", {}),
         ("when,watts", '"3/4/25, 12:00:{t:02}\u202fa.m.",5', {}),
+        ("time,watts", "Tue Mar  4 10:00:{t:02} UTC 2025,5", {}),
         ("Date,Time,Watts", "04.03.2025,10:00:{t:02},5", {}),
         ("time,power_w", "9:00:{t:02}.5 AM,5", {}),
         ("time,uptime,GPU,Power VDD_CPU_GPU_CV,Power VDD_SOC,Power TOT", STAMP + ",0:10:00,{odd},900,1100,5000", {}),
@@ -116,3 +117,22 @@ def test_times_without_dates_pass_midnight_and_lie_on_the_day_of_the_run(tmp_pat
     (tmp_path / "log.csv").write_text("time,power_w\n11:59:58 PM,5\n11:59:59 PM,5\n12:00:00 AM,5\n12:00:01 AM,5\n")
     trace, _ = aligned_log(PowerLog(tmp_path / "log.csv"), [Session(datetime(2025, 3, 5).timestamp(), 10)])
     assert trace.time_s.tolist() == [8, 9, 10, 11]
+
+
+def test_channels_within_channels_are_noticed_too(read):
+    rows = "{t},a,0,1", "{t},a,1,2", "{t},b,0,3", "{t},b,1,4"
+    with pytest.raises(InputError, match=r"--channel-column host\+card"):
+        read("time_s,host,card,power_w", *rows, channel_column="host")
+    assert read("time_s,host,card,power_w", *rows, channel_column="host+card")["power_w"] == pytest.approx(10)
+
+
+@pytest.mark.parametrize("header", ["", "power.draw [W]"])
+def test_gpus_without_times_show_in_their_powers(read, header):
+    assert read(header, "4{odd}.00 W", interval_s=1)["power_w"] == pytest.approx(40.5)
+    with pytest.raises(InputError, match="several GPUs"):
+        read(header, "40.00 W", "140.00 W", interval_s=1)
+
+
+@pytest.mark.parametrize("stamp", ["2025-03-04 10:{t:02}", "10:{t:02} PM"])
+def test_a_reading_a_minute_needs_no_seconds(read, stamp):
+    assert read("time,power_w", stamp + ",5")["energy_j"] == pytest.approx(6000)

@@ -9,8 +9,8 @@ from pathlib import Path
 from wattmark.core.errors import InputError
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
-_DIGITS = re.compile(r"([0-9]+)")
-_DECIMAL = re.compile(r"([0-9]+)(?:\.([0-9]+))?")
+_DIGITS = re.compile(r"([0-9]{1,255})")
+_DECIMAL = re.compile(r"([0-9]{1,255})(?:\.([0-9]{1,255}))?")
 _LONE_BYTE = re.compile("[\udc80-\udcff]")
 _CLUTTER = frozenset({
     "#recycle", "#snapshot", "$recycle.bin", "@__thumb", "@eadir", "@recycle", "__macosx", "__pycache__", "desktop.ini",

@@ -102,7 +102,7 @@ class Table:
             text = text.replace("," if mark == "." else ".", "")
         text = text.replace(mark, ".")
         if not _PLAIN.fullmatch(text) or not math.isfinite(value := float(text)):
-            raise InputError(f"{self.place(row)}: {column} {cell!r} is not a finite number")
+            raise InputError(f"{self.place(row)}: {column} {cell[:80]!r} is not a finite number")
         return value / scale
 
     def _settled_mark(self, column: str, written: str) -> str | None:

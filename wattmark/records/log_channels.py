@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from wattmark.core.columns import Floats, Indices
-from wattmark.core.errors import InputError, counted, listed
+from wattmark.core.errors import InputError, listed
 from wattmark.core.runs import Trace
 from wattmark.records.energy import GAP_INTERVALS
 from wattmark.records.log_formats import Rows
-from wattmark.records.log_tables import ONE_METER, Columns
+from wattmark.records.log_tables import ONE_METER, UNIX_TIMES_S, Columns
 
 CHANNEL_COLUMNS = ("channel", "device", "gpu", "index", "name", "outlet", "port", "rail", "sensor")
 MOST_CHANNELS = 256
@@ -29,34 +29,46 @@ def channel_column_of(path: Path, rows: Rows, time_s: Floats, power_w: Floats, g
 
     Channels may lie inside one another, as a rail does in its board, so only the user can say which to add.
     """
-    if column := rows.channel_column:
-        if (channels := len(set(rows.labels[column]))) > MOST_CHANNELS:
-            raise InputError(f"{path}: {column} names {channels:,} channels, past the limit of {MOST_CHANNELS}")
-        if channels > 1:
-            return column
-    if given.channel or rows.format not in ("csv", "nvidia-smi"):
-        return None
-    option, is_nvidia = f"{given.prefix}channel-column", rows.format == "nvidia-smi"
-    otherwise = f"if the rows are all one meter's, give {option} {ONE_METER}"
-    turn, at_once = _rows_a_moment(time_s)
-    for column, cells in rows.labels.items():
-        if _tells_channels(column, cells, time_s, power_w, in_bursts=turn > 1):
+    named, option = rows.channel_column, f"{given.prefix}channel-column"
+    labels = np.array(rows.labels[named]) if named else np.zeros(len(time_s))
+    if len(channels := np.unique(labels)) > MOST_CHANNELS:
+        raise InputError(f"{path}: {named} names {len(channels):,} channels, past the limit of {MOST_CHANNELS}")
+    if rows.format in ("csv", "nvidia-smi") and (named or not given.channel):
+        # Two machines may each have a GPU 0.
+        own = np.flatnonzero(labels == labels[0])
+        if doubt := _sign_of_channels(rows, own, time_s[own], power_w[own], given):
+            otherwise = "" if named else f"; if the rows are all one meter's, give {option} {ONE_METER}"
+            raise InputError(f"{path}: {doubt}{otherwise}")
+    return named if len(channels) > 1 else None
+
+
+def _sign_of_channels(rows: Rows, own: Indices, time_s: Floats, power_w: Floats, given: Columns) -> str | None:
+    """Why the rows at `own` seem to be more than one meter's, with the remedy."""
+    is_nvidia, (turn, at_once) = rows.format == "nvidia-smi", _rows_a_moment(time_s)
+    for column, all_cells in rows.labels.items():
+        if _tells_channels(
+            column, cells := [all_cells[row] for row in own.tolist()], time_s, power_w, in_bursts=turn > 1
+        ):
             kind = f"value in column {column}" if column.isdecimal() else column
+            both = "+".join(filter(None, (rows.channel_column, column)))
             query = ", or add timestamp and index to --query-gpu" if is_nvidia else ""
-            raise InputError(
-                f"{path}: has rows for more than one {kind} ({listed(dict.fromkeys(cells))}); give {option} {column} "
-                f"to add them up, with {given.prefix}total A+B for only some{query}; {otherwise}"
+            return (
+                f"has rows for more than one {kind} ({listed(dict.fromkeys(cells))}); give {given.prefix}channel-column"
+                f" {both} to add them up, with {given.prefix}total A+B for only some{query}"
             )
+    place = np.arange(len(power_w))
+    if is_nvidia and rows.times[0] is None:
+        turn = next((gpus for gpus in range(2, 17) if _swings_by(power_w, place % gpus)), 1)
     if turn == 1:
         return None
-    fine_clock = (time_s % 1).any() or _PART_OF_A_SECOND.search(str(rows.times[0]))
-    if is_nvidia or (at_once and fine_clock) or _is_smoother(power_w, np.arange(len(power_w)) % turn):
+    # Only a clock's stamps are commonly cut to whole seconds.
+    is_cut = not (time_s % 1).any() and not _PART_OF_A_SECOND.search(str(rows.times[0]))
+    is_cut &= isinstance(rows.times[0], str) or time_s[0] >= UNIX_TIMES_S[0]
+    if is_nvidia or (at_once and not is_cut) or _is_smoother(power_w, place % turn):
         source = (
             "GPUs; add index to nvidia-smi's --query-gpu" if is_nvidia else "channels; add a column that names them"
         )
-        raise InputError(
-            f"{path}: {counted(turn, 'row')} share each moment, so they seem to be from several {source}; {otherwise}"
-        )
+        return f"the rows come {turn} at a time, so they seem to be from several {source}"
     if at_once:
         rows.warnings.append(f"{turn} rows share each second; they are taken as one meter's readings, and not added")
     return None
@@ -85,11 +97,15 @@ def _tells_channels(column: str, cells: Sequence[str], time_s: Floats, power_w: 
         return True
     are_whole = all(name.isdecimal() for name in names if name)
     is_measured = any(map(_DECIMAL.fullmatch, names)) or (are_whole and _MEASURED.search(column)) or column == "pstate"
-    if is_measured or 2 * len(names) > len(cells):
+    if 2 * len(names) > len(cells):
         return False
     label = np.unique(cells, return_inverse=True)[1]
     changes = np.diff(label) != 0
-    if changes.all() and (label[len(names) :] == label[: -len(names)]).all():
+    goes_round = changes.all() and (label[len(names) :] == label[: -len(names)]).all()
+    if is_measured:
+        # A rail may be known by its voltage.
+        return bool(goes_round) and _swings_by(power_w, label)
+    if goes_round:
         # Whole numbers may be a coarse sensor's that flickers, unless they are numbered as channels are.
         return in_bursts or not are_whole or min(names) in ("0", "1") or _is_smoother(power_w, label)
     if (overlaps := np.diff(time_s) <= 0).any():
@@ -106,6 +122,13 @@ def _is_smoother(power_w: Floats, label: Indices) -> bool:
     within_w = np.nan_to_num(np.abs(np.diff(power_w[order])))[np.diff(label[order]) == 0]
     across_w = np.nan_to_num(np.abs(np.diff(power_w)))
     return bool(within_w.sum() / max(len(within_w), 1) < SMOOTHER * across_w.mean())
+
+
+def _swings_by(power_w: Floats, label: Indices) -> bool:
+    """The same, for three rounds or more and by more than a sensor's flicker."""
+    known_w = np.nan_to_num(power_w)
+    is_wide = len(label) >= 3 * (label.max() + 1) and np.abs(np.diff(known_w)).mean() > 0.2 * known_w.mean()
+    return bool(is_wide) and _is_smoother(power_w, label)
 
 
 def one_rail_a_channel(channels: Mapping[str, Trace]) -> Trace:

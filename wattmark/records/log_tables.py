@@ -46,7 +46,9 @@ _TIME_WORDS = {"time", "timestamp", "stamp", "t", "ts", "elapsed", "epoch", "uni
 _NO_DRAW = {"limit", "cap", "max", "min", "peak", "rated", "tdp", "factor", "apparent", "reactive", "mode", "state"}
 _QUANTITY = re.compile(r"([-+\u2212]?[0-9.,][0-9.,' \u00a0\u202f]*(?:[eE][-+]?[0-9]+)?)([^\W\d]*)")
 _NO_READING = re.compile(r"\[.*\]|[+-]?(nan|inf)|unavailable|unknown", re.IGNORECASE)
-_NVIDIA_STAMP = re.compile(r"[0-9]{4}/[0-9]{2}/[0-9]{2} [0-9:]{8}\.[0-9]{3}")
+# Power Gadget ends with lines such as `Total Elapsed Time (sec) = 20`.
+_REMARK = re.compile("^# | = ")
+_NVIDIA_WATTS = re.compile(r"[0-9]+\.[0-9]{2} W")
 _PACKAGE_POWER = re.compile(r"processor_power(_[0-9]+)?_watt")
 
 
@@ -67,15 +69,17 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
     """Faults in a column go to `problems`, so that one pass reports those of every column."""
     header = _header(path, text, given)
     table = table_under(path, text, header._replace(cells=list(map(_key, header.cells))), ())
-    # Power Gadget ends with lines such as `Total Elapsed Time (sec) = 20`.
-    table = replace(table, rows=[row for row in table.rows if " = " not in next(iter(row.cells.values()), "")])
+    table = replace(table, rows=[row for row in table.rows if not _REMARK.search(next(iter(row.cells.values()), ""))])
     if not table.rows:
         raise InputError(f"{path}: there are no readings under the header")
     rows, rails = _rails(table, header.cells)
     if given.channel and given.channel.lower() != ONE_METER:
-        rows.channel_column = _named(table, given.channel, f"{given.prefix}channel-column")
+        parts = [_named(table, name, f"{given.prefix}channel-column") for name in given.channel.split("+")]
+        rows.channel_column = "+".join(parts)
     elif rows.format == "nvidia-smi" and not given.channel:
         rows.channel_column = next((column for column in GPU_COLUMNS if column in table.columns), None)
+    if column := rows.channel_column:
+        rows.labels[column] = list(map(" ".join, zip(*map(table.cells, column.split("+")), strict=True)))
     _choose_total(table, rows, rails, given)
     time = _named(table, given.time, f"{given.prefix}time-column") if given.time else _time_column(table)
     table = replace(table, used=[*rails.values(), *([time] if time else [])])
@@ -90,8 +94,7 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
             watts[rail] = _watts(table, column, rows, given, in_total=rail in (rows.total or ())).tolist()
     for at, row in enumerate(table.rows):
         rows.add(row.line, times[at], {rail: values[at] for rail, values in watts.items()})
-    others = [column for column in table.columns if column not in table.used]
-    rows.labels = {column: table.cells(column) for column in (*others, rows.channel_column) if column}
+    rows.labels |= {column: table.cells(column) for column in table.columns if column not in table.used}
     return rows
 
 
@@ -121,8 +124,13 @@ def _is_time(column: str) -> bool:
 def _header(path: Path, text: str, given: Columns) -> Header:
     """The likeliest line of headings. A table that has none gets the numbers of its columns."""
     lines = [found for found in opening_rows(path, text, SEPARATORS + " ") if any(found.cells)]
-    split = {found.line for found in lines if found.separator != " " and len(found.cells) > 1}
-    # Spaces separate the cells only of a line that nothing else does.
+    split = {
+        found.line
+        for found in lines
+        if found.separator != " "
+        and (found.cells[1:] or _is_stamp(found.cells[0]) or _cell_unit(found.cells[0]) in WATTS)
+    }
+    # Spaces separate the cells only of a line that nothing else does, and not a number from its unit.
     lines = [found for found in lines if found.separator != " " or found.line not in split]
     values = [sum(map(_is_value, found.cells)) for found in lines]
     data = {found.line for found, count in zip(lines, values, strict=True) if count and found.separator != " "}
@@ -168,7 +176,8 @@ def _rails(table: Table, headings: Sequence[str]) -> tuple[Rows, dict[str, str]]
     if rails := {rail: column for column, rail in NVIDIA_COLUMNS.items() if column in columns}:
         return replace(nvidia_rows(), total=(next(iter(rails)),)), rails
     rails = {name[6:]: _key(name) for name in headings if name.lower().startswith("power ") and name[6:] != "avg"}
-    if {"time", "uptime"} <= set(columns) and rails and not any(_stated(column, WATTS) for column in rails.values()):
+    is_jtop = "TOT" in rails or ("cur" in rails and "power_avg" in columns) or (rails and "uptime" in columns)
+    if is_jtop and not any(_stated(column, WATTS) for column in rails.values()):
         return jtop_rows(list(rails)), rails
     in_watts = [column for column in columns if _cell_unit(first.get(column, "")) in WATTS]
     found = [column for column in columns if _is_power(column) or (column in in_watts and column.isdecimal())]
@@ -180,14 +189,14 @@ def _rails(table: Table, headings: Sequence[str]) -> tuple[Rows, dict[str, str]]
         if usual != "power" or not others:
             return Rows("csv", None, ("power",)), {"power": usual, **others}
     found = found or in_watts or (["1"] if columns == ("1",) else [])
-    is_nvidia = bool(in_watts) and "1" in columns and any(map(_NVIDIA_STAMP.fullmatch, first.values()))
+    is_nvidia = "1" in columns and any(map(_NVIDIA_WATTS.fullmatch, first.values()))
     rows = nvidia_rows() if is_nvidia else Rows("csv", None)
     rails = {"power" if len(found) == 1 and column.isdecimal() else column: column for column in found}
     return replace(rows, total=tuple(rails) if len(rails) == 1 else None), rails
 
 
 def _choose_total(table: Table, rows: Rows, rails: dict[str, str], given: Columns) -> None:
-    channels = set(table.cells(rows.channel_column)) if rows.channel_column else set()
+    channels = set(rows.labels[rows.channel_column]) if rows.channel_column else set()
     total = []
     for name in given.total:
         if name in rails:

@@ -12,10 +12,12 @@ DAY_S = 86_400
 ELAPSED_BEGINS_WITHIN_S = 60
 """Times that begin this soon after 0:00:00 are a stopwatch's."""
 
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # Intel's Power Gadget puts a colon before the milliseconds.
 _CLOCK = r"([0-9]{1,2}):([0-9]{2}):([0-9]{2})(?:(?:[.,]|:(?=[0-9]{3}))([0-9]+))?(?:\s?([AaPp])\.?\s?[Mm]\.?)?"
 DATE = re.compile(r"([0-9]{4}|[0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{1,2})")
 CLOCK = re.compile(_CLOCK)
+_TO_THE_MINUTE = re.compile(r"(?<=[0-9][ T])[0-9]{1,2}:[0-9]{2}(?=\s?[AaPp]|$)|^[0-9]{1,2}:[0-9]{2}(?=\s?[AaPp])")
 STAMP = re.compile(rf"{DATE.pattern}(?:[T_]|,?\s+){_CLOCK} ?(Z|UTC|[+-][0-9]{{2}}:?[0-9]{{2}})?")
 
 
@@ -24,6 +26,9 @@ def stamped_times_s(stamps: Sequence[str], near_s: float | None) -> tuple[Floats
 
     Times without dates are put on the day of `near_s`, where that is known.
     """
+    # Where minutes repeat, the seconds were lost. `10:30` alone may be minutes and seconds.
+    if _TO_THE_MINUTE.search(stamps[0]) and len(set(stamps)) == len(stamps):
+        stamps = [_TO_THE_MINUTE.sub(r"\g<0>:00", stamp) for stamp in stamps]
     if not CLOCK.fullmatch(stamps[0]):
         return _unix_times_s(stamps, near_s), True
     time_s = np.array([_since_midnight_s(CLOCK.fullmatch(stamp)) for stamp in stamps])
@@ -42,7 +47,7 @@ def _unix_times_s(stamps: Sequence[str], near_s: float | None) -> Floats:
     Logs put the day or the month first without saying which. The order that makes the most stamps valid wins, then
     the one in which midnight is no leap of a month, then the one nearer to `near_s`.
     """
-    matches = [STAMP.fullmatch(stamp) for stamp in stamps]
+    matches = [STAMP.fullmatch(stamp) or STAMP.fullmatch(_in_numbers(stamp)) for stamp in stamps]
 
     def unlikeliness(times_s: Floats) -> tuple[float, ...]:
         valid_s = times_s[~np.isnan(times_s)]
@@ -53,6 +58,21 @@ def _unix_times_s(stamps: Sequence[str], near_s: float | None) -> Floats:
     year_last = any(match and len(match[1]) < 4 for match in matches)
     orders = (False, True) if year_last else (False,)
     return min((np.array([_unix_s(match, order) for match in matches]) for order in orders), key=unlikeliness)
+
+
+def _in_numbers(stamp: str) -> str:
+    """`14 Mar 2025 10:00:00`, or `Fri Mar 14 10:00:00 2025` as `date` prints it, with the month as a number."""
+    if (clock := CLOCK.search(stamp)) is None:
+        return stamp
+    words = re.findall(r"[a-z]+|[0-9]+|(?<= )[+-][0-9]", stamp.replace(clock[0], " ").lower())
+    zone = "Z" if {"utc", "gmt"} & set(words) else ""
+    months = [_MONTHS.index(word[:3]) + 1 for word in words if word[:3] in _MONTHS]
+    numbers = sorted((word for word in words if not word.isalpha()), key=len)
+    return (
+        f"{numbers[1]}-{months[0]}-{numbers[0]} {clock[0]}{zone}"
+        if len(months) == 1 and len(numbers) == 2 and len(numbers[1]) == 4
+        else stamp
+    )
 
 
 def spread_within_seconds(times_s: Floats) -> Floats:

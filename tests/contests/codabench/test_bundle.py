@@ -14,6 +14,7 @@ import pytest
 import yaml
 
 from tests import lab
+from tests.datasets.detection import layouts
 from wattmark.contests.codabench.uploads import Settings, _scores
 from wattmark.core.leaderboard import Entry
 from wattmark.tasks.registry import find_rules
@@ -127,6 +128,14 @@ def test_every_family_gets_its_conformance_figures(export, tmp_path, module, rul
     assert {key: scores[key] for key in expected} == pytest.approx(expected, abs=1e-9)
     assert platform.columns[0] in expected
     assert set(scores) == set(platform.columns)
+
+
+def test_a_wrong_numbering_is_refused_without_the_evidence_from_the_truth(export, tmp_path):
+    platform = export("coco", layouts.coco(tmp_path / "pets"))
+    found = [record | {"category_id": {3: 0, 7: 1}[record["category_id"]]} for record in layouts.coco_list()]
+    assert not platform.score({"found.json": json.dumps(found)})
+    assert "otherwise than the dataset" in platform.log
+    assert "sit on an object" not in platform.log
 
 
 def test_the_pages_sample_upload_is_accepted(export, hidden):

@@ -6,6 +6,11 @@ import pytest
 
 from tests.datasets.detection import layouts
 from tests.datasets.detection.layouts import write
+from wattmark.core.detection import Found
+from wattmark.core.rules import ReadOptions
+from wattmark.core.tasks import Answers
+from wattmark.datasets.detection.pairing import from_answers
+from wattmark.datasets.detection.reader import read_truth
 
 
 def box(at):
@@ -90,3 +95,9 @@ def test_ids_that_are_the_files_names_are_noticed(refusal, score, files, stems):
 
 def test_file_names_that_the_truth_lacks_leave_it_to_the_ids(score, files):
     assert score(*files([1], [1, 1], [1, 1], file_name=["x.jpg", "y.jpg"]))["metrics"]["map"] == 1
+
+
+def test_a_runs_numbered_answers_get_a_warning(files):
+    truth = read_truth(files([1, 2, 3], [1, 2, 3], [])[0], ReadOptions())
+    answers = {f"p{at}": [Found((5 + 30 * at, 5, 25 + 30 * at, 20), 0.9, at)] for at in range(3)}
+    assert "if 0 is kind01" in from_answers(truth, [Answers(answers, {})]).warnings[0]

@@ -37,6 +37,26 @@ def test_turned_boxes_and_outlines_in_coco_and_voc(tmp_path):
     assert_boxes(write(tmp_path / "a.xml", xml), [[90, 10, 110, 90], [1, 2, 9, 8]])
 
 
+def test_a_turn_is_followed_where_its_unit_is_known_and_else_refused(tmp_path):
+    box = "<robndbox><cx>30</cx><cy>20</cy><w>40</w><h>20</h><angle>1.5708</angle></robndbox>"
+    assert_boxes(
+        write(tmp_path / "a.xml", f"<annotation><object><name>a</name>{box}</object></annotation>"), [[20, 0, 40, 40]]
+    )
+    xml = layouts.voc_xml([("cat", (1, 1, 9, 9))]).replace("</bndbox>", "<angle>1.5</angle></bndbox>")
+    document = layouts.coco_document()
+    document["annotations"][1]["rotation"] = 1.5
+    for file in (write(tmp_path / "a.xml", xml), write(tmp_path / "a.json", document)):
+        with pytest.raises(InputError, match="export upright boxes"):
+            read_truth(file, ReadOptions())
+
+
+@pytest.mark.parametrize(("file", "text"), [("a.txt", "4 0.9 10 10 50 50"), ("4.txt", "a 0.9 10 10 50 50")])
+def test_other_results_know_visdrones_classes_by_their_numbers(score, tmp_path, file, text):
+    truth = write(tmp_path / "annotations/a.txt", "10,10,40,40,1,4,0,0").parent
+    options = ["--results-format", "text-xyxy"] * (file == "a.txt")
+    assert score(truth, write(tmp_path / "found" / file, text).parent, *options)["metrics"]["map"] == 1
+
+
 def test_labelmes_shapes(tmp_path):
     shapes = [
         ("rectangle", [[50, 40], [10, 20]], None),

@@ -34,3 +34,10 @@ def test_names_are_taken_from_the_datasets_folder_and_not_from_above_it(tmp_path
     assert read_truth(birds, ReadOptions()).classes == ("0",)
     write(birds / "classes.txt", "robin\n")
     assert read_truth(birds / "labels", ReadOptions()).classes == ("robin",)
+
+
+def test_a_yaml_that_only_counts_its_classes_and_has_lost_a_split(tmp_path):
+    own = layouts.yolo(tmp_path)
+    truth = read_truth(write(own / "data.yaml", "train: images/val\nval: gone\nnc: 2\n"), ReadOptions())
+    assert truth.classes == ("0", "1")
+    assert f"found no val at {own / 'gone'}" in truth.warnings[0]

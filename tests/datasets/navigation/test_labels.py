@@ -90,6 +90,7 @@ def test_training_frames_are_never_pooled_with_the_test(tmp_path):
     "lines",
     [
         ["frame;Steering angle;speed", "7;0,25;3", "8;-0,5;3"],
+        ["time, steer", "1000, 0.25", "1001, -0.5"],
         ["# time steer", "1000 0.25", "1001 -0.5"],
         ["Steering, drive 3", "# angle,torque", "0.25,7", "-0.5,7"],
         ["0.25,7.5", "-0.5,7.5"],

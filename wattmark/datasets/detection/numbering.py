@@ -27,7 +27,7 @@ Fit = Callable[[list[str]], int]
 
 GIVE_NAMES = "give --results-class-names FILE, with one name a line, starting at class 0"
 _CLASS_NUMBER = re.compile(r"-?[0-9]{1,9}(\.0*)?|[0-9]\.[0-9]*e\+0[0-8]")
-_NAMES_KEY = re.compile(rb"""(^|\xbf|\xfe|\xff|[\r\n{,])["' ]{0,8}names["' ]{0,8}:""")
+_YAML_KEY = rb"""(^|\xbf|\xfe|\xff|[\r\n{,])["' ]{0,8}%b["' ]{0,8}:"""
 
 
 class _Category(msgspec.Struct):
@@ -44,8 +44,8 @@ def class_number(name: str) -> int | None:
     return round(float(name)) if _CLASS_NUMBER.fullmatch(name) else None
 
 
-def is_dataset_yaml(path: Path) -> bool:
-    return _NAMES_KEY.search(read_bytes(path).replace(b"\0", b"")) is not None
+def yaml_has(path: Path, key: str) -> bool:
+    return re.search(_YAML_KEY % key.encode(), read_bytes(path).replace(b"\0", b"")) is not None
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -86,7 +86,7 @@ def names_file_in(folder: Path) -> Path | None:
     """The folder's own list of classes, if it has exactly one, or several that agree."""
     names = file_names(folder, ".names", *NAME_FILES, *YAML_SUFFIXES)
     files = [folder / name for name in names if not name.lower().endswith(".txt") or name.lower() in NAME_FILES]
-    files = [file for file in files if file.suffix.lower() not in YAML_SUFFIXES or is_dataset_yaml(file)]
+    files = [file for file in files if file.suffix.lower() not in YAML_SUFFIXES or yaml_has(file, "names")]
     if len({read_class_names(file) for file in files}) > 1:
         raise InputError(f"{folder}: {listed(file.name for file in files)} differ; choose one with --class-names")
     return files[0] if files else None

@@ -104,8 +104,12 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     numbers = [number for number in map(class_number, lines.names) if number is not None]
     if len(numbers) < len(lines.names):
         return as_detections(rows, truth)
-    names, assumed = result_classes(numbers, path, truth, options)
     evidence, stated = Evidence(image, geometry.xyxy, score, truth), options.results_class_names is not None
+    # VisDrone's own categories go with pixels. A YOLO model counts from 0, whatever it was trained on.
+    are_ids = truth.format == "visdrone" and layout in (XYXY, XYWH)
+    names, assumed = result_classes(
+        numbers, path, truth, options, partial(evidence.fit, lines.name) if are_ids else None
+    )
     doubts = check_classes(evidence, lines.name, numbers, names, path, stated=stated, order_assumed=bool(assumed))
     return as_detections(replace(rows, class_names=names, warnings=notes + assumed + doubts), truth)
 
@@ -119,7 +123,9 @@ def _refuse_track_ids(score: Floats, lines: NamedRows, *, in_fractions: bool) ->
         or not 1 < score.max() < np.inf
     ):
         return
-    never_repeat = len(np.unique(np.column_stack([lines.file, score]), axis=0)) == len(score)
+    # A box without a track has the id -1 or 0.
+    tracked = np.column_stack([lines.file, score])[score > 0]
+    never_repeat = len(np.unique(tracked, axis=0)) == len(tracked)
     if never_repeat and (in_fractions or score.min() <= FIRST_TRACK_IDS):
         raise InputError(
             f"{lines.place(int(np.argmax(score > 1)))}: the scores are whole numbers "

@@ -1,7 +1,9 @@
 """PASCAL VOC: one XML file an image, lists of images for the splits, and one results file a class."""
 
+import math
 import os
 import re
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -104,6 +106,8 @@ def _corners(item: Element) -> list[float]:
     if box is None:
         return _outline(item)
     text = box.findtext
+    if len(box) > 4 and any(_with_decimal_comma(tag, text(tag) or "0") for tag in ("angle", "rotation")):
+        raise InputError("is turned, in degrees or radians; export upright boxes")
     try:
         return [float(text("xmin", "")), float(text("ymin", "")), float(text("xmax", "")), float(text("ymax", ""))]
     except ValueError:
@@ -111,7 +115,10 @@ def _corners(item: Element) -> list[float]:
 
 
 def _outline(item: Element) -> list[float]:
-    """Some programs write `<polygon><x1>`, `<y1>`, ... or `<polygon><pt><x>` in place of a box."""
+    """In place of a box, some programs write `<polygon><x1>`, `<y1>`, ..., and roLabelImg a turn in radians."""
+    if (box := item.find("robndbox")) is not None:
+        x, y, w, h, angle = (_with_decimal_comma(tag, box.findtext(tag)) for tag in ("cx", "cy", "w", "h", "angle"))
+        return turned((x - w / 2, y - h / 2, x + w / 2, y + h / 2), math.degrees(angle))
     parts = [part for part in item.iterfind("polygon//*") if part.tag[0] in "xy"]
     if len(parts) < 6 or [part.tag[0] for part in parts] != ["x", "y"] * (len(parts) // 2):
         raise InputError("has no <bndbox>; give it one or remove it")
@@ -196,7 +203,15 @@ def holds_results(path: Path, truth: DetectionTruth) -> bool:
     stems = list(_result_files(path))
     if any(_COMP_FILE.fullmatch(stem) for stem in stems):
         return not set(stems) & set(truth.images)
-    return bool(set(map(class_name, stems)) & set(truth.classes)) and not set(stems) & set(truth.images)
+    return bool(set(_classes(stems, truth)) & set(truth.classes)) and not set(stems) & set(truth.images)
+
+
+def _classes(stems: Iterable[str], truth: DetectionTruth) -> list[str]:
+    """VisDrone's labels only number their classes, so its files may be named by those numbers."""
+    numbered = (
+        dict(zip(map(str, truth.class_ids or ()), truth.classes, strict=True)) if truth.format == "visdrone" else {}
+    )
+    return [numbered.get(stem, class_name(stem)) for stem in stems]
 
 
 def _result_files(path: Path) -> dict[str, Path]:
@@ -230,5 +245,5 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     image = coded_images(lines.names, lines.name, truth, lines.place)
     geometry = Geometry(lines.numbers[:, 1:].copy())
     return as_detections(
-        ResultRows(image, list(files), lines.file, geometry, lines.numbers[:, 0].copy(), lines.place), truth
+        ResultRows(image, _classes(files, truth), lines.file, geometry, lines.numbers[:, 0].copy(), lines.place), truth
     )

@@ -18,10 +18,10 @@ from wattmark.datasets.detection import per_image
 from wattmark.datasets.detection.numbering import (
     YAML_SUFFIXES,
     class_number,
-    is_dataset_yaml,
     names_file_in,
     read_class_names,
     read_yaml,
+    yaml_has,
 )
 from wattmark.datasets.detection.outlines import label_boxes
 from wattmark.datasets.detection.rows import as_columns, check_boxes, from_fractions, named_classes, refuse, shape_notes
@@ -74,10 +74,10 @@ def _holds_fractions(folder: Path) -> bool:
 def _described(file: Path, *, required: bool) -> Splits:
     """The splits that a data.yaml or an obj.data lists, and that are there."""
     names: Path | None
-    if file.suffix.lower() in YAML_SUFFIXES and is_dataset_yaml(file):
+    if file.suffix.lower() in YAML_SUFFIXES and (yaml_has(file, "names") or yaml_has(file, "nc")):
         document = read_yaml(file)
         entries = {key: document.get(key) for key in ("train", "val", "valid", "test")}
-        names, base = file, document.get("path")
+        names, base = file if "names" in document else None, document.get("path")
     elif file.suffix.lower() == ".data":
         entries, names, base = dict(_DARKNET_SPLIT.findall(read_text(file))), names_file_in(file.parent), None
     else:

@@ -60,7 +60,7 @@ def _header(path: Path, text: str, named: Mapping[str, str]) -> Header | None:
     widths = {len(row.cells) for row in lines[-1:]}
     lines = [row for row in lines if row.separator != " " or len(row.cells) in widths]
     labelled = [row for row in lines if _roles(row.cells, named).keys() & set(OUTPUTS)]
-    return max(reversed(labelled), key=lambda row: len(_roles(row.cells, named)), default=None)
+    return max(reversed(labelled), key=lambda row: (len(_roles(row.cells, named)), row.separator != " "), default=None)
 
 
 def is_flight_log(path: Path, named: Mapping[str, str]) -> bool:
