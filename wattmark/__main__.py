@@ -28,7 +28,9 @@ def _outlast_readers() -> None:
             nowhere = os.open(os.devnull, os.O_RDWR)
             os.set_inheritable(nowhere, True)
             setattr(sys, name, os.fdopen(nowhere, "r" if name == "stdin" else "w", errors="backslashreplace"))
-        elif name != "stdin" and not stream.isatty():
+        elif name != "stdin" and stream.isatty():
+            stream.reconfigure(errors="backslashreplace")
+        elif name != "stdin":
             raw = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
             setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True))
 

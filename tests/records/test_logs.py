@@ -248,3 +248,8 @@ def test_a_log_with_holes_has_no_energy(log, text, reason):
 def test_a_bad_log_is_refused_with_the_cause(log, text, message):
     with pytest.raises(InputError, match=message):
         read_power_log(log(text))
+
+
+def test_a_thors_log_covers_its_board_as_its_meter_does(tmp_path):
+    (log := tmp_path / "thor.log").write_text("RAM 1/2MB VDD_GPU 5mW/5mW VIN 9000mW/9000mW\n" * 3)
+    assert read_power_log(log, interval_s=1).meter.provenance.scope == "board"

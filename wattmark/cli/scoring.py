@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import wattmark
-from wattmark.cli import options
+from wattmark.cli import options, power_options
 from wattmark.cli.output import print_json, printable, warn
 from wattmark.cli.tables import FAILED, conclude, print_table, show_board
 from wattmark.core.errors import counted
-from wattmark.core.runs import PowerLog
 from wattmark.ranking.formulas import entry_keys, glossary_of
 from wattmark.ranking.ranks import parse_requirements
 from wattmark.reports.tables import TextTable
@@ -18,8 +17,6 @@ from wattmark.tasks.registry import all_rules, choose_rules, find_rules, plug_in
 
 if TYPE_CHECKING:
     from wattmark.api.verify.checking import Verdict
-
-_LOG = "An external meter"
 
 _STATUSES = ("passed", "failed", "skipped")
 
@@ -44,45 +41,24 @@ def score(
     results_class_names: options.ResultsClassNames = None,
     images: options.Images = None,
     image_size: options.ImageSize = None,
-    power_log: Annotated[
-        Path | None, typer.Option(metavar="LOG", help="Take a record's energy from this log.", rich_help_panel=_LOG)
-    ] = None,
-    power_offset: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Add this to the log's times.", rich_help_panel=_LOG)
-    ] = None,
-    power_interval: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="For a log without times.", rich_help_panel=_LOG)
-    ] = None,
-    power_scope: Annotated[
-        str | None, typer.Option(metavar="NAME", help="What the meter covers, such as wall.", rich_help_panel=_LOG)
-    ] = None,
-    power_total: Annotated[
-        str | None, typer.Option(metavar="A+B", help="The log's rails or columns to add up.", rich_help_panel=_LOG)
-    ] = None,
-    power_unit: Annotated[
-        str | None, typer.Option(metavar="UNIT", help="W, mW, uW or kW.", rich_help_panel=_LOG)
-    ] = None,
-    power_time_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The log's column of times.", rich_help_panel=_LOG)
-    ] = None,
-    power_time_unit: Annotated[
-        str | None, typer.Option(metavar="UNIT", help="s, ms, us, ns, min or h.", rich_help_panel=_LOG)
-    ] = None,
-    power_channel_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column that names each row's channel.", rich_help_panel=_LOG)
-    ] = None,
+    power_log: power_options.Log = None,
+    power_offset: power_options.Offset = None,
+    power_interval: power_options.Interval = None,
+    power_scope: power_options.Scope = None,
+    power_total: power_options.Total = None,
+    power_unit: power_options.Unit = None,
+    power_time_column: power_options.TimeColumn = None,
+    power_time_unit: power_options.TimeUnit = None,
+    power_channel_column: power_options.ChannelColumn = None,
 ) -> None:
     """Score result files, or a record, without running anything.
 
     Example: wattmark score voc2007 VOCdevkit/VOC2007 results --split test --require 'map>=0.7'
     """
-    columns = (power_total, power_unit, power_time_column, power_time_unit, power_channel_column)
-    about_log = (power_offset, power_interval, power_scope, *columns)
-    if power_log is None and any(option is not None for option in about_log):
-        raise typer.BadParameter("the other --power options describe a log: name it too", param_hint="--power-log")
+    logs = power_options.power_logs(context, [power_log] if power_log else [])
     chosen = options.call(choose_rules, context)
     requirements = parse_requirements(require or (), chosen)
-    entry = options.call(wattmark.score, context, power_log=PowerLog(power_log, *about_log) if power_log else None)
+    entry = options.call(wattmark.score, context, power_log=logs[0] if logs else None)
     conclude(entry, chosen, requirements, as_json)
 
 
@@ -142,14 +118,16 @@ def rules(
 
 
 def pack(
-    rules: Annotated[str, typer.Argument(metavar="RULES", help="got10k.")],
+    rules: Annotated[str, typer.Argument(metavar="RULES", help="got10k, otb or lasot.")],
     dataset: Annotated[Path, typer.Argument(help="The dataset as it was downloaded.")],
     results: Annotated[Path, typer.Argument(help="A record, or one tracker's folder or zip of results.")],
-    out: Annotated[Path, typer.Option(metavar="FILE.zip", help="The zip to write. It must not exist yet.")],
+    out: Annotated[
+        Path, typer.Option(metavar="PATH", help="The zip to write, or for otb and lasot a folder. Never overwritten.")
+    ],
     split: options.Split = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check a tracker's results and write the zip that the GOT-10k server takes.
+    """Check a tracker's results and write the zip for GOT-10k's server, or a file a sequence for pysot and pytracking.
 
     Example: wattmark pack got10k data/GOT-10k records/mine --split test --out mine.zip
     """

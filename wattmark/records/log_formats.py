@@ -6,7 +6,14 @@ from pathlib import Path
 
 from wattmark.core.errors import InputError, Problems
 from wattmark.files.tables import HEADER_WITHIN_ROWS, SEPARATORS
-from wattmark.harness.agent.meters.jetson import SCOPE, TegrastatsMeter, jetson_total, tegrastats_rails_w
+from wattmark.harness.agent.meters.jetson import (
+    NO_MONITOR,
+    SCOPE,
+    SCOPE_OF_RAIL,
+    TegrastatsMeter,
+    jetson_total,
+    tegrastats_rails_w,
+)
 from wattmark.harness.agent.meters.nvml import NvmlMeter
 from wattmark.records.log_times import STAMP
 
@@ -53,11 +60,14 @@ def tegrastats(path: Path, lines: list[str]) -> Rows | None:
             stamp = STAMP.search(line, endpos=60)
             rows.add(number, stamp[0].strip() if stamp else None, rails_w)
     if not rows.rails:
-        raise InputError(f"{path}: this tegrastats log has no power rails; on some boards only root sees them")
+        raise InputError(
+            f"{path}: this tegrastats log has no power rails; on some boards only root sees them, and {NO_MONITOR}"
+        )
     # Stopping tegrastats often cuts its last line short.
     if rows.lines[-1] == len(lines) and len(rows.readings_w[-1]) < len(rows.rails):
         del rows.lines[-1], rows.times[-1], rows.readings_w[-1]
     rows.total = jetson_total(rows.rails)
+    rows.scope = SCOPE_OF_RAIL.get("+".join(rows.total or ()), SCOPE)
     return rows
 
 
@@ -87,4 +97,5 @@ def nvidia_rows() -> Rows:
 def jtop_rows(rails: list[str]) -> Rows:
     """jtop's own sum counts a rail twice on some modules, so the module's rule comes first."""
     parts = jetson_total([rail for rail in rails if rail not in ("TOT", "cur")])
-    return Rows("jtop", SCOPE, parts or tuple(rail for rail in rails if rail in ("TOT", "cur")) or None)
+    scope = SCOPE_OF_RAIL.get("+".join(parts or ()), SCOPE)
+    return Rows("jtop", scope, parts or tuple(rail for rail in rails if rail in ("TOT", "cur")) or None)
