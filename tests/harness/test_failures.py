@@ -34,7 +34,7 @@ def test_a_crash_part_way(run, tmp_path, record, isolation, code, status, reason
     ("answer", "detail"),
     [
         ("None", "Expected `array`, got `null`"),
-        ("[1, 2, 3, 4]", "Expected `object`"),
+        ("[1, 2, 3]", "Expected `object`"),
         ('[{"xyxy": [1, 2, 3]}]', "length 4"),
         ('[{"box": [1, 2, 3, 4]}]', "needs `xyxy`"),
         ('[{"xyxy": [1, 2, 3, float("nan")]}]', "NaN or infinity"),
@@ -92,6 +92,10 @@ def test_a_hang_times_out_by_default(run, tmp_path, monkeypatch, limit, where):
     monkeypatch.setattr(job, limit, 0.3)
     monkeypatch.setattr(job, "FRAME_LIMIT_S", 0)
     assert run(lab.detector(tmp_path / "team", **{where: "time.sleep(600)"})).json["status"] == "timeout"
+
+
+def test_a_bare_box_is_taken_as_score_takes_it(run, tmp_path):
+    assert run(lab.detector(tmp_path / "team", answer="find(image)")).json["metrics"]["iou"] == 1
 
 
 def test_a_failed_record_scores_as_its_failure(run, cli, tmp_path, data, record):

@@ -89,7 +89,7 @@ def read_answers(line: str, token: int, request: Request, task: Task, labels: Ma
     _raise_reported(reply.error, "while answering")
     if reply.id != token:
         raise SubmissionFailedError("invalid", "replied without the id of the request", line)
-    answers: list[Any] = _decode(reply.answers, cast(Any, list)[task.answer], task.contract)
+    answers = _answers(reply.answers, task)
     if len(answers) != len(request.frames):
         detail = f"{len(answers)} answers for {len(request.frames)} frames; the last batch may be short"
         raise SubmissionFailedError("invalid", "gave the wrong number of answers for a batch", detail)
@@ -97,6 +97,16 @@ def read_answers(line: str, token: int, request: Request, task: Task, labels: Ma
         return [task.accept(answer, request, labels) for answer in answers]
     except InputError as error:
         raise SubmissionFailedError("invalid", str(error)) from None
+
+
+def _answers(reply: msgspec.Raw, task: Task) -> list[Any]:
+    shape: type[list[Any]] = cast(Any, list)[task.answer]
+    try:
+        return _decode(reply, shape, task.contract)
+    except SubmissionFailedError:
+        with suppress(InputError, msgspec.DecodeError, RecursionError):
+            return list(msgspec.convert(list(map(task.reshaped, msgspec.json.decode(reply, type=list))), shape))
+        raise
 
 
 def _decode(text: str | msgspec.Raw, shape: type[T], contract: str) -> T:
