@@ -46,7 +46,8 @@ def test_the_pretrained_detr(export, exporters, photos, run_installed, assert_sa
     ("architecture", "keywords"),
     [
         ("ssdlite320_mobilenet_v3_large", {"detections_per_img": 50}),
-        ("fasterrcnn_mobilenet_v3_large_320_fpn", {"box_detections_per_img": 50}),
+        # Without a fixed size, torchvision's export rounds some photos' sizes otherwise than its own model does.
+        ("fasterrcnn_mobilenet_v3_large_320_fpn", {"box_detections_per_img": 50, "fixed_size": [320, 320]}),
     ],
 )
 def test_torchvision(export, photos, run_installed, assert_same_boxes, tmp_path, architecture, keywords):
