@@ -114,6 +114,7 @@ def test_fine_tuning_starts_from_the_published_weights(cli, shared, assets, tmp_
     authors = json.loads((shared / "models/data/expected.json").read_text())["models"]["skynet"]["boxes"]
     expected = iou(np.array(authors[int(example.file.stem)][:4]), example.xyxy[0], inclusive=True)
     assert done.json["before"]["validation_iou"] == pytest.approx(expected, abs=1e-3)
+    assert done.json["recipe"]["learning_rate"] == 0.00003
     assert done.json["kept"]["validation_iou"] != done.json["before"]["validation_iou"]
 
 
@@ -149,6 +150,10 @@ def test_a_found_network_learns_many_objects_and_classes_and_scores_under_voc(cl
 
     tuned = cli("train", tmp_path / "seen", "--out", tmp_path / "tuned", "--init", out, "--epochs", 1, "--json")
     assert tuned.json["before"]["validation_map"] == pytest.approx(trained.json["kept"]["validation_map"])
+    strange = ("--init", "skynet-mini", "--input-size", "96x32", "--epochs", 1, "--json")
+    assert (
+        cli("train", tmp_path / "unseen", "--out", tmp_path / "new", *strange).json["recipe"]["learning_rate"] == 0.001
+    )
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 HELD_OUT_SHARE = 0.1
 """Of the frames: so many choose among the candidates, and as many again give the figures that are reported."""
 TIMING_FRAMES, VALIDATION_FRAMES, REPORTING_FRAMES = 100, 500, 2000
+LEARNING_RATE = 0.02
 MOST_MINUTES = 60 * 24 * 366
 HELD_OUT_NAME = "held-out.txt"
 
@@ -82,7 +83,7 @@ def search(
     """
     started, out = time.monotonic(), Path(out)
     _check_effort(minutes, sampler, candidates, steps)
-    recipe = Recipe(seed=seed, bfloat16=bool(bfloat16))
+    recipe = Recipe(learning_rate=LEARNING_RATE, seed=seed, bfloat16=bool(bfloat16))
     input_wh = sides_of(input_size) if input_size else (INPUT_WIDTH, INPUT_HEIGHT)
     accelerator = find_accelerator(accelerator).name if accelerator else None
     if not accelerator and any(FPS_CEILING.key in str(text) for text in (*_several(require), formula)):
@@ -150,7 +151,7 @@ def search(
         folder = out / "candidates"
         folder.mkdir(exist_ok=True)
         workshop = Workshop(goal, timing, accelerator, training, validation, recipe, notes, clock, folder, progress)
-        kinds, finalists = Stages(workshop, space, Effort(sampler, candidates, steps), on_candidate).run()
+        kinds, finalists = Stages(workshop, space, Effort(sampler, candidates, steps), on_candidate).run(len(held_out))
         if not finalists:
             raise SetupError(f"no network could be trained: {notes.candidates()[-1].remark}")
         found = conclude(finalists, benches(held_out, structs.replace(settings, repeats=REPEATS)), workshop)

@@ -19,7 +19,7 @@ from wattmark.files.text import read_bytes
 from wattmark.files.writing import require_vacant, write_atomically
 from wattmark.models.skynet import Network
 from wattmark.models.skynet_graph import skynet_model
-from wattmark.models.training.recipe import DivergedError, Recipe, Start
+from wattmark.models.training.recipe import FAMILIAR_FROM, RELEARNING_RATE, DivergedError, Recipe, Start
 from wattmark.tasks.registry import find_rules
 
 CHECKPOINT_NAME = "checkpoint.msgpack"
@@ -80,6 +80,7 @@ def train(
     recipe: Recipe,
     *,
     start: Start | None = None,
+    choose_rate: bool = False,
     with_classes: bool = True,
     resume: bool = False,
     read_options: ReadOptions | None = None,
@@ -110,7 +111,7 @@ def train(
             if not (out / CHECKPOINT_NAME).exists():
                 return earlier
         try:
-            _fit(plan, start, learned, kept_out, out, progress, on_epoch)
+            _fit(plan, start, choose_rate, learned, kept_out, out, progress, on_epoch)
         except (KeyboardInterrupt, InputError) as error:
             if (checkpoint := _checkpoint(out)) is None:
                 raise
@@ -127,6 +128,7 @@ def train(
 def _fit(
     plan: Training,
     start: Start | None,
+    choose_rate: bool,
     learned: Labelled,
     kept_out: Labelled,
     out: Path,
@@ -155,7 +157,11 @@ def _fit(
     if checkpoint := _checkpoint(out):
         fitting.restore(checkpoint.state)
     else:
-        checkpoint = _Checkpoint(replace(plan, before=validated(0, None)[0] if start else None), b"", b"")
+        before = validated(0, None)[0] if start else None
+        if before and choose_rate and before.accuracy < FAMILIAR_FROM:
+            fitting.learning_rate = RELEARNING_RATE
+        recipe = replace(plan.recipe, learning_rate=fitting.learning_rate)
+        checkpoint = _Checkpoint(replace(plan, recipe=recipe, before=before), b"", b"")
     for number in range(len(checkpoint.training.epochs) + 1, epochs + 1):
         so_far = checkpoint.training
         epoch, model = validated(number, fitting.run(number * steps_an_epoch, share_done))

@@ -73,7 +73,7 @@ def train(
     epochs: Annotated[int | None, _of_recipe("Passes over the data.", Recipe.epochs)] = None,
     batch_size: Annotated[int | None, _of_recipe("Images a step.", Recipe.batch_size)] = None,
     learning_rate: Annotated[
-        float | None, _of_recipe("AdamW's, at its peak.", f"{Recipe.learning_rate}; {FINE_TUNING_RATE} with --init")
+        float | None, _of_recipe("AdamW's, at its peak.", f"{Recipe.learning_rate}; less with --init")
     ] = None,
     validation_share: Annotated[
         float | None, _of_recipe("The share of frames kept out of training.", Recipe.validation_share)
@@ -132,6 +132,7 @@ def train(
             body,
             recipe,
             start=start,
+            choose_rate=learning_rate is None,
             with_classes=not no_classes and (earlier is None or bool(earlier.network.head.classes)),
             resume=resume,
             read_options=ReadOptions(split=split, truth_format=truth_format, class_names=class_names, images=images),

@@ -26,7 +26,7 @@ class Story:
     candidates: Sequence[Candidate]
     chosen: str
     front: Sequence[str]
-    """The kinds of bundle that went on."""
+    """The kinds of bundle on the Pareto front."""
     costs: Sequence[Metric]
     budget: Sequence[Requirement]
     frames: tuple[int, int, int]
@@ -49,7 +49,7 @@ def search_sections(story: Story) -> list[Section]:
             "The bundles",
             [Panel("Each bundle's sketch", _bundles(story, sketches), wide=True), *_fronts(story, sketches)],
             "Each was stacked alone with the same channels, measured, and trained briefly. Those on the Pareto front "
-            "of accuracy and cost went on.",
+            "of accuracy and cost went on, if a stack of them could meet the budget.",
         ),
         Section(
             "The candidates",
@@ -87,7 +87,7 @@ def _bundles(story: Story, sketches: Sequence[Candidate]) -> TextTable:
             Rich(kind := sketch.network.kind, note=KINDS[kind]),
             *_figures(story, sketch),
             sketch.steps,
-            "Went on" if kind in story.front else sketch.remark.capitalize() or "Beaten",
+            "On the front" if kind in story.front else sketch.remark.capitalize() or "Beaten",
         ]
         for sketch in sketches
     ]

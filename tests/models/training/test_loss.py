@@ -14,13 +14,13 @@ def loss():
     torch = pytest.importorskip("torch")
     from wattmark.models.training.loss import yolo_loss
 
-    def compute(values, anchor, centre=(12.5, 7.5), others=(), classes=0):
+    def compute(values, anchor, centre=(12.5, 7.5), others=(), classes=0, contrast=0):
         output = torch.zeros(2, 2 * (5 + classes), 20, 40)
         output[:, 4 :: 5 + classes] = -CERTAIN
         for (channel, row, column), value in values.items():
             output[:, channel, row, column] = value
         truth = torch.tensor([(*centre, *ANCHORS_WH[anchor], 0), *others]) / torch.tensor([40, 20, 40, 20, 1])
-        return yolo_loss(output, truth.expand(2, -1, 5), torch.tensor(ANCHORS_WH)).item()
+        return yolo_loss(output, truth.expand(2, -1, 5), torch.tensor(ANCHORS_WH), contrast).item()
 
     return compute
 
@@ -67,3 +67,8 @@ def test_a_second_box(loss, values, other, expected):
 def test_a_class_costs_its_cross_entropy(loss):
     assert loss(FOUND, 0, classes=3) == pytest.approx(0.5 * math.log(3) / 2, abs=1e-5)
     assert loss(FOUND | {(5, 7, 12): CERTAIN}, 0, classes=3) == pytest.approx(0, abs=1e-5)
+
+
+def test_contrast_costs_the_surprise_that_this_cell_of_1600_holds_the_object(loss):
+    assert loss({}, 0, contrast=0.1) == pytest.approx(5 / 2 + 0.1 * math.log(1600), abs=1e-5)
+    assert loss(FOUND, 0, contrast=0.1) == pytest.approx(0, abs=1e-5)

@@ -8,6 +8,7 @@ from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.reader import read_single_objects
 from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.records.record import open_record
 from wattmark.scorers.overlap import iou
 from wattmark.submissions.loading import build_reference
 from wattmark.submissions.scripts.skynet import decode, read_rgb
@@ -119,3 +120,24 @@ def test_many_objects_are_decoded_by_hand():
     found = decode(output, [(4, 1)], (40, 20), ["cat", "dog"], score_threshold=0.1)
     assert [one["label"] for one in found] == ["cat", "dog"]
     np.testing.assert_allclose(rows(found), [[0, 0, 35, 10, 0.75], [15, 10, 40, 20, 0.5]], atol=1e-6)
+
+
+def test_the_option_batch_changes_no_answer(cli, scenes, tmp_path):
+    runs = [
+        cli(
+            "run",
+            "dac-sdc-2019-gpu",
+            scenes,
+            "skynet-mini",
+            "--limit",
+            5,
+            "--out",
+            tmp_path / batch,
+            "--option",
+            f"batch={batch}",
+            "--json",
+        )
+        for batch in "14"
+    ]
+    assert runs[0].json["metrics"]["iou"] == pytest.approx(runs[1].json["metrics"]["iou"], abs=1e-5)
+    assert [open_record(tmp_path / batch).facts.batch_frames > 1 for batch in "14"] == [False, True]

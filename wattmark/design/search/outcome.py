@@ -1,6 +1,6 @@
 """The end of a search: its finalists, run on frames that nothing has seen, and the one that it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -29,11 +29,14 @@ def conclude(finalists: Sequence[Candidate], benches: Sequence[Bench], workshop:
     """The held-out frames' accuracy never chooses. Their costs may, since a bound has to hold."""
     goal, entries = workshop.goal, dict[str, list[Entry]]()
     for finalist in finalists:
+        # Two make a field for the formula. A third is worth overtime only while it may be needed.
+        if len(entries) > 1 and workshop.clock.until(1) < 0 and _first_within_budget(entries, goal):
+            break
         workshop.progress(f"Running {finalist.name} on the held-out frames", 0, 0)
         stated = workshop.stated(finalist.network)
         runs = (bench.measure(workshop.folder / finalist.name) for bench in benches)
         entries[finalist.name] = [replace(entry, metrics={**entry.metrics, **stated}) for entry in runs]
-    chosen = next((name for name in entries if not _faults(entries[name], goal, costs_only=True)), finalists[0].name)
+    chosen = _first_within_budget(entries, goal) or finalists[0].name
 
     # Nobody is barred yet, so that all have a total and the formula has a field.
     board = rank_candidates(goal.rules, (entry for runs in entries.values() for entry in runs), (), "Search")
@@ -51,6 +54,10 @@ def conclude(finalists: Sequence[Candidate], benches: Sequence[Bench], workshop:
     options = {finalist.name: _described(finalist) for finalist in finalists}
     choice = replace(choice, verdict=verdict, options=options)
     return Search(**vars(choice), chosen=chosen, candidates=tuple(workshop.study.candidates()))
+
+
+def _first_within_budget(entries: Mapping[str, Sequence[Entry]], goal: Goal) -> str | None:
+    return next((name for name in entries if not _faults(entries[name], goal, costs_only=True)), None)
 
 
 def _faults(entries: Sequence[Entry], goal: Goal, *, costs_only: bool = False) -> list[str]:

@@ -20,12 +20,16 @@ ROUNDS = 4
 MOST_GROWTH = 2
 """The last round of the swarm trains this many times as long as the first."""
 FEWEST_STEPS, FEWEST_FINAL_STEPS = 10, 1000
+HARDLY_SLOWER = 1.5
+"""The narrowest stacks all train at much the same pace."""
 FINAL_TIMES_LONGER = 10
 MOST_EPOCHS = 300
 MOST_MOVES_A_CANDIDATE = 20
 BASES_TRIED = 3
 FINALISTS = 3
 REPEATS = 3
+STARTING_S, SITE_S = 1, 5
+"""About what it takes to start a run, and to write the site."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +54,8 @@ class Stages:
     def __init__(self, workshop: Workshop, space: Space, effort: Effort, on_candidate: Callable[[Candidate], None]):
         self._workshop, self._space, self._effort, self._on_candidate = workshop, space, effort, on_candidate
         self._study, self._clock = workshop.study, workshop.clock
-        self._measuring_s = 0.0
 
-    def run(self) -> tuple[list[Kind], list[Candidate]]:
+    def run(self, held_out_frames: int) -> tuple[list[Kind], list[Candidate]]:
         """The bundles on the front, and the finalists: the best first, by the validation frames."""
         sketches = self._sketches()
         self._workshop.goal = self._workshop.goal.among(sketches)
@@ -63,8 +66,10 @@ class Stages:
         self._study.once(f"swarm done {ending}", bool, partial(self._swarm, plan))
         # Names of the third stage must differ from another machine's, and from those of an earlier ending.
         is_first = self._study.once("first ending", str, lambda: ending) == ending
-        self._finish(plan, "" if is_first else f"-{zlib.crc32(ending.encode()):08x}")
-        return list(plan.widths), self._finalists()
+        best = self._features(plan, tag := "" if is_first else f"-{zlib.crc32(ending.encode()):08x}")
+        name = best.name.removesuffix(tag).removesuffix("-again").removesuffix("-anyway") + f"-final{tag}"
+        self._tried(name, partial(self._final, replace(best, name=name, stage="final"), plan, held_out_frames))
+        return kinds, self._finalists()
 
     def _tried(self, name: str, make: Callable[[], Candidate]) -> Candidate:
         def made() -> Candidate:
@@ -73,30 +78,25 @@ class Stages:
 
         return self._study.candidate(name, made)
 
-    def _measured(self, name: str, stage: Stage, network: Network, tolerated: float) -> Candidate:
-        began = self._clock.now_s()
-        candidate = self._workshop.measured(name, stage, network, tolerated)
-        self._measuring_s = max(self._measuring_s, self._clock.now_s() - began)
-        return candidate
-
     def _sketches(self) -> list[Candidate]:
         """Each bundle alone, trained whatever it costs, since it is the bundle that is judged and not this network."""
 
         def sketch(kind: Kind, left: int) -> Candidate:
-            candidate = self._measured(f"sketch-{kind}", "sketch", self._space.sketch(kind), math.inf)
+            candidate = self._workshop.measured(f"sketch-{kind}", "sketch", self._space.sketch(kind), math.inf)
             if candidate.figure(FITS.key) == 0:
                 return replace(candidate, remark="it does not fit the accelerator")
             return self._workshop.trained(candidate, steps, self._clock.until(SIZES_BY + LATE) / left)
 
         def steps_in_time() -> int:
             pace_s = sum(self._workshop.seconds_a_step(self._space.sketch(kind)) for kind in KINDS)
-            return max(FEWEST_STEPS, int(SKETCHES_BY * self._clock.total_s / pace_s))
+            return max(FEWEST_STEPS, int(min(SKETCHES_BY * self._clock.total_s, self._clock.until(SIZES_BY)) / pace_s))
 
         steps = self._effort.steps or self._study.once("sketch steps", int, steps_in_time)
         return [self._tried(f"sketch-{kind}", partial(sketch, kind, len(KINDS) - at)) for at, kind in enumerate(KINDS)]
 
     def _plan(self, kinds: list[Kind]) -> _Plan:
-        widths = {kind: self._widest(kind) for kind in kinds}
+        # A bundle whose narrowest stack is over the budget drops out, unless all are.
+        widths = {kind: width for kind in kinds if (width := self._widest(kind))} or dict.fromkeys(kinds, WIDTHS[0])
         candidates = self._effort.candidates or min(200, max(ROUNDS, round(5 * math.sqrt(self._clock.total_s / 60))))
         if (steps := self._effort.steps) is None:
             pace_s = sum(self._workshop.seconds_a_step(self._space.network(*pair)) for pair in widths.items())
@@ -104,23 +104,28 @@ class Stages:
             steps = max(FEWEST_STEPS, int(each_s / ((1 + MOST_GROWTH) / 2) / (pace_s / len(widths))))
         return _Plan(widths, candidates, steps)
 
-    def _widest(self, kind: Kind) -> float:
+    def _widest(self, kind: Kind) -> float | None:
         """The widest stack that meets the budget, and that this machine can train in the time, found by halving."""
-        low, high = 0, len(WIDTHS) - 1
+        low, high, slowest_s = -1, len(WIDTHS) - 1, math.inf
+        if self._effort.steps is None:
+            slowest_s = max(
+                (FINAL_BY - FEATURES_BY) * self._clock.total_s / FEWEST_FINAL_STEPS,
+                HARDLY_SLOWER * self._workshop.seconds_a_step(self._space.network(kind, WIDTHS[0])),
+            )
         while low < high and self._clock.until(SIZES_BY + 2 * LATE) > 0:
             middle = (low + high + 1) // 2
-            if self._affordable(self._space.network(kind, WIDTHS[middle]), f"size-{kind}-{middle}"):
+            if self._affordable(
+                self._space.network(kind, WIDTHS[middle]), f"size-{kind}-{middle}", slowest_s if middle else math.inf
+            ):
                 low = middle
             else:
                 high = middle - 1
-        return WIDTHS[low]
+        return WIDTHS[max(low, 0)] if high >= 0 else None
 
-    def _affordable(self, network: Network, name: str) -> bool:
-        if self._effort.steps is None:
-            final_s = (FINAL_BY - FEATURES_BY) * self._clock.total_s
-            if self._workshop.seconds_a_step(network) * FEWEST_FINAL_STEPS > final_s:
-                return False
-        candidate = self._tried(name, partial(self._measured, name, "sizing", network, 0))
+    def _affordable(self, network: Network, name: str, slowest_s: float) -> bool:
+        if slowest_s < math.inf and self._workshop.seconds_a_step(network) > slowest_s:
+            return False
+        candidate = self._tried(name, partial(self._workshop.measured, name, "sizing", network, 0))
         return not candidate.excess and not candidate.remark
 
     def _trained_if_worth_it(self, name: str, stage: Stage, network: Network, steps: int, most_s: float) -> Candidate:
@@ -130,7 +135,7 @@ class Stages:
         tolerated = min((rival.excess for rival in rivals), default=math.inf)
         if any(other.stage == "sizing" and not other.excess for other in self._study.candidates()):
             tolerated = 0
-        candidate = self._measured(name, stage, network, tolerated)
+        candidate = self._workshop.measured(name, stage, network, tolerated)
         if candidate.remark or candidate.excess > tolerated:
             return replace(candidate, remark=candidate.remark or "over the budget")
         return self._workshop.trained(candidate, steps, deadline_s - self._clock.now_s())
@@ -151,11 +156,16 @@ class Stages:
             name = f"{move.kind}-{move.number}"
             network = self._space.network(move.kind, plan.widths[move.kind], move.position)
             most_s = self._clock.until(SWARM_BY + LATE / 2)
-            candidate = self._tried(name, partial(self._trained_if_worth_it, name, "swarm", network, steps, most_s))
+            if twin := next((other for other in moves if other.network == network and other.steps >= steps), None):
+                candidate = self._tried(
+                    name, partial(replace, twin, name=name, steps=0, remark=f"the same as {twin.name}")
+                )
+            else:
+                candidate = self._tried(name, partial(self._trained_if_worth_it, name, "swarm", network, steps, most_s))
             self._study.tell(move, candidate.fitness)
         return True
 
-    def _finish(self, plan: _Plan, tag: str) -> None:
+    def _features(self, plan: _Plan, tag: str) -> Candidate:
         steps = plan.steps * MOST_GROWTH
 
         def variant(name: str, network: Network, left: int) -> Candidate:
@@ -166,7 +176,7 @@ class Stages:
             tried = [other for other in self._study.candidates() if other.stage in ("swarm", "sizing")]
             tried.sort(key=lambda other: (not other.remark or other.excess > 0, *self._standing(other)), reverse=True)
             smallest = self._space.network(kind := next(iter(plan.widths)), WIDTHS[0])
-            return tried[:BASES_TRIED] or [self._measured(f"{kind}-smallest", "sizing", smallest, math.inf)]
+            return tried[:BASES_TRIED] or [self._workshop.measured(f"{kind}-smallest", "sizing", smallest, math.inf)]
 
         # The leader is measured and trained again, since it may owe its place to luck, and for a fair comparison.
         bases = self._study.once(f"leaders{tag}", list[Candidate], leaders)
@@ -181,20 +191,21 @@ class Stages:
             tried = variant(f"{stem}-{feature}{tag}", add(best.network), left)
             if tried.steps and self._standing(tried) > self._standing(best):
                 best, stem = tried, f"{stem}-{feature}"
-        self._tried(name := f"{stem}-final{tag}", partial(self._final, replace(best, name=name, stage="final"), plan))
+        return best
 
     def _anyway(self, name: str, network: Network, steps: int) -> Candidate:
-        candidate = self._measured(name, "features", network, math.inf)
+        candidate = self._workshop.measured(name, "features", network, math.inf)
         return self._workshop.trained(candidate, steps, self._clock.until(FEATURES_BY + LATE) / 3)
 
-    def _final(self, candidate: Candidate, plan: _Plan) -> Candidate:
+    def _final(self, candidate: Candidate, plan: _Plan, held_out_frames: int) -> Candidate:
         workshop = self._workshop
         steps = FINAL_TIMES_LONGER * plan.steps
         if not self._effort.steps:
             steps = max(steps, MOST_EPOCHS * math.ceil(len(workshop.training) / workshop.recipe.batch_size))
-        reporting_s = (FINALISTS * REPEATS + 1) * self._measuring_s
+        runs_s = (STARTING_S + held_out_frames / (costs.get("fps") or math.inf) for costs in candidate.figures.values())
+        reporting_s = (FINALISTS * REPEATS + 1) * sum(runs_s) + SITE_S
         most_s = self._clock.until(FINAL_BY)
-        return workshop.trained(replace(candidate, steps=0, remark=""), steps, max(most_s - reporting_s, most_s / 2))
+        return workshop.trained(replace(candidate, steps=0, remark=""), steps, max(most_s - reporting_s, most_s / 3))
 
     def _standing(self, candidate: Candidate) -> tuple[float, float, float]:
         """Accuracy decides between equals, and then size. An untrained one within the budget beats all over it."""

@@ -31,6 +31,7 @@ from wattmark.models.training.fitting import Fitting
 from wattmark.models.training.module import SkyNet
 from wattmark.models.training.recipe import DivergedError, Recipe
 
+CONTRAST = 0.1
 STEPS_TIMED = 4
 STEPS_BETWEEN_CHECKPOINTS = 500
 LEAST_TRAINING_S = 0.5
@@ -61,6 +62,9 @@ class Workshop:
     @cached_property
     def _frames(self) -> Frames:
         return Frames(self.training.examples)
+
+    def _fitting(self, network: Network) -> Fitting:
+        return Fitting(network, self._frames, self.recipe, contrast=0 if network.head.many else CONTRAST)
 
     def stated(self, network: Network) -> Metrics:
         """What is known without running it."""
@@ -115,7 +119,7 @@ class Workshop:
         self.study.require_same(f"footing {entry.target}", footing)
 
     def seconds_a_step(self, network: Network) -> float:
-        fitting = Fitting(network, self._frames, self.recipe)
+        fitting = self._fitting(network)
         fitting.run(1, lambda step: 0)
         began = time.monotonic()
         fitting.run(1 + STEPS_TIMED, lambda step: 0)
@@ -124,7 +128,7 @@ class Workshop:
     def trained(self, candidate: Candidate, steps: int, most_s: float) -> Candidate:
         """Afresh. Where the time is too short for the steps, the learning rate follows the clock to its end."""
         network, file = candidate.network, self.folder / f".{candidate.name}.checkpoint"
-        fitting, before = Fitting(network, self._frames, self.recipe), 0.0
+        fitting, before = self._fitting(network), 0.0
         if file.exists() and (saved := msgspec.msgpack.decode(read_bytes(file), type=_Checkpoint)).network == network:
             fitting.restore(saved.state)
             before = saved.share_done

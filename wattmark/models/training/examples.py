@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from wattmark.core.columns import Floats, Indices, Pixels
-from wattmark.files.images import opened_image, turned_as_labelled
+from wattmark.files.images import eight_bit, opened_image, turned_as_labelled
 from wattmark.models.skynet import Network
 
 IGNORED = -1
@@ -31,7 +31,7 @@ class Example:
 
     def read(self) -> Image.Image:
         with opened_image(self.file) as image:
-            return (turned_as_labelled(image, self.truth_format, self.stated_wh) or image).convert("RGB")
+            return eight_bit(turned_as_labelled(image, self.truth_format, self.stated_wh) or image).convert("RGB")
 
     def size(self) -> tuple[int, int]:
         with opened_image(self.file) as image:

@@ -24,9 +24,11 @@ def best_device() -> torch.device:
 
 
 class Fitting:
-    def __init__(self, network: Network, frames: Frames, recipe: Recipe, start: Start | None = None) -> None:
+    def __init__(
+        self, network: Network, frames: Frames, recipe: Recipe, start: Start | None = None, contrast: float = 0
+    ) -> None:
         self.device, self.batches, self.steps = best_device(), Batches(frames, network, recipe), 0
-        self._recipe = recipe
+        self.learning_rate, self._bfloat16, self._contrast = recipe.learning_rate, recipe.bfloat16, contrast
         torch.manual_seed(recipe.seed)
         torch.backends.cudnn.deterministic = True
         self._model = SkyNet(network)
@@ -51,10 +53,10 @@ class Fitting:
                 break
             for group in self._optimiser.param_groups:
                 rate = min(share / WARM_UP_SHARE, (1 + math.cos(math.pi * share)) / 2)
-                group["lr"] = self._recipe.learning_rate * rate
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self._recipe.bfloat16):
+                group["lr"] = self.learning_rate * rate
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16):
                 output = self._model(pixels.permute(0, 3, 1, 2) * (4 / 255) - 2)
-            loss = yolo_loss(output.float(), boxes, self._anchors_wh)
+            loss = yolo_loss(output.float(), boxes, self._anchors_wh, self._contrast)
             self._optimiser.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             self._optimiser.step()

@@ -11,10 +11,11 @@ IGNORED_ABOVE_IOU = 0.6
 _LEAST_CELLS = 1e-3
 
 
-def yolo_loss(output: Tensor, boxes: Tensor, anchors_wh: Tensor) -> Tensor:
+def yolo_loss(output: Tensor, boxes: Tensor, anchors_wh: Tensor, contrast: float = 0) -> Tensor:
     """The mean over a batch. `boxes` is images x objects x 5: centre and size as shares of the frame, and class.
 
-    An image with fewer objects is filled up with ignored boxes of no size.
+    An image with fewer objects is filled up with ignored boxes of no size. `contrast` weighs a further term, which
+    asks that an object's cell be the most confident of its image. Without it a small network is slow to start learning.
     """
     batch, _, rows, columns = output.shape
     cells = output.reshape(batch, len(anchors_wh), -1, rows, columns).permute(0, 1, 3, 4, 2)
@@ -49,8 +50,11 @@ def yolo_loss(output: Tensor, boxes: Tensor, anchors_wh: Tensor) -> Tensor:
         wanted = output.new_zeros(background.shape).scatter_reduce(1, place, own_iou * counted, "amax")
         weight = background.to(output).scatter_reduce(1, place, OBJECT_WEIGHT * counted, "amax")
 
-    of_cells = weight * (cells[..., 4].flatten(1).sigmoid() - wanted).square()
-    return ((of_objects * counted).sum() + of_cells.sum()) / 2 / batch
+    logits = cells[..., 4].flatten(1)
+    loss = ((of_objects * counted).sum() + (weight * (logits.sigmoid() - wanted).square()).sum()) / 2
+    if contrast:
+        loss = loss - contrast * (logits.log_softmax(dim=1).take_along_dim(place, dim=1) * counted).sum()
+    return loss / batch
 
 
 def _iou(centre: Tensor, size: Tensor, other_centre: Tensor, other_size: Tensor) -> Tensor:

@@ -10,8 +10,8 @@ from wattmark.models.skynet import Network
 if TYPE_CHECKING:
     from wattmark.models.graph import Convolution
 
-FINE_TUNING_RATE = 0.0003
-"""The learning rate by default, where training starts from trained weights."""
+FINE_TUNING_RATE, RELEARNING_RATE, FAMILIAR_FROM = 0.00003, 0.001, 0.5
+"""By default, trained weights are changed gently, unless their accuracy on the new data is below `FAMILIAR_FROM`."""
 
 
 @dataclass(frozen=True)

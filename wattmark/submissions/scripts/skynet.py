@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Sequence, Tuple, Union
 import numpy as np
 from PIL import Image
 
-from .runtime import open_session, usable_cores
+from .runtime import in_batches, open_session, settings, usable_cores
 from .suppression import best_detections, corners
 
 Answer = List[Dict[str, Any]]
@@ -73,7 +73,10 @@ class _Model:
         classes: Sequence[str] = (),
         score_threshold: Optional[float] = None,
         threads: Optional[int] = None,
+        label: Optional[str] = None,
     ) -> None:
+        """`label` is how a folder that an earlier release trained names its only class."""
+        classes = [label] if label else classes
         self.session = open_session(model, threads)
         self.anchors_wh, self.classes, self.score_threshold = anchors_wh, classes, score_threshold
         source = self.session.get_inputs()[0]
@@ -91,7 +94,13 @@ class _Model:
 
 
 class Detector(_Model):
-    """One frame at a time, one stage after another."""
+    """One stage after another, and one frame at a time unless the option `batch` asks for more."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        batch = settings().get("batch", 1)
+        if batch > 1:
+            self.detect_batch = in_batches(lambda images: self.find(list(map(Image.fromarray, images))), batch)
 
     def detect(self, image: Any) -> Answer:
         return self.find([Image.fromarray(image)])[0]
