@@ -63,7 +63,7 @@ def test_corners_in_place_of_sizes_are_pointed_out(pack):
 
 @pytest.mark.parametrize(
     ("frames", "keywords", "message"),
-    [(2, {}, "2 rows, but Seq has 3 frames"), (3, {"rules": "otb"}, "is for got10k"), (3, {"out": "mine"}, ".zip")],
+    [(2, {}, "2 rows, but Seq has 3 frames"), (3, {"rules": "coco"}, "is for got10k"), (3, {"out": "mine"}, ".zip")],
 )
 def test_nothing_is_written_for_bad_input(pack, tmp_path, frames, keywords, message):
     refused = pack([BOX] * frames, "--split", "test", **keywords)

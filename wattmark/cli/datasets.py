@@ -174,3 +174,21 @@ def scenes(
     with progress_display() as progress:
         write_drone_scenes(out, count, seed, progress, objects)
     typer.echo(printable(f"Wrote {counted(count, 'scene')} to {out}"))
+
+
+@dataset.command()
+def videos(
+    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write. Never overwritten.")],
+    count: Annotated[int, typer.Option(min=1, max=MAX_SCENES, help="How many.")] = 20,
+    frames: Annotated[int, typer.Option(min=2, max=10_000, help="In each. A frame takes about 8 kB.")] = 60,
+    seed: Annotated[int, typer.Option(min=0, help="siam-mini was trained on 1.")] = 0,
+) -> None:
+    """Draw labelled videos of one moving figure each, in GOT-10k's layout.
+
+    Example: wattmark dataset videos my-videos --count 500 --frames 5 --seed 2
+    """
+    from wattmark.datasets.generated.videos import write_videos
+
+    with progress_display() as progress:
+        write_videos(out, count, frames, seed, progress)
+    typer.echo(printable(f"Wrote {counted(count, 'video')} to {out}"))
