@@ -90,10 +90,12 @@ def _read_video(folder: Path) -> Video:
         raise InputError(f"{boxes_file}: holds no box; download {folder.name} again")
     files = partial(image_files, folder)
     if len(xywh) == 1 and child(folder, COVER) is None:
-        video = Video(folder.name, len(image_names(folder)) or None, xywh, np.ones(1, bool), folder, files)
+        video = Video(composed(folder.name), len(image_names(folder)) or None, xywh, np.ones(1, bool), folder, files)
     else:
         cover = _read_cover(_required(folder, COVER), len(xywh))
-        video = Video(folder.name, len(xywh), xywh, cover > 0, folder, files, *_read_meta(_required(folder, META)))
+        video = Video(
+            composed(folder.name), len(xywh), xywh, cover > 0, folder, files, *_read_meta(_required(folder, META))
+        )
     if not np.isfinite(xywh).all():
         broken = [row for row in np.flatnonzero(~np.isfinite(xywh).all(axis=1)) if row == 0 or video.visible[row]]
         if broken:

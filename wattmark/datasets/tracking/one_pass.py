@@ -155,7 +155,7 @@ def _targets(sequence: Sequence, footage: Footage, warnings: set[str]) -> Iterat
         if np.isnan(xywh[0]).any() or np.isinf(xywh).any():
             raise InputError(f"{file}: the first box must be given, and no box may be infinite")
         yield Video(
-            name=name if len(targets) == 1 else f"{name}.{numbers[file]}",
+            name=composed(name if len(targets) == 1 else f"{name}.{numbers[file]}"),
             frames=len(xywh),
             xywh=xywh,
             visible=~np.isnan(xywh.sum(axis=1)),
