@@ -219,6 +219,6 @@ def test_a_comparison_has_pages_only_where_they_are_asked_for(compare, results, 
     assert not list(tmp_path.rglob("*.html"))
     assert compare(*results, "--gate", "iou:1%", "--site", tmp_path / "site").status == 1
     page = (tmp_path / "site/index.html").read_text("utf-8")
-    assert all(words in page for words in ("does not pass: iou:1% failed", "-0.1818 to -0.1818", "0.xml (baseline)"))
-    assert "Where 0.xml (baseline) is better" in next(tmp_path.glob("site/submissions/1-xml-*")).read_text("utf-8")
+    assert all(words in page for words in ("does not pass: iou:1% failed", "-0.1818 to -0.1818", "the baseline 0.xml"))
+    assert "Where baseline is better" in next(tmp_path.glob("site/submissions/candidate-*")).read_text("utf-8")
     assert "did not write" in compare(*results, "--site", tmp_path / "data").err

@@ -23,7 +23,7 @@ def test_an_address_outlasts_other_entries_and_new_figures():
 def test_an_address_that_a_namesake_comes_to_share_leads_to_both(tmp_path):
     before = addresses_by_name(plain_entry("twin", map=0.5))["twin"]
     board = ranked([plain_entry("twin", map=0.5), plain_entry("twin", map=0.5)])
-    write_entry_pages(board, pages := addresses(board), tmp_path, (), ())
+    write_entry_pages(board, pages := addresses(board), tmp_path, (), False)
     linked = re.findall(r'href="\.\./(submissions/[^"]+)"', (tmp_path / before).read_text("utf-8"))
     assert linked == list(pages.values())
     assert len({before, *linked}) == 3
@@ -60,3 +60,12 @@ def test_every_chart_has_a_file_with_its_title(site, rules):
             title, file = re.search(r'<h3>(.*?)</h3>\s*<p class="files" [^>]*><a href="(.*?)"', card).groups()
             drawn = ElementTree.parse(path.parent / file).findall(".//{*}text[@font-weight]")
             assert " ".join(text.text for text in drawn) == html.unescape(title)
+
+
+def test_past_the_limit_of_class_pages_an_entry_says_where_to_get_them(tmp_path, monkeypatch):
+    board = make_board(tmp_path / "data", "dac-sdc-2019-gpu", names=("A", "B"), public_data=True)
+    monkeypatch.setattr("wattmark.reports.entry_pages.MOST_CLASS_PAGES", 5)
+    write_entry_pages(board, pages := addresses(board), tmp_path, (), False)
+    first, second, _ = ((tmp_path / page).read_text("utf-8") for page in pages.values())
+    assert (len(list(tmp_path.glob("classes/*"))), first.count("../classes/"), second.count("../classes/")) == (3, 3, 0)
+    assert "wattmark report makes them" in second

@@ -122,11 +122,9 @@ def compare(
 def _write_pages(judge: Judge, comparison: Comparison, site: Path, mean_energy_j: float | None) -> None:
     from wattmark.reports.panels.changes import comparison_answer, comparison_sections
 
-    sides = {"baseline": comparison.baseline, "candidate": comparison.candidate}
-    entries = [
-        entry if entry.name == side else replace(entry, name=f"{entry.name} ({side})") for side, entry in sides.items()
-    ]
-    title = f"{entries[1].name} against {entries[0].name}"
+    # Draws are seeded by name, so under these the pages have the intervals that the comparison has.
+    entries = [replace(comparison.baseline, name="baseline"), replace(comparison.candidate, name="candidate")]
+    title = f"The candidate {comparison.candidate.name} against the baseline {comparison.baseline.name}"
     write_report(
         judge, entries, site, title, mean_energy_j, comparison_answer(comparison), comparison_sections(comparison)
     )

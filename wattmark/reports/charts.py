@@ -68,6 +68,8 @@ class Line:
     filled: bool = False
     marked: bool = False
     """Whether each point has a dot."""
+    style: int | None = None
+    """The number of its colour and dashes, where that is not its place in the chart."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from wattmark.core.columns import Box, Floats
 from wattmark.core.metrics import format_number
 from wattmark.reports.canvas import Drawing, save, shortened, text_width, wrapped
-from wattmark.reports.charts import Axis, Chart, Dot, box_sizes_chart
+from wattmark.reports.charts import Axis, Chart, Dot, Guide, box_sizes_chart
 from wattmark.reports.labels import LabelPlacer
 from wattmark.reports.panels.parts import Bars, Matrix
 from wattmark.reports.theme import DASHES, series_colour
@@ -85,6 +85,10 @@ class _Frame:
         points = np.c_[self.across(x), self.down(y)]
         return np.where(np.isnan(points).any(axis=1, keepdims=True), np.nan, points)
 
+    def along(self, guide: Guide) -> Floats:
+        at = [guide.at] * 2
+        return self.at(at, self.chart.y.ends) if guide.axis == "x" else self.at(self.chart.x.ends, at)
+
 
 def _chart(drawing: Drawing, chart: Chart) -> None:
     height = (0.54 if chart.dots else 0.38) * max(drawing.width, 460)
@@ -103,15 +107,15 @@ def _chart(drawing: Drawing, chart: Chart) -> None:
     drawing.height = frame.bottom
     _x_axis(drawing, chart.x, left, right, frame.top)
     for guide in chart.guides:
-        ends = ([guide.at] * 2, chart.y.ends) if guide.axis == "x" else (chart.x.ends, [guide.at] * 2)
-        drawing.path(frame.at(*ends), **_GUIDE)
+        drawing.path(frame.along(guide), **_GUIDE)
     for place, series in enumerate(chart.lines):
-        points, colour = frame.at(series.x, series.y), series_colour(place)
+        points, style = frame.at(series.x, series.y), _line_style(chart, place)
+        colour = style["stroke"]
         known = points[~np.isnan(points[:, 0])]
         if series.filled and len(known):
             floor = [(known[-1, 0], frame.bottom), (known[0, 0], frame.bottom)]
             drawing.path(np.r_[known, floor], fill=colour, opacity=0.16)
-        drawing.path(points, **_line_style(place))
+        drawing.path(points, **style)
         for point in known if series.marked else ():
             drawing.path(point + 0.8 * _ROUND, fill=colour)
     _dots(drawing, frame)
@@ -121,7 +125,8 @@ def _chart(drawing: Drawing, chart: Chart) -> None:
 _GUIDE: dict[str, Any] = {"stroke": "ink", "dashes": (3, 3)}
 
 
-def _line_style(place: int) -> dict[str, Any]:
+def _line_style(chart: Chart, place: int) -> dict[str, Any]:
+    place = place if (own := chart.lines[place].style) is None else own
     return {"stroke": series_colour(place), "width": 1.7, "dashes": DASHES[place % len(DASHES)]}
 
 
@@ -190,8 +195,8 @@ def _name_dots(drawing: Drawing, frame: _Frame, points: Floats) -> None:
 
 
 def _segments(frame: _Frame) -> Iterator[Box]:
-    for line in frame.chart.lines:
-        for (x1, y1), (x2, y2) in pairwise(frame.at(line.x, line.y).tolist()):
+    for points in (*(frame.at(line.x, line.y) for line in frame.chart.lines), *map(frame.along, frame.chart.guides)):
+        for (x1, y1), (x2, y2) in pairwise(points.tolist()):
             yield min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
 
 
@@ -199,7 +204,10 @@ def _legend(drawing: Drawing, chart: Chart) -> None:
     stroke, series = np.array([(-11.0, 0), (11, 0)]), _series(chart)
     markers = {dot.series: _marker(chart, dot, series) for dot in chart.dots if dot.series}
     keys = [
-        (line.label, [(stroke, _line_style(place)), *([markers.pop(line.label)] if line.label in markers else [])])
+        (
+            line.label,
+            [(stroke, _line_style(chart, place)), *([markers.pop(line.label)] if line.label in markers else [])],
+        )
         for place, line in enumerate(chart.lines)
         if len(chart.lines) > 1 or chart.legend
     ]
@@ -251,9 +259,9 @@ def _matrix(drawing: Drawing, matrix: Matrix) -> None:
         y = top + 24 * row
         drawing.text(left + _CELL_PX * (row + 0.5), top - _EDGE, name, upright=True)
         drawing.text(left - _EDGE, y + 12, name, anchor="end")
-        for column, count in enumerate(counts):
-            x, depth = left + _CELL_PX * column, 0.1 + 0.45 * count / sum(counts) if count else 0.03
-            drawing.box(x, y, x + _CELL_PX - 1, y + 23, "series-0", depth)
-            if count:
-                drawing.text(x + _CELL_PX / 2, y + 12, str(count), anchor="middle", size=11)
+        drawing.box(left, y, left + _CELL_PX * len(names) - 1, y + 23, "paper")
+        for column in np.flatnonzero(counts).tolist():
+            x, depth = left + _CELL_PX * column, 0.12 + 0.3 * counts[column] / sum(counts)
+            drawing.box(x, y, x + _CELL_PX - 1, y + 23, "series-0" if row == column else "series-1", depth)
+            drawing.text(x + _CELL_PX / 2, y + 12, str(counts[column]), anchor="middle", size=11)
     drawing.height = top + 24 * len(names)

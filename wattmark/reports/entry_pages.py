@@ -20,6 +20,11 @@ from wattmark.reports.standings import Addresses, breakdown_table, explained, fi
 from wattmark.reports.tables import Rich
 
 FOLDER = "submissions"
+MOST_CLASS_PAGES = 1000
+"""In a contest, where 110 entries of 80 classes would take a minute to write."""
+_NO_CLASS_PAGES = (
+    "In a contest of this size only the leaders' classes have pages. wattmark report makes them for any run."
+)
 HIDDEN_DATA = (
     "The data is hidden, so this page holds summary figures alone: a submission could spell out what it saw in a "
     "chart or a log. A team gets those for its own runs and data from wattmark report."
@@ -44,13 +49,15 @@ def addresses(board: Leaderboard) -> Addresses:
 
 
 def write_entry_pages(
-    board: Leaderboard, pages: Addresses, site: Path, links: Sequence[tuple[str, str]], formats: Sequence[str]
+    board: Leaderboard, pages: Addresses, site: Path, links: Sequence[tuple[str, str]], own_runs: bool
 ) -> None:
     pictures, namesakes = Pictures(site) if board.public_data else None, dict[str, list[Row]]()
+    formats, class_pages = (".svg", ".png") if own_runs else (".svg",), 0
     for row in board.rows:
-        address = pages[id(row)]
+        class_pages += len(row.entry.per_class)
+        address, with_views = pages[id(row)], own_runs or class_pages <= MOST_CLASS_PAGES
         page = replace(_entry_page(board, row, pages, pictures), links=links)
-        write_page(site, with_class_pages(page, address, board, site), address, formats)
+        write_page(site, _with_class_pages(page, address, board, site, with_views), address, formats)
         if address != _address(row.entry):
             namesakes.setdefault(_address(row.entry), []).append(row)
     # A link that was shared before a namesake came still leads somewhere.
@@ -62,12 +69,14 @@ def write_entry_pages(
         )
 
 
-def with_class_pages(page: Page, address: str, board: Leaderboard, site: Path) -> Page:
+def _with_class_pages(page: Page, address: str, board: Leaderboard, site: Path, with_views: bool) -> Page:
     """With each breakdown as a table, whose rows lead to the pages that are written here."""
 
     def tabled(panel: Panel) -> Panel:
         if not isinstance(body := panel.body, Breakdown):
             return panel
+        if body.views and not with_views:
+            body, panel = replace(body, views={}), replace(panel, note=_NO_CLASS_PAGES)
         hrefs = {name: f"classes/{PurePosixPath(address).stem}-{lasting_name(name)}.html" for name in body.views}
         for name, view in body.views.items():
             figures = [(board.glossary[key], value) for key, value in body.metrics[name].items() if value is not None]
@@ -91,7 +100,7 @@ def _entry_page(board: Leaderboard, row: Row, pages: Addresses, pictures: Pictur
     sections = [Section("Why this rank" if row.rank else "Its total", list(ranking_panels(board, row, pages)))]
     sections += _against_baseline(board, row, pictures)
     if pictures and entry.status == "ok":
-        sections.append(Section("Accuracy", list(accuracy_panels(board, entry, pictures))))
+        sections.append(Section("Accuracy", list(_accuracy_panels(board, entry, pictures))))
         sections.append(
             Section("Speed and energy", list(speed_panels(entry, entry.run, board.glossary)) if entry.run else [])
         )
@@ -134,7 +143,7 @@ def _tile(row: Row, metric: Metric) -> Tile:
     return Tile(metric.heading(), metric.format(row.entry.metrics[metric.key]), note, metric.meaning)
 
 
-def accuracy_panels(board: Leaderboard, entry: Entry, pictures: Pictures) -> Iterator[Panel]:
+def _accuracy_panels(board: Leaderboard, entry: Entry, pictures: Pictures) -> Iterator[Panel]:
     if (task := board.rules.task) and entry.score:
         yield from task.losses(entry.score, board.rules)
         yield from task.panels(entry.score, pictures)

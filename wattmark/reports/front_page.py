@@ -51,7 +51,7 @@ def front_page(
         ]
         panels = [Panel(published.title, table, wide=True) for table in theirs]
         plots = [
-            replace(one, title=f"{one.title}, as published")
+            replace(one, title=f"{one.title}, as published", subject=published.title)
             for table in theirs
             for one in _fronts(published, table.rows, {})
         ]

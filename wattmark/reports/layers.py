@@ -116,12 +116,13 @@ def write_profile(profile: Profile, folder: Path) -> None:
     ]
     if profile.cost == "seconds":
         charts.insert(1, Panel("Time by operator", _operator_bars(profile), "A layer counts under its first operator."))
+    shown = table.led_by(TIME.heading(), CYCLES.heading(), SHARE.heading())
     page = Page(
         f"The layers of {profile.name}",
         f"{'Estimated for' if profile.accelerator else 'Measured on'} {profile.device}.",
         [
             Section(f"Shares of the {cost}", charts if profile.costliest else []),
-            Section("Layers", [Panel("Every layer, in order", replace(table, notes=_notes(profile)), wide=True)]),
+            Section("Layers", [Panel("Every layer, in order", replace(shown, notes=_notes(profile)), wide=True)]),
         ],
         tiles,
         callout=f"{_verdict(profile)} {_costliest(profile)}".strip(),

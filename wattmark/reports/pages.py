@@ -83,7 +83,12 @@ class _Files:
             return []
         stem = f"{PLOTS}/{self._prefix}{self.unique(panel.title)}"
         files = [stem + suffix for suffix in self._formats]
-        save_chart(panel.body, *(self._site / file for file in files), title=panel.title, subtitle=self._subtitle)
+        save_chart(
+            panel.body,
+            *(self._site / file for file in files),
+            title=panel.title,
+            subtitle=panel.subject or self._subtitle,
+        )
         return files
 
     def content(self, file: str) -> str:

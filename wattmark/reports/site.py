@@ -76,4 +76,4 @@ def write_site(
     write_page(
         folder, replace(front, callout=callout or front.callout, sections=[*opening, *front.sections], links=links)
     )
-    write_entry_pages(board, pages, folder, links, (".svg", ".png") if own_runs else (".svg",))
+    write_entry_pages(board, pages, folder, links, own_runs)

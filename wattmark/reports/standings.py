@@ -102,7 +102,8 @@ def standings_of(board: Leaderboard, group: str, pages: Addresses, stem: str, no
     rows = board.groups()[group]
     keys = page_keys(board, [row.entry for row in rows])
     table = next(_group_tables(board, group, rows, keys, notes))
-    shown = [*_notes(board, group, rows), *remarks_on(row.entry for row in rows), *notes]
+    shown = ["The small figures are 95% intervals."] * any(row.intervals for row in rows)
+    shown += [*_notes(board, group, rows), *remarks_on(row.entry for row in rows), *notes]
     return Standings(board, rows, [board.glossary[key] for key in keys], pages, shown, table, stem)
 
 

@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wattmark.core.metrics import NO_FIGURE, Metric, format_number
 
@@ -70,6 +70,12 @@ class TextTable:
     notes: Sequence[str] = ()
     key_columns: int = 1
     """How many columns at the left name a row. A terminal repeats them when it has to split the table."""
+
+    def led_by(self, *headings: str) -> "TextTable":
+        """With these columns next to the first, where a phone shows them."""
+        order = sorted(range(len(self.columns)), key=lambda at: at > 0 and self.columns[at] not in headings)
+        rows = [[row[at] for at in order] for row in self.rows]
+        return replace(self, columns=[self.columns[at] for at in order], rows=rows)
 
     def texts(self) -> list[list[str]]:
         return [[cell_text(cell) for cell in row] for row in self.rows]

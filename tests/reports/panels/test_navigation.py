@@ -22,10 +22,10 @@ def test_a_navigators_page_can_be_read_alone(tmp_path):
     deeds = found["What it would have done"].body
     assert "no flight" in deeds.before[0]
     assert dict(deeds.facts) == {
-        "Missed collisions": "No alarm on 2 of the 3 frames with a collision ahead.",
-        "Never warned": "No alarm on any such frame in 1 of 2 sequences.",
-        "False alarms": "An alarm on 1 of the 5 frames with a clear way.",
-        "Wrong way": "It steered to the other side on 1 of the 3 frames with a turn of 0.1 or more.",
+        "Missed collisions": "2 of the 3 frames with a collision ahead.",
+        "Never warned": "1 of the 2 sequences with a collision.",
+        "False alarms": "1 of the 5 frames with a clear way.",
+        "Steered the wrong way": "1 of the 3 frames with a turn of 0.1 or more.",
     }
     assert "+ left" in found["Steering against truth: road"].body.y.label
     assert [(guide.axis, guide.at) for guide in found["Collision against truth: wall"].body.guides] == [("y", 0.5)]

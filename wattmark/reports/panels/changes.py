@@ -22,6 +22,7 @@ def comparison_answer(comparison: Comparison) -> str:
 def comparison_sections(comparison: Comparison) -> list[Section]:
     if not comparison.metrics:
         return []
-    tables = zip(("Each metric", "Gates"), comparison_tables(comparison), (_VERDICTS, _GATES), strict=False)
-    panels = [Panel(title, replace(table, title=""), wide=True, answer=words) for title, table, words in tables]
-    return [Section("What changed", panels)]
+    metrics, *gates = comparison_tables(comparison)
+    table = replace(metrics.led_by("Verdict"), title="")
+    panels = [Panel("Gates", one, wide=True, answer=_GATES) for one in gates]
+    return [Section("What changed", [*panels, Panel("Each metric", table, wide=True, answer=_VERDICTS)])]

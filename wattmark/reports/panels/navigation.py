@@ -49,16 +49,16 @@ def _deeds(sequences: Sequence[NavigatedSequence]) -> Iterator[tuple[str, str]]:
     truth, answer = np.hstack([_series(sequence, "collision") for sequence in sequences])
     danger, clear, alarm = truth == 1, truth == 0, answer >= COLLISION_FROM
     if danger.any():
-        yield "Missed collisions", f"No alarm on {of_frames(~alarm, danger)} with a collision ahead."
+        yield "Missed collisions", f"{of_frames(~alarm, danger)} with a collision ahead."
         ahead = [one.collision[one.true_collision == 1] for one in sequences if (one.true_collision == 1).any()]
         silent = sum(not (answers >= COLLISION_FROM).any() for answers in ahead)
-        yield "Never warned", f"No alarm on any such frame in {silent:,} of {counted(len(ahead), 'sequence')}."
+        yield "Never warned", f"{silent:,} of the {counted(len(ahead), 'sequence')} with a collision."
     if clear.any():
-        yield "False alarms", f"An alarm on {of_frames(alarm, clear)} with a clear way."
+        yield "False alarms", f"{of_frames(alarm, clear)} with a clear way."
     truth, answer = np.hstack([_series(sequence, "steering") for sequence in sequences])
     if (turning := abs(truth) >= TURN_FROM).any():
         wrong = of_frames(truth * answer < 0, turning)
-        yield "Wrong way", f"It steered to the other side on {wrong} with a turn of {TURN_FROM} or more."
+        yield "Steered the wrong way", f"{wrong} with a turn of {TURN_FROM} or more."
 
 
 def _error_chart(errors: Floats, what: str) -> Chart:
@@ -151,7 +151,9 @@ def against(score: Score, other: Score, names: tuple[str, str], pictures: Pictur
     def picture(index: int) -> Picture:
         (ours, rival), frame = pairs[video[index]], index - int(np.searchsorted(video, video[index]))
         what = "collision" if np.isnan(steering[index]) else "steering"
-        return _picture(pictures, ours, frame, what, f"; {names[1]} {_words(what, _series(rival, what)[1][frame])}")
+        return _picture(
+            pictures, ours, frame, what, f"; {names[1]} gave {_words(what, _series(rival, what)[1][frame])}"
+        )
 
     yield counts_panel(gain, names, "frame", "distance from its steering label, or else its collision label")
     if all(ours.files for ours, _ in pairs):

@@ -83,6 +83,8 @@ class Panel:
     wide: bool = False
     answer: str = ""
     """Stands before the body, where the title is a question."""
+    subject: str = ""
+    """What its files say that it is about, where that is not the page's title."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """A dataset's frames with boxes on them, each with a magnified crop of the place that matters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from wattmark.core.columns import Box
+from wattmark.core.columns import Box, Floats
 from wattmark.core.errors import InputError
 from wattmark.files.images import eight_bit, opened_image
 
@@ -48,16 +48,32 @@ class Picture:
     caption: str
     outlines: Sequence[Outline] = ()
 
+    def paths(self, window_xywh: Box) -> Iterator[tuple[str, str, str]]:
+        """The style, label and SVG path of each outline that reaches into the window."""
+        x, y, width, height = window_xywh
+        for outline in self.outlines:
+            xmin, ymin, xmax, ymax = outline.xyxy
+            if (
+                max(xmin, xmax) >= x
+                and min(xmin, xmax) <= x + width
+                and max(ymin, ymax) >= y
+                and min(ymin, ymax) <= y + height
+            ):
+                yield outline.style, outline.label, f"M{xmin:.1f} {ymin:.1f}H{xmax:.1f}V{ymax:.1f}H{xmin:.1f}z"
+
     @property
     def crop(self) -> Box | None:
-        """x, y, width and height around the first fault and the boxes on it. None where the frame shows it well."""
-        boxes = np.array([outline.xyxy for outline in self.outlines if "faint" not in outline.style]).reshape(-1, 4)
-        if not len(boxes):
-            return None
-        sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1)
-        touching = ((boxes[:, :2] <= boxes[0, 2:]) & (boxes[:, 2:] >= boxes[0, :2])).all(axis=1)
-        # A far larger box would shrink the first again.
-        near = np.r_[boxes[:1], boxes[touching & (sides <= CROP_OVER_BOX * max(sides[0], 1))]]
+        """x, y, width and height around the first fault that the frame is too large to show. Truths come first."""
+        faults = [outline for outline in self.outlines if "faint" not in outline.style]
+        boxes = np.array([fault.xyxy for fault in faults])
+        crops = (self._around(np.array(fault.xyxy), boxes) for fault in faults if fault.style == faults[0].style)
+        return next(filter(None, crops), None)
+
+    def _around(self, box: Floats, boxes: Floats) -> Box | None:
+        touching = ((boxes[:, :2] <= box[2:]) & (boxes[:, 2:] >= box[:2])).all(axis=1)
+        # A far larger box would shrink it again.
+        alike = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) <= CROP_OVER_BOX * max(*(box[2:] - box[:2]), 1)
+        near = np.vstack([box, boxes[touching & alike]])
         low, high = near[:, :2].min(axis=0), near[:, 2:].max(axis=0)
         width = max(LEAST_CROP_PX, CROP_OVER_BOX * float(((high - low) * (1, 4 / 3)).max()))
         if not width <= MOST_CROP_SHARE * self.width:

@@ -39,8 +39,8 @@ _PLOTS = {
     ),
 }
 _ATTRIBUTES = {
-    "Scale variation": "the box's area leaves half to twice its first",
-    "Aspect ratio change": "its width over its height does",
+    "Scale variation": "in some frame, the box's area is under half or over twice the first frame's",
+    "Aspect ratio change": "in some frame, its width over its height is under half or over twice the first frame's",
     "Fast motion": "its centre moves by over 20 pixels in a frame",
     "Low resolution": "it covers under 400 pixels in some frame",
     "Target absent": "some frame after the first does not show it",
@@ -52,11 +52,16 @@ def together(scores: Sequence[tuple[str, Score]], accuracy: Metric) -> Iterator[
     """The figures of a tracking paper. Each plot's legend runs from its best score down."""
     for key, (title, x_key, x_label, y_label) in _PLOTS.items():
         measure = accuracy.key if key == "success" else key
-        having = [(name, score) for name, score in scores if {key, x_key} <= score.curves.keys()]
-        having.sort(key=lambda one: -(one[1].metrics.get(measure) or 0))
+        having = [(place, name, one) for place, (name, one) in enumerate(scores) if {key, x_key} <= one.curves.keys()]
+        having.sort(key=lambda tracker: -(tracker[2].metrics.get(measure) or 0))
         lines = [
-            Line(f"{name} [{score.metrics[measure]:.3f}]", np.array(score.curves[x_key]), np.array(score.curves[key]))
-            for name, score in having
+            Line(
+                f"{name} [{one.metrics[measure]:.3f}]",
+                np.array(one.curves[x_key]),
+                np.array(one.curves[key]),
+                style=place,
+            )
+            for place, name, one in having
         ]
         if lines:
             chart = Chart(axis(x_label, 0, lines[0].x[-1]), axis(y_label, 0, 1), lines, legend=True)
@@ -93,17 +98,20 @@ def _by_attribute(scores: Sequence[tuple[str, Score]], accuracy: Metric) -> Iter
         ]
         for name, score in scores
     ]
-    meanings = "; ".join(f"{what.lower()}, {meaning}" for what, meaning in _ATTRIBUTES.items())
     notes = [
         f"The mean {accuracy.label} of the sequences that have each attribute, with their number. Higher is better.",
-        f"Attributes are worked out from the true boxes, so they may differ from a dataset's own labels: {meanings}.",
+        "Attributes are worked out from the true boxes, so they may differ from a dataset's own labels.",
+        *(f"{what}: {meaning}." for what, meaning in _ATTRIBUTES.items() if what in groups),
     ]
     columns = ["Tracker", *(f"{what} ({len(group)})" for what, group in groups.items())]
     yield Panel(f"{accuracy.label} by attribute", TextTable("", columns, rows, notes), wide=True)
 
 
 def _sequences(score: Score) -> list[TrackedSequence]:
-    return [one for one in score.explain() if np.isfinite(one.iou).any()] if score.explain else []
+    """Some rules count a frame without a true box as a miss, but no tracker is lost there."""
+    explained: list[TrackedSequence] = score.explain() if score.explain else []
+    shown = [replace(one, iou=np.where((one.truth_xywh[:, 2:] > 0).all(axis=1), one.iou, np.nan)) for one in explained]
+    return [one for one in shown if np.isfinite(one.iou).any()]
 
 
 def lost_at(iou: Floats) -> int | None:

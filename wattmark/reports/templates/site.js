@@ -115,7 +115,7 @@ function setUpFilters(frame, table) {
     const shown = rows.filter((row) => !row.hidden);
     status.textContent = active.length ? `Showing ${shown.length} of ${rows.length}.` : "";
     clear.hidden = !active.length;
-    const keysOf = (some) => new Set(some.map((row) => row.querySelector("a")?.getAttribute("href") ?? row.querySelector("th")?.textContent.trim()));
+    const keysOf = (some) => new Set(some.map((row) => row.querySelector("a")?.getAttribute("href") ?? row.querySelector("th bdi, th:not(:has(bdi))")?.textContent.trim()));
     const [known, kept] = [keysOf(rows), keysOf(shown)];
     for (const dot of all(".dot").filter((dot) => known.has(dot.dataset.key))) {
       dot.classList.toggle("dimmed", !kept.has(dot.dataset.key));
