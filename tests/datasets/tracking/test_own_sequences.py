@@ -129,6 +129,12 @@ def test_polygons_stand_for_their_bounding_boxes_which_is_said_once(tmp_path):
         assert (scored.metrics["auc"], str(scored.warnings).count("8 numbers")) == (PERFECT, said)
 
 
+def test_a_broken_polygon_is_named_by_its_own_line(tmp_path):
+    (tmp_path / "a.txt").write_text("1,1,5,1,5,5,1,5\n" * 9 + "1,1,5,1,5,5,1\n")
+    with pytest.raises(InputError, match="line 10: 7 numbers, where a row needs 8"):
+        frames_of(tmp_path)
+
+
 def test_rows_of_zeros_are_misses_and_say_so(tmp_path):
     write_rows(tmp_path / "data/a/groundtruth_rect.txt", [*MOVING[:3], [0] * 4])
     scored = score("otb", tmp_path / "data", write_rows(tmp_path / "a.txt", MOVING))

@@ -1,7 +1,6 @@
 """A file with a box for each frame, and the slips that a tracker's boxes can show."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +22,13 @@ def read_boxes(path: Path | str) -> tuple[Floats, bool]:
     """Rows of x, y, width and height, and whether the file had VOT's polygons in their place."""
     try:
         return read_numbers(path, 4), False
-    except InputError:
-        with suppress(InputError):
+    except InputError as as_boxes:
+        try:
             corners = read_numbers(path, 8).reshape(-1, 4, 2)
-            with np.errstate(invalid="ignore"):
-                return np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)]), True
-        raise
+        except InputError as as_polygons:
+            raise min(as_boxes, as_polygons, key=lambda error: len(error.problems)) from None
+    with np.errstate(invalid="ignore"):
+        return np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)]), True
 
 
 def slip_of(first_xywh: Floats, later_xywh: Floats) -> str | None:
