@@ -115,7 +115,7 @@ def test_a_plugs_reading_holds_until_it_reports_a_change(read):
 
 def test_times_without_dates_pass_midnight_and_lie_on_the_day_of_the_run(tmp_path):
     (tmp_path / "log.csv").write_text("time,power_w\n11:59:58 PM,5\n11:59:59 PM,5\n12:00:00 AM,5\n12:00:01 AM,5\n")
-    trace, _ = aligned_log(PowerLog(tmp_path / "log.csv"), [Session(datetime(2025, 3, 5).timestamp(), 10)])
+    trace = aligned_log(PowerLog(tmp_path / "log.csv"), [Session(datetime(2025, 3, 5).timestamp(), 10)]).trace
     assert trace.time_s.tolist() == [8, 9, 10, 11]
 
 

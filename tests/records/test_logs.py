@@ -48,7 +48,8 @@ def unix_s(*moment):
 def aligned_energy(path, sessions, windows, **options):
     start_s, end_s = np.array(windows, float).T
     calls = Calls(start_s, end_s, np.ones(len(windows), int), np.zeros(len(windows), int))
-    return measure_energy(*aligned_log(PowerLog(path, **options), sessions), calls, sessions)
+    log = aligned_log(PowerLog(path, **options), sessions)
+    return measure_energy(log.trace, log.meter, calls, sessions)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +92,7 @@ def test_a_real_wall_meter_gives_mlperfs_energy_over_its_window(data):
     sessions = [Session(unix_s(2023, 2, 21, 6, 30, 24, 203_000), 50)]
     energy = aligned_energy(path, sessions, [(50, 50 + expected["duration_s"])])
     assert energy.energy_j == pytest.approx(expected["energy_J"], rel=1e-3)
-    assert aligned_log(PowerLog(path), sessions)[1].provenance.scope == "wall"
+    assert aligned_log(PowerLog(path), sessions).meter.provenance.scope == "wall"
 
 
 def test_day_first_dates(data):
@@ -142,7 +143,7 @@ def test_a_log_without_dates_is_placed_only_by_an_offset(log):
     with pytest.raises(InputError, match=r"started at 2023-11-14 22:13:20\.000\+00:00"):
         aligned_log(PowerLog(path), sessions)
     assert aligned_energy(path, sessions, [(100, 104)], offset_s=-12).energy_j == pytest.approx(4 * 14)
-    assert aligned_log(PowerLog(path, 0, scope="Board"), sessions)[1].provenance.scope == "board"
+    assert aligned_log(PowerLog(path, 0, scope="Board"), sessions).meter.provenance.scope == "board"
     assert "stop 3.000 s before" in aligned_energy(path, sessions, [(100, 120)], offset_s=-12).reason
 
 

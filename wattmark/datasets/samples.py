@@ -1,24 +1,32 @@
 """The truth of a part of a dataset, for each task. The numbers of what is kept come in rising order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from wattmark.core.detection import DetectionTruth
+from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.navigation import NavigationTruth
 from wattmark.core.tracking import TrackingTruth
+from wattmark.datasets.detection.splits import DatasetWithRegions
 
 _OF_AN_IMAGE = ("images", "image_ids", "image_wh", "image_files", "sequences")
 _OF_A_BOX = ("difficult", "crowd", "area", "occluded_percent")
 
 
 def of_images(truth: DetectionTruth, images: Sequence[int]) -> DetectionTruth:
-    rows = np.flatnonzero(np.isin(truth.boxes.image, images)).tolist()
-    boxes = replace(truth.boxes, **_parts(truth.boxes, vars(truth.boxes), rows))
-    boxes = replace(boxes, image=np.searchsorted(images, boxes.image))
+    boxes, rows = _boxes_on(truth.boxes, images)
+    if isinstance(truth, DatasetWithRegions):
+        truth = replace(truth, ignored=_boxes_on(truth.ignored, images)[0])
     return replace(truth, boxes=boxes, **_parts(truth, _OF_AN_IMAGE, images), **_parts(truth, _OF_A_BOX, rows))
+
+
+def _boxes_on(boxes: Boxes, images: Sequence[int]) -> tuple[Boxes, list[int]]:
+    """With the rows that they had."""
+    rows = np.flatnonzero(np.isin(boxes.image, images)).tolist()
+    kept = replace(boxes, **_parts(boxes, vars(boxes), rows))
+    return replace(kept, image=np.searchsorted(images, kept.image)), rows
 
 
 def of_sequences(truth: TrackingTruth, videos: Sequence[int]) -> TrackingTruth:
@@ -34,7 +42,7 @@ def of_frames(truth: NavigationTruth, frames: Sequence[int]) -> NavigationTruth:
     return replace(truth, drives=tuple(drives), **_parts(truth, ("steering", "collision"), frames))
 
 
-def _parts(whole: object, names: Any, kept: Sequence[int]) -> dict[str, Any]:
+def _parts(whole: object, names: Iterable[str], kept: Sequence[int]) -> dict[str, Any]:
     """Those of the named columns that it has, cut down to the kept rows."""
     columns = {name: column for name in names if (column := getattr(whole, name, None)) is not None and len(column)}
     return {

@@ -185,7 +185,7 @@ class Judge:
         """Answers that the rules refuse are the submission's failure, unless they are for another dataset's frames."""
         from wattmark.records.energy import total_power
 
-        facts, (trace, meter) = record.facts, _power(record, power_log)
+        facts, (trace, meter, of_log) = record.facts, _power(record, power_log)
         entry = Entry(
             name=facts.submission.name,
             rules=self.rules.name,
@@ -193,7 +193,7 @@ class Judge:
             failure=facts.failure,
             meter=meter.provenance,
             target=facts.target,
-            warnings=facts.warnings,
+            warnings=(*facts.warnings, *of_log),
             run=RunView(facts, record.calls, *total_power(trace, meter), record.log()),
         )
         if facts.status != "ok":
@@ -213,7 +213,7 @@ class Judge:
             if facts.settings.get("untrained"):
                 score, predictions = Score(dict.fromkeys(score.metrics), warnings=(UNTRAINED,)), None
             metrics = {**score.metrics, **figures.metrics}
-            warnings = (*facts.warnings, *warnings_of(predictions), *score.warnings, *figures.warnings)
+            warnings = (*entry.warnings, *warnings_of(predictions), *score.warnings, *figures.warnings)
             if all(answer == [] for answer in group[0].values.values()):
                 warnings += ("every answer was empty: it found nothing in any frame",)
             # Memory and CPU time are counted once for a whole record, and so say nothing of its repetitions' noise.
@@ -322,13 +322,15 @@ def _time_of(answers: Answers[Any], power_w: float | None) -> Metrics:
     return rates(len(answers.seconds), seconds, power_w and power_w * seconds)
 
 
-def _power(record: Record, log: PowerLog | None) -> tuple[Trace, MeterFacts]:
+def _power(record: Record, log: PowerLog | None) -> tuple[Trace, MeterFacts, tuple[str, ...]]:
+    """With the log's warnings, which say what was assumed of it."""
     if log is None:
-        return record.trace(), record.facts.meter
+        return record.trace(), record.facts.meter, ()
     from wattmark.records.logs import aligned_log
 
-    trace, meter = aligned_log(log, record.facts.sessions)
-    return trace, of_old_method(meter) if record.facts.meter.provenance.old_method else meter
+    found = aligned_log(log, record.facts.sessions)
+    meter = of_old_method(found.meter) if record.facts.meter.provenance.old_method else found.meter
+    return found.trace, meter, found.warnings
 
 
 def _meter_failed(record: Record) -> bool:

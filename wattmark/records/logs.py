@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -185,7 +185,7 @@ def _held(trace: Trace, heartbeat_s: float) -> Trace:
     return Trace(time_s, {rail: np.insert(values, ends, values[ends - 1]) for rail, values in trace.rails.items()})
 
 
-def aligned_log(power_log: PowerLog, sessions: Sequence[Session]) -> tuple[Trace, MeterFacts]:
+def aligned_log(power_log: PowerLog, sessions: Sequence[Session]) -> Recording:
     """The offset is added to the log's times. Those of a log without dates count from the start of the run."""
     path, offset_s = Path(power_log.path), power_log.offset_s
     if not sessions:
@@ -219,7 +219,7 @@ def aligned_log(power_log: PowerLog, sessions: Sequence[Session]) -> tuple[Trace
         for session, from_s, to_s in zip(sessions, seams_s, seams_s[1:], strict=False)
     ]
     rails = {rail: np.concatenate([piece.rails[rail] for piece in pieces]) for rail in log.trace.rails}
-    return Trace(np.concatenate([piece.time_s for piece in pieces]), rails), log.meter
+    return replace(log, trace=Trace(np.concatenate([piece.time_s for piece in pieces]), rails))
 
 
 def _stretch(time_s: Floats, trace: Trace, from_s: float, to_s: float) -> Trace:

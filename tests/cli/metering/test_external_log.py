@@ -97,3 +97,8 @@ def test_a_run_too_short_for_a_log_needs_the_meter_external(bench):
     shutil.rmtree(bench.folder / "Whole")
     assert bench.run("--meter", "external,interval=0.1", "--overwrite", call_s=0.005)["meter"]["kind"] == "estimated"
     assert with_log()["metrics"]["power_w"] == pytest.approx(12, rel=0.05)
+
+
+def test_what_is_assumed_of_a_log_is_said_with_the_score(bench, origin_s):
+    lines = ["time,power_w", *(f"{at_s:.3f},{watts}" for at_s, watts in readings(bench, origin_s, 120))]
+    assert "time is taken as seconds" in scored(bench, lines, "--power-offset", -3).err
