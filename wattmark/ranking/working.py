@@ -87,12 +87,14 @@ def worked_total(board: Leaderboard, row: Row) -> list[Step]:
         if isinstance(node, ast.Constant):
             return node
         try:
-            value = value_of(node, lookup)
+            return filled_in(node, is_term)
         except UndefinedError:
             # `and` or `or` never came to it.
             return node
+
+    def filled_in(node: ast.expr, is_term: bool) -> ast.expr:
         if isinstance(node, ast.Name) or (isinstance(node, ast.Call) and _names_a_figure(node)):
-            return number(value)
+            return number(value_of(node, lookup))
         filled = copy.copy(node)
         # The terms of `a * b / c` are a, b and c.
         chained = is_term and (node is root or _level(node) == _level(root) is not None)
@@ -108,7 +110,7 @@ def worked_total(board: Leaderboard, row: Row) -> list[Step]:
                     setattr(filled, name, [worked(one, False) for one in child])
         if node is not root and not isinstance(node, ast.Call | ast.IfExp) and (chained or not is_term):
             return filled
-        steps.append(Step(ast.unparse(node), ast.unparse(filled), value))
+        steps.append(Step(ast.unparse(node), ast.unparse(filled), value := value_of(node, lookup)))
         return number(value)
 
     whole = worked(root, True)

@@ -42,7 +42,7 @@ def front_page(
             sections += [Section("Standings", [Panel("", table, wide=True)]), Section("Plots", plots)]
         else:
             apart = "Ranked by itself: figures of different targets, kinds or scopes never share a ranking."
-            named = [replace(plot, title=f"{plot.title}: {name}") for plot in plots]
+            named = [replace(plot, subject=f"{board.title}: {name}") for plot in plots]
             sections.append(Section(name, [Panel("", table, wide=True), *named], apart))
     sections += [*more, *_against_baseline(board, pages), *_devices(board, pages)]
     if published:
