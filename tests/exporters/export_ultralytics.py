@@ -30,7 +30,7 @@ def spread_scores(layer, inputs, logits):
     """A few classes get scores around the threshold, so that many boxes of one class overlap."""
     logits = logits.movedim(1 if logits.ndim == 4 else -1, 0).flatten(1)
     layer.weight.data /= logits.std()
-    layer.bias.data = (layer.bias - logits.mean(dim=1)) / logits.std() - 2.2
+    layer.bias.data = (layer.bias - logits.mean(dim=1)) / logits.std() - (0 if kind is RTDETR else 2.1)
     layer.bias.data[CLASSES:] = -20
 
 
