@@ -28,6 +28,11 @@ def read(tmp_path):
         ("Elapsed [ms];Board power [\u00b5W]", "{ms};5000000", {}),
         ("Bench log of power over time\nRate,1\nmillis,power_mW", "{ms},5000", {}),
         ("time_s power_w", "{t}  5.0", {}),
+        ("# time_s power_w", "{t} 5.0", {}),
+        ("elapsedMilliSeconds,PowerMilliWatts", "{ms},5000", {}),
+        ("time_s,Power (micro-watts)", "{t},5000000", {}),
+        ("note,time_s,power_w", "batch = 4,{t},5", {}),
+        ("time_s,uptime,Power draw", "{t},{ms},5 W", {}),
         ("t (s),ActivePower (kW),Power limit (W)", "{t},0.005,300", {}),
         ("timestamp,power", "{t},5000 mW", {}),
         ("time_s;power_w", "{t};5,0 W", {}),
@@ -68,6 +73,7 @@ def test_power_gadgets_packages_are_added_and_its_closing_lines_passed_over(read
         ("timestamp, power.limit [W]", STAMP + ", 300", "no column is known to be power"),
         ("", "2025/03/04 10:00:{t:02}.000, 5.00 W, 300.00 W", "which of 2, 3"),
         ("", "5000", "--unit"),
+        ("time_s,uptime,Power draw", "{t},{ms},5", "power_draw states no unit"),
     ],
 )
 def test_a_doubt_is_refused_with_the_option_that_settles_it(read, header, row, message):
@@ -136,3 +142,37 @@ def test_gpus_without_times_show_in_their_powers(read, header):
 @pytest.mark.parametrize("stamp", ["2025-03-04 10:{t:02}", "10:{t:02} PM"])
 def test_a_reading_a_minute_needs_no_seconds(read, stamp):
     assert read("time,power_w", stamp + ",5")["energy_j"] == pytest.approx(6000)
+
+
+@pytest.mark.parametrize(
+    ("column", "rows"),
+    [
+        ("card", [(t / 2, t % 2) for t in range(80) if t != 31]),
+        ("card", [(t / 2, (t + t // 6) % 2) for t in range(80)]),
+        ("plug", sorted([(t, "a") for t in range(40)] + [(2 * t + 0.4, "b") for t in range(20)])),
+        ("load", [(t / 2, 1 + t % 2) for t in range(80)]),
+        ("power_rail", [(t / 2, "ab"[t % 2]) for t in range(80)]),
+    ],
+    ids=["a row is lost", "in any order", "at two rates", "named as a measure", "named as a power"],
+)
+def test_channels_of_equal_power_are_noticed(read, column, rows):
+    text = "\n".join([f"time_s,{column},power_w", *(f"{t},{name},150" for t, name in rows)])
+    with pytest.raises(InputError, match=f"--channel-column {column}"):
+        read(text)
+    assert read(text, channel_column=column)["power_w"] == pytest.approx(300)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "late_s"),
+    [
+        ("timestamp,power.draw [W],utilization.gpu [%]", ("0 %", "100 %"), 0.7),
+        ("time_s,power_w,mA", (800, 1600), 0.7),
+        ("time_s,power_w,phase", ("idle", "busy"), 0),
+        ("time_s,power_w,detections", (0, 1), 0),
+    ],
+)
+def test_a_column_that_the_power_follows_names_no_channel(read, header, cells, late_s):
+    chance = random.Random(0)
+    busy = chance.sample([0, 1] * 150, 300)
+    rows = (f"{t + late_s * chance.random():.3f},{4 + 4 * on},{cells[on]}" for t, on in enumerate(busy))
+    assert read("\n".join([header, *rows]))["power_w"] == pytest.approx(6, abs=0.1)

@@ -16,10 +16,14 @@ from wattmark.records.log_tables import ONE_METER, UNIX_TIMES_S, Columns
 
 CHANNEL_COLUMNS = ("channel", "device", "gpu", "index", "name", "outlet", "port", "rail", "sensor")
 MOST_CHANNELS = 256
+FEWEST_ROUNDS = 10
 SMOOTHER = 0.6
 """Taken by turns, the power must step by less than this share of its steps from row to row."""
 
-_MEASURED = re.compile(r"(^|_)(volt|curr|temp|util|load|clock|freq|mem|fan|energy)|_(m?[vaw]|c|mhz)$")
+_MEASURED = re.compile(
+    r"(^|_)(volt|curr|amp|temp|util|usage|percent|load|clock|freq|mem|fan|energy|power)|(^|_)(m?[vaw]|c|mhz|pct|fps)$"
+)
+_WITH_UNIT = re.compile(r"[0-9]+ ?(%|[GM]Hz|[GM]i?B)")
 _DECIMAL = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*")
 _PART_OF_A_SECOND = re.compile(r":[0-9]{2}[.,][0-9]")
 
@@ -97,15 +101,19 @@ def _tells_channels(column: str, cells: Sequence[str], time_s: Floats, power_w: 
         return True
     are_whole = all(name.isdecimal() for name in names if name)
     is_measured = any(map(_DECIMAL.fullmatch, names)) or (are_whole and _MEASURED.search(column)) or column == "pstate"
+    are_numbered = any(set(names) == set(map(str, range(first, first + len(names)))) for first in (0, 1))
     if 2 * len(names) > len(cells):
         return False
     label = np.unique(cells, return_inverse=True)[1]
     changes = np.diff(label) != 0
-    goes_round = changes.all() and (label[len(names) :] == label[: -len(names)]).all()
+    in_turn = changes[len(names) - 1 :] & (label[len(names) :] == label[: -len(names)])
+    goes_round = bool(changes.all() and in_turn.all())
+    if any(map(_WITH_UNIT.fullmatch, names)):
+        return goes_round
     if is_measured:
-        # A rail may be known by its voltage.
-        return bool(goes_round) and _swings_by(power_w, label)
-    if goes_round:
+        # A rail may be known by its voltage, and a load by its number.
+        return goes_round and (are_numbered or _swings_by(power_w, label))
+    if goes_round or (changes.mean() > 0.5 and _keep_pace(label)):
         # Whole numbers may be a coarse sensor's that flickers, unless they are numbered as channels are.
         return in_bursts or not are_whole or min(names) in ("0", "1") or _is_smoother(power_w, label)
     if (overlaps := np.diff(time_s) <= 0).any():
@@ -113,7 +121,18 @@ def _tells_channels(column: str, cells: Sequence[str], time_s: Floats, power_w: 
         each_advances = (np.diff(time_s[order]) > 0)[np.diff(label[order]) == 0].all()
         if each_advances and (overlaps.sum() > 2 or (np.diff(time_s) < 0).any()):
             return True
+    # One meter's rows come at an even pace, whatever else they note: a phase, or a count that the power follows.
+    steps_s = np.diff(time_s)
+    if np.isclose(steps_s, np.median(steps_s), rtol=0.5).mean() > 0.95 and in_turn.mean() < 0.5:
+        return False
     return bool(changes.mean() > 0.15 and changes.sum() > 3 * len(names)) and _is_smoother(power_w, label)
+
+
+def _keep_pace(label: Indices) -> bool:
+    """Whether each label's rows are spread more evenly than by chance, even if one is lost or two change places."""
+    rows_of = np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label))[:-1])
+    lead = max(np.abs((rows + 0.5) / len(label) * len(rows) - np.arange(len(rows)) - 0.5).max() for rows in rows_of)
+    return min(map(len, rows_of)) >= FEWEST_ROUNDS and bool(lead < max(0.8, 0.1 * np.sqrt(len(label))))
 
 
 def _is_smoother(power_w: Floats, label: Indices) -> bool:

@@ -19,7 +19,8 @@ def _spellings(scales: Mapping[str, float]) -> dict[str, float]:
 
 
 WATTS = _spellings(
-    {"w watt watts": 1, "mw milliwatt milliwatts": 1e-3, "uw \u03bcw microwatt microwatts": 1e-6, "kw kilowatts": 1e3}
+    {"w watt watts": 1, "mw milliwatt milliwatts": 1e-3, "uw \u03bcw microwatt microwatts": 1e-6}
+    | {"kw kilowatt kilowatts": 1e3}
 )
 SECONDS = _spellings({
     "s sec secs second seconds": 1, "ms msec millis milliseconds": 1e-3, "us \u03bcs usec micros microseconds": 1e-6,
@@ -46,8 +47,7 @@ _TIME_WORDS = {"time", "timestamp", "stamp", "t", "ts", "elapsed", "epoch", "uni
 _NO_DRAW = {"limit", "cap", "max", "min", "peak", "rated", "tdp", "factor", "apparent", "reactive", "mode", "state"}
 _QUANTITY = re.compile(r"([-+\u2212]?[0-9.,][0-9.,' \u00a0\u202f]*(?:[eE][-+]?[0-9]+)?)([^\W\d]*)")
 _NO_READING = re.compile(r"\[.*\]|[+-]?(nan|inf)|unavailable|unknown", re.IGNORECASE)
-# Power Gadget ends with lines such as `Total Elapsed Time (sec) = 20`.
-_REMARK = re.compile("^# | = ")
+_LOOSE_PREFIX = re.compile(r"(?<![a-z])(milli|micro|nano|kilo|deci|centi)_(?=(w|watts?|s|secs?|seconds?)(_|$))")
 _NVIDIA_WATTS = re.compile(r"[0-9]+\.[0-9]{2} W")
 _PACKAGE_POWER = re.compile(r"processor_power(_[0-9]+)?_watt")
 
@@ -69,7 +69,7 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
     """Faults in a column go to `problems`, so that one pass reports those of every column."""
     header = _header(path, text, given)
     table = table_under(path, text, header._replace(cells=list(map(_key, header.cells))), ())
-    table = replace(table, rows=[row for row in table.rows if not _REMARK.search(next(iter(row.cells.values()), ""))])
+    table = replace(table, rows=[row for row in table.rows if not _is_remark(row)])
     if not table.rows:
         raise InputError(f"{path}: there are no readings under the header")
     rows, rails = _rails(table, header.cells)
@@ -94,13 +94,22 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
             watts[rail] = _watts(table, column, rows, given, in_total=rail in (rows.total or ())).tolist()
     for at, row in enumerate(table.rows):
         rows.add(row.line, times[at], {rail: values[at] for rail, values in watts.items()})
-    rows.labels |= {column: table.cells(column) for column in table.columns if column not in table.used}
+    # A column such as `power_rail` looks like a rail until it is read.
+    read = {time, *(rails[rail] for rail in watts)}
+    rows.labels |= {column: table.cells(column) for column in table.columns if column not in read}
     return rows
 
 
+def _is_remark(row: TableRow) -> bool:
+    """Power Gadget ends with lines such as `Total Elapsed Time (sec) = 20`."""
+    first, *rest = row.cells.values() or [""]
+    return first.startswith("# ") or (" = " in first and not any(rest))
+
+
 def _key(heading: str) -> str:
-    """With `ActivePower` as two words, and `mW` as one."""
-    return column_key(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading)).replace("time_stamp", "timestamp")
+    """With `ActivePower` as two words, and `mW` and `MilliWatts` as one."""
+    key = column_key(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading))
+    return _LOOSE_PREFIX.sub(r"\1", key).replace("time_stamp", "timestamp")
 
 
 def _is_value(cell: str) -> bool:
@@ -124,6 +133,11 @@ def _is_time(column: str) -> bool:
 def _header(path: Path, text: str, given: Columns) -> Header:
     """The likeliest line of headings. A table that has none gets the numbers of its columns."""
     lines = [found for found in opening_rows(path, text, SEPARATORS + " ") if any(found.cells)]
+    # numpy and gnuplot write a header as a comment.
+    lines = [
+        found._replace(cells=found.cells[1:] or [""]) if (found.separator, found.cells[0]) == (" ", "#") else found
+        for found in lines
+    ]
     split = {
         found.line
         for found in lines
@@ -176,7 +190,11 @@ def _rails(table: Table, headings: Sequence[str]) -> tuple[Rows, dict[str, str]]
     if rails := {rail: column for column, rail in NVIDIA_COLUMNS.items() if column in columns}:
         return replace(nvidia_rows(), total=(next(iter(rails)),)), rails
     rails = {name[6:]: _key(name) for name in headings if name.lower().startswith("power ") and name[6:] != "avg"}
-    is_jtop = "TOT" in rails or ("cur" in rails and "power_avg" in columns) or (rails and "uptime" in columns)
+    is_jtop = (
+        "TOT" in rails
+        or ("cur" in rails and "power_avg" in columns)
+        or ("uptime" in columns and jtop_rows(list(rails)).total)
+    )
     if is_jtop and not any(_stated(column, WATTS) for column in rails.values()):
         return jtop_rows(list(rails)), rails
     in_watts = [column for column in columns if _cell_unit(first.get(column, "")) in WATTS]
