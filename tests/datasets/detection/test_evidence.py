@@ -101,3 +101,14 @@ def test_a_runs_numbered_answers_get_a_warning(files):
     truth = read_truth(files([1, 2, 3], [1, 2, 3], [])[0], ReadOptions())
     answers = {f"p{at}": [Found((5 + 30 * at, 5, 25 + 30 * at, 20), 0.9, at)] for at in range(3)}
     assert "if 0 is kind01" in from_answers(truth, [Answers(answers, {})]).warnings[0]
+
+
+def test_quoted_ids_that_are_the_files_names_are_noticed(refusal, score, files):
+    paths = files([1], [1] * 9, [1] * 9, stems=[f"0{stem}" for stem in "987654321"], image_ids=list("987654321"))
+    assert "--results-format coco-stems" in refusal(*paths)
+    assert score(*paths, "--results-format", "coco-stems")["metrics"]["map"] == 1
+
+
+def test_ids_that_count_the_files_in_the_order_of_their_names_are_noticed(refusal, files):
+    paths = files([1], [1] * 8, [1] * 8, stems=list("hgfedcba"), image_ids=range(8, 0, -1))
+    assert "8 would if image_id were the image's place by name, from 1" in refusal(*paths)

@@ -127,3 +127,26 @@ def test_a_region_to_ignore_forgives_what_lies_in_it_and_hides_no_object(score, 
     key, right = ("ap", (51 + 50 * 2 / 3) / 101) if rules == "coco" else ("map", 5 / 6)
     assert scored["metrics"][key] == pytest.approx(right)
     assert "own protocol" in str(scored["warnings"])
+
+
+def test_an_angle_beside_a_box_is_refused_unless_it_is_zero(tmp_path):
+    xml, document = layouts.voc_xml([("cat", (1, 1, 9, 9))]), layouts.coco_document()
+    document["annotations"][1]["angle"] = 30
+    turned = xml.replace("</bndbox>", "</bndbox><rotation>90</rotation>")
+    for file in (write(tmp_path / "a.xml", turned), write(tmp_path / "a.json", document)):
+        with pytest.raises(InputError, match="export upright boxes"):
+            read_truth(file, ReadOptions())
+    assert_boxes(write(tmp_path / "a.xml", turned.replace(">90<", ">0.0<")), [[1, 1, 9, 9]])
+
+
+def test_a_labelme_outline_that_is_grouped_with_a_box_is_the_same_object(tmp_path):
+    shapes = {"polygon": [[2, 2], [8, 2], [5, 8]], "rectangle": [[1, 1], [9, 9]]}
+    label = {"shapes": [{"label": "a", "shape_type": a, "points": b, "group_id": 0} for a, b in shapes.items()]}
+    assert_boxes(write(tmp_path / "a.json", label), [[1, 1, 9, 9]])
+
+
+def test_kittis_calibration_files_are_no_labels(tmp_path):
+    write(tmp_path / "training/label_2/000000.txt", kitti("Car", (1, 2, 30, 40)))
+    for split in ("training", "testing"):
+        write(tmp_path / split / "calib/000000.txt", "P0: 700 0 600 0 0 700 180 0 0 0 1 0")
+    assert_boxes(tmp_path, [[1, 2, 30, 40]])

@@ -102,7 +102,14 @@ def test_the_steering_is_found_among_other_columns(tmp_path, lines):
 
 
 @pytest.mark.parametrize(
-    "lines", [["t,lenkung", "5,0.25", "6,-0.5"], ["1000,0.25", "1001,-0.5", "1002,0"], ["0,1", "1,0.5", "2,0"]]
+    "lines",
+    [
+        ["t,lenkung", "5,0.25", "6,-0.5"],
+        ["1000,0.25", "1001,-0.5", "1002,0"],
+        ["0,1", "1,0.5", "2,0"],
+        ["1000,0.25", "1000,-0.5", "1001,0"],
+        ["0,0.25", "0.05,-0.5", "0.1,0"],
+    ],
 )
 def test_a_first_column_that_may_be_a_time_is_not_taken_for_the_steering(tmp_path, lines):
     write_lines(tmp_path / "sync_steering.txt", *lines)

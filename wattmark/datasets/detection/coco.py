@@ -78,6 +78,7 @@ class _Annotation(Box, gc=False):
     difficult: bool | _ZeroOrOne | None = None
     attributes: Any = None
     rotation: Any = None
+    angle: Any = None
     occluded_percent: Annotated[int, msgspec.Meta(ge=0, le=100)] = 0
 
 
@@ -220,12 +221,11 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
         return f"{path}, annotation {row + 1}"
 
     warnings = check_boxes(geometry.xyxy, place) + shape_notes(path, boxed)
-    cause = "has a rotation, which COCO lacks and whose unit is unknown; export upright boxes, or remove the key"
-    refuse(
-        np.array([item.rotation and isinstance(item.rotation, int | float) for item in annotations], bool),
-        place,
-        lambda _: cause,
+    cause = (
+        "has a rotation or angle, which COCO lacks and whose unit is unknown; export upright boxes, or remove the key"
     )
+    turns = (item.rotation or item.angle for item in annotations)
+    refuse(np.array([turn and isinstance(turn, int | float) for turn in turns], bool), place, lambda _: cause)
     area = np.array([item.bbox[2] * item.bbox[3] if item.area is None else item.area for item in annotations], float)
     refuse(~np.isfinite(area), place, lambda row: f"the area is {area[row]}; give a finite number, or none")
     image = positions(columns.image_ids, (item.id for item in images))[columns.image]

@@ -1,5 +1,6 @@
 """COCO results, as a list or as a whole dataset, and what their ids and names stand for in the truth."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -39,7 +40,7 @@ from wattmark.datasets.detection.rows import (
     from_xywh,
     refuse,
 )
-from wattmark.files.folders import file_names
+from wattmark.files.folders import file_names, numeric_order
 from wattmark.files.json_lists import decode_list
 from wattmark.files.tables import NameIndex, Place
 from wattmark.files.text import opening_text, read_utf8
@@ -47,6 +48,7 @@ from wattmark.files.text import opening_text, read_utf8
 BY_IDS, BY_STEMS = "coco-ids", "coco-stems"
 """Formats of results that say what `image_id` is: the truth's id, or the name of the image's file."""
 
+_WHOLE = re.compile("[0-9]{1,18}")
 _GIVE_STEMS = f"give --results-format {BY_STEMS} if that is meant, as it is in Ultralytics' files"
 
 
@@ -157,7 +159,7 @@ def _images_by_file(
     """Each record's image, where the records name files that the truth knows, and a warning if their ids differ."""
     ids = columns.image_ids
     if options.results_format == BY_STEMS:
-        found = by_number(ids, truth.images)
+        found = by_number([int(key) if _WHOLE.fullmatch(str(key)) else key for key in ids], truth.images)
         stems = [truth.images[at] if at >= 0 else str(key) for key, at in zip(ids, found, strict=True)]
         return coded_images(stems, columns.image, truth, place), []
     if not files.keys() >= set(ids):
@@ -184,14 +186,22 @@ def _images_by_id(columns: Columns, truth: DetectionTruth, place: Place) -> Indi
 
 
 def _require_no_better_ids(path: Path, columns: Columns, evidence: Evidence, truth: DetectionTruth) -> None:
-    ids = [key for key in columns.image_ids if isinstance(key, int) and abs(key) < 1 << 62]
+    ids = [int(key) for key in columns.image_ids if _WHOLE.fullmatch(str(key))]
     if len(ids) < len(columns.image_ids) or evidence.is_good:
         return
     name_files = "write the truth's ids, or a file_name in each record"
+    by_name = [
+        sorted(range(len(keys)), key=keys.__getitem__) for keys in (truth.images, [*map(numeric_order, truth.images)])
+    ]
     others = (
         ("the name of the image's file", np.array(by_number(ids, truth.images)), _GIVE_STEMS),
         ("the image's place, from 0", np.array(ids), name_files),
         ("the image's place, from 1", np.array(ids) - 1, name_files),
+        *(
+            (f"the image's place by name, from {first}", np.array([places.get(key, -1) for key in ids]), name_files)
+            for first in (0, 1)
+            for places in (dict(enumerate(order, first)) for order in by_name)
+        ),
     )
     for meaning, found, remedy in others:
         if found.min() >= 0 and found.max() < len(truth.images) and (hits := evidence.hits_if(found[columns.image])):

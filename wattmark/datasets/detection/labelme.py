@@ -63,11 +63,15 @@ def _read(files: list[Path], options: ReadOptions) -> DetectionTruth:
         for index, file in enumerate(files):
             with problems.noting():
                 labels.append(decode_document(read_utf8(file), _Label, file))
+                rectangles = {(s.label, s.group_id) for s in labels[-1].shapes if s.shape_type == "rectangle"}
                 for number, shape in enumerate(labels[-1].shapes, start=1):
                     if shape.shape_type in WITHOUT_AREA:
                         left_out.append(str(shape.shape_type))
                         continue
-                    group = number if shape.group_id is None or shape.shape_type == "rectangle" else str(shape.group_id)
+                    is_part = shape.group_id is not None and shape.shape_type != "rectangle"
+                    if is_part and (shape.label, shape.group_id) in rectangles:
+                        continue  # An outline that is grouped with a box is the same object again.
+                    group = str(shape.group_id) if is_part else number
                     try:
                         objects.setdefault((index, str(shape.label), group), []).extend(_points(shape))
                     except InputError as error:

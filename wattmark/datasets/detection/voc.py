@@ -35,6 +35,7 @@ RESULT_LINE = "image score xmin ymin xmax ymax"
 _TRUE = frozenset({"1", "1.0", "true"})
 # `dataset merge` keeps Tsinghua-Daimler's levels in a tag of its own.
 _PERCENT = {str(percent): percent for percent in range(101)}
+_NOT_ZERO = re.compile(r"[-+]?[0.,]*[1-9][-+0-9.,eE]*")
 _COMP_FILE = re.compile(r"(?:comp[0-9].*?_)?det_([^_]+)_(.+)", re.IGNORECASE)
 
 
@@ -106,7 +107,8 @@ def _corners(item: Element) -> list[float]:
     if box is None:
         return _outline(item)
     text = box.findtext
-    if len(box) > 4 and any(_with_decimal_comma(tag, text(tag) or "0") for tag in ("angle", "rotation")):
+    turn = item.findtext("angle") or item.findtext("rotation") or text("angle") or text("rotation")
+    if turn and _NOT_ZERO.fullmatch(turn.strip()):
         raise InputError("is turned, in degrees or radians; export upright boxes")
     try:
         return [float(text("xmin", "")), float(text("ymin", "")), float(text("xmax", "")), float(text("ymax", ""))]

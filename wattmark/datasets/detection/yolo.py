@@ -66,7 +66,9 @@ def _holds_fractions(folder: Path) -> bool:
     if (per_image.numbers_a_line(lines) or 0) in (0, 1, 2, 3, 5):
         return False
     boxes = [
-        [float(word.replace(",", ".")) for word in line.words[-4:]] for line in lines if line.trailing_numbers >= 4
+        [float(word.replace(",", ".")) for word in line.words[-line.trailing_numbers :]]
+        for line in lines
+        if line.trailing_numbers >= 4
     ]
     return 2 * sum(max(map(abs, box)) <= per_image.LARGEST_FRACTION for box in boxes) > len(boxes)
 

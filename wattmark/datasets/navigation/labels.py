@@ -95,12 +95,20 @@ def _plain_rows(path: Path, text: str, output: str | None, unheaded: str) -> Lab
     if (output or unheaded) == COLLISION:
         return Labels({COLLISION: read_numbers(path, 1)[:, 0]})
     rows = read_numbers(path)
-    steps = np.diff(rows[:, 0])
-    counts = len(steps) > 1 and (steps > 0).all() and (rows[-1, 0] > 2 * np.pi or (steps == 1).all())
-    if rows.shape[1] > 1 and (counts or len(headings) > 1):
+    if rows.shape[1] > 1 and (len(headings) > 1 or _starts_with_times(rows)):
         remedy = f"it has {listed(headings, 20)}; {NAME_THEM}" if headings else "add a header, such as time,steering"
         raise InputError(f"{path}: which column holds the steering is unknown: {remedy}")
     return Labels({STEERING: rows[:, 0]})
+
+
+def _starts_with_times(rows: Floats) -> bool:
+    """The first column never falls, and passes a full turn, counts the rows, or rises evenly beside one that wavers."""
+    if len(rows) < 3 or not np.isfinite(rows[:, 0]).all():
+        return False
+    steps = np.diff(np.nan_to_num(rows, posinf=0, neginf=0), axis=0)
+    own, wavers = steps[:, 0], ((steps > 0).any(axis=0) & (steps < 0).any(axis=0)).any()
+    is_even = (own == 1).all() or (wavers and np.allclose(own, own.mean(), rtol=0.25))
+    return bool((own >= 0).all() and own.any() and (rows[-1, 0] > 2 * np.pi or is_even))
 
 
 def _table(path: Path, text: str, header: Header, named: Mapping[str, str]) -> Labels:
