@@ -9,7 +9,7 @@ import numpy as np
 from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.navigation import NavigationTruth
 from wattmark.core.tracking import TrackingTruth
-from wattmark.datasets.detection.splits import DatasetWithRegions
+from wattmark.datasets.detection.splits import Dataset, DatasetWithRegions
 
 _OF_AN_IMAGE = ("images", "image_ids", "image_wh", "image_files", "sequences")
 _OF_A_BOX = ("difficult", "crowd", "area", "occluded_percent")
@@ -17,6 +17,8 @@ _OF_A_BOX = ("difficult", "crowd", "area", "occluded_percent")
 
 def of_images(truth: DetectionTruth, images: Sequence[int]) -> DetectionTruth:
     boxes, rows = _boxes_on(truth.boxes, images)
+    if isinstance(truth, Dataset):
+        truth = replace(truth, as_listed=None)
     if isinstance(truth, DatasetWithRegions):
         truth = replace(truth, ignored=_boxes_on(truth.ignored, images)[0])
     return replace(truth, boxes=boxes, **_parts(truth, _OF_AN_IMAGE, images), **_parts(truth, _OF_A_BOX, rows))

@@ -36,7 +36,9 @@ FRAMES_COMPARED = 16
 SPARE_FRAMES = 50
 _OF_A_WHOLE_RECORD = ("peak_memory_bytes", "cpu_seconds")
 # Fields of a truth that say where it lay or how it was read, not what it holds.
-_NOT_CONTENT = frozenset({"root", "folder", "files", "image_files", "names_file", "all_classes", "warnings"})
+_NOT_CONTENT = frozenset(
+    {"root", "folder", "files", "image_files", "names_file", "all_classes", "as_listed", "warnings"}
+)
 
 
 @dataclass(frozen=True)

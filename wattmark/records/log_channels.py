@@ -25,6 +25,7 @@ _MEASURED = re.compile(
 )
 _WITH_UNIT = re.compile(r"[0-9]+ ?(%|[GM]Hz|[GM]i?B)")
 _DECIMAL = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*")
+_NUMBER = re.compile(r"-?[0-9]*[.,]?[0-9]+")
 _PART_OF_A_SECOND = re.compile(r":[0-9]{2}[.,][0-9]")
 
 
@@ -112,7 +113,9 @@ def _tells_channels(column: str, cells: Sequence[str], time_s: Floats, power_w: 
         return goes_round
     if is_measured:
         # A rail may be known by its voltage, and a load by its number.
-        return goes_round and (are_numbered or _swings_by(power_w, label))
+        volts = [float(name.replace(",", ".")) for name in names if _NUMBER.fullmatch(name)]
+        are_apart = any(map(_DECIMAL.fullmatch, names)) and max(volts) > 1.2 * min(volts) > 0
+        return goes_round and (are_numbered or are_apart or _swings_by(power_w, label))
     if goes_round or (changes.mean() > 0.5 and _keep_pace(label)):
         # Whole numbers may be a coarse sensor's that flickers, unless they are numbered as channels are.
         return in_bursts or not are_whole or min(names) in ("0", "1") or _is_smoother(power_w, label)

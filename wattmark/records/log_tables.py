@@ -83,6 +83,9 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
     _choose_total(table, rows, rails, given)
     time = _named(table, given.time, f"{given.prefix}time-column") if given.time else _time_column(table)
     table = replace(table, used=[*rails.values(), *([time] if time else [])])
+    for heading in header.cells:
+        if _key(heading) == time or _key(heading) in map(rails.get, rows.total or ()):
+            _refuse_multiplier(path, heading, SECONDS if _key(heading) == time else WATTS)
 
     times: Sequence[str | float | None] = [None] * len(table.rows)
     with problems.noting():
@@ -98,6 +101,13 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
     read = {time, *(rails[rail] for rail in watts)}
     rows.labels |= {column: table.cells(column) for column in table.columns if column not in read}
     return rows
+
+
+def _refuse_multiplier(path: Path, heading: str, units: Mapping[str, float]) -> None:
+    """As in `Power (0.1 W)` or `W/1000`, which people write for a factor and for its inverse alike."""
+    unit = f"({'|'.join(units)})"
+    if re.search(rf"[(\[][x*\d\s.,/^e-]*\d\s*{unit}\s*[)\]]|\b{unit}\s*[/x*]\s*10+\b", heading.casefold()):
+        raise InputError(f"{path}: the heading {heading!r} scales its unit; save the column in a plain unit")
 
 
 def _is_remark(row: TableRow) -> bool:
@@ -191,7 +201,7 @@ def _rails(table: Table, headings: Sequence[str]) -> tuple[Rows, dict[str, str]]
         return replace(nvidia_rows(), total=(next(iter(rails)),)), rails
     rails = {name[6:]: _key(name) for name in headings if name.lower().startswith("power ") and name[6:] != "avg"}
     is_jtop = (
-        "TOT" in rails
+        ("TOT" in rails and len(rails) > 1)
         or ("cur" in rails and "power_avg" in columns)
         or ("uptime" in columns and jtop_rows(list(rails)).total)
     )

@@ -1,5 +1,6 @@
 """Results that number their images or classes otherwise are stopped, and a weak model's are not."""
 
+import json
 import random
 
 import pytest
@@ -112,3 +113,10 @@ def test_quoted_ids_that_are_the_files_names_are_noticed(refusal, score, files):
 def test_ids_that_count_the_files_in_the_order_of_their_names_are_noticed(refusal, files):
     paths = files([1], [1] * 8, [1] * 8, stems=list("hgfedcba"), image_ids=range(8, 0, -1))
     assert "8 would if image_id were the image's place by name, from 1" in refusal(*paths)
+
+
+def test_ids_that_count_the_images_as_the_file_lists_them_are_noticed(refusal, files):
+    truth, found = files([1], [1] * 8, [1] * 8, image_ids=range(8, 0, -1))
+    document = json.loads(truth.read_text())
+    truth.write_text(json.dumps(document | {"images": document["images"][::-1]}))
+    assert "8 would if image_id were the image's place in the file, from 1" in refusal(truth, found)

@@ -28,7 +28,7 @@ def test_cvats_shapes(tmp_path):
 
 def test_turned_boxes_and_outlines_in_coco_and_voc(tmp_path):
     document = layouts.coco_document([("a", "cat", (60, 40, 140, 60))])
-    document["annotations"][0]["attributes"] = {"rotation": 270.0}
+    document["annotations"][0]["attributes"] = {"rotation": "270.0"}
     document["annotations"].append({"image_id": 0, "category_id": 3.0, "segmentation": [[1, 2, 9, 3, 5, 8]]})
     assert_boxes(write(tmp_path / "truth.json", document), [[90, 10, 110, 90], [1, 2, 9, 8]])
     angle = "<attributes><attribute><name>rotation</name><value>90.0</value></attribute></attributes></object>"

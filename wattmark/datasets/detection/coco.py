@@ -4,6 +4,7 @@ import re
 import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, starmap
@@ -255,6 +256,7 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
         image_files=image_files,
         root=root,
         sequences=sequences_or_none(videos, names),
+        as_listed=positions([item.id for item in document.images], (item.id for item in images)),
         class_ids=tuple(classes),
         warnings=tuple(warnings),
         image_ids=tuple(item.id for item in images),
@@ -264,7 +266,9 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
 def _turn(item: _Annotation) -> bool:
     """CVAT writes a turned box as it was before the turn, with the angle among its attributes."""
     degrees = item.attributes.get("rotation") if isinstance(item.attributes, dict) else None
-    if not isinstance(degrees, int | float) or abs(degrees) > 720 or not degrees % 180:
+    with suppress(ValueError):
+        degrees = float(degrees) if isinstance(degrees, str) else degrees
+    if not isinstance(degrees, int | float) or not abs(degrees) <= 720 or not degrees % 180:
         return False
     x, y, width, height = item.bbox
     x1, y1, x2, y2 = turned((x, y, x + width, y + height), degrees)

@@ -40,6 +40,7 @@ from wattmark.datasets.detection.rows import (
     from_xywh,
     refuse,
 )
+from wattmark.datasets.detection.splits import Dataset
 from wattmark.files.folders import file_names, numeric_order
 from wattmark.files.json_lists import decode_list
 from wattmark.files.tables import NameIndex, Place
@@ -193,14 +194,17 @@ def _require_no_better_ids(path: Path, columns: Columns, evidence: Evidence, tru
     by_name = [
         sorted(range(len(keys)), key=keys.__getitem__) for keys in (truth.images, [*map(numeric_order, truth.images)])
     ]
+    orders = [(" by name", order) for order in by_name]
+    if isinstance(truth, Dataset) and truth.as_listed is not None:
+        orders.append((" in the file", truth.as_listed.tolist()))
     others = (
         ("the name of the image's file", np.array(by_number(ids, truth.images)), _GIVE_STEMS),
         ("the image's place, from 0", np.array(ids), name_files),
         ("the image's place, from 1", np.array(ids) - 1, name_files),
         *(
-            (f"the image's place by name, from {first}", np.array([places.get(key, -1) for key in ids]), name_files)
+            (f"the image's place{how}, from {first}", np.array([places.get(key, -1) for key in ids]), name_files)
             for first in (0, 1)
-            for places in (dict(enumerate(order, first)) for order in by_name)
+            for how, places in ((how, dict(enumerate(order, first))) for how, order in orders)
         ),
     )
     for meaning, found, remedy in others:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from wattmark.core.columns import Indices
 from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
@@ -28,6 +29,8 @@ class Dataset(DetectionTruth):
 
     image_ids: tuple[int | str, ...] | None = None
     """COCO's ids. `images` then holds the files' names, which is how every other format knows an image."""
+    as_listed: Indices | None = None
+    """The images in the order of the COCO file, which need not be that of their ids."""
     split: str | None = None
     names_file: Path | None = None
     """The user's list of what the numbers in a detector's answers stand for."""
