@@ -189,7 +189,7 @@ class Stages:
         stem = base.name
         for left, (feature, add) in zip((2, 1), _FEATURES.items(), strict=True):
             tried = variant(f"{stem}-{feature}{tag}", add(best.network), left)
-            if tried.steps and self._standing(tried) > self._standing(best):
+            if tried.steps and self._standing(tried)[:2] > self._standing(best)[:2]:
                 best, stem = tried, f"{stem}-{feature}"
         return best
 

@@ -1,0 +1,49 @@
+import time
+
+import pytest
+
+from tests.design.search.test_goal import goal
+from tests.design.test_training_data import read
+from wattmark.core.progress import silent
+from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.models.candidates import Candidate
+from wattmark.models.skynet import Network
+from wattmark.models.training.recipe import Recipe
+
+CANDIDATE = Candidate("tiny", "final", Network((4, 4), (0,), input_wh=(32, 16)), {"local": {}})
+
+
+@pytest.fixture
+def workshop(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    pytest.importorskip("optuna")
+    from wattmark.design.search import study, workshop
+
+    monkeypatch.setattr(workshop, "STEPS_BETWEEN_CHECKPOINTS", 2)
+    write_drone_scenes(tmp_path / "scenes", 2, seed=0)
+    data, wanted = read(tmp_path / "scenes"), goal(rules="dac-sdc-2019-gpu", formula="iou")
+
+    def open_in(name, progress=silent):
+        (folder := tmp_path / name).mkdir(exist_ok=True)
+        clock = study.Clock(folder, 1, time.monotonic())
+        return workshop.Workshop(wanted, [], None, data, data, Recipe(), None, clock, folder, progress)
+
+    return open_in
+
+
+def test_a_long_training_goes_on_from_its_checkpoint_to_the_same_weights(workshop, tmp_path):
+    def interrupt(step, per_cent, total):
+        if per_cent > 60:
+            raise KeyboardInterrupt
+
+    workshop("whole").trained(CANDIDATE, 9, 1e9)
+    with pytest.raises(KeyboardInterrupt):
+        workshop("cut", interrupt).trained(CANDIDATE, 9, 1e9)
+    seen = []
+    workshop("cut", lambda step, per_cent, total: seen.append(per_cent)).trained(CANDIDATE, 9, 1e9)
+    assert seen == [70, 80, 90]
+    assert (tmp_path / "cut/tiny/model.onnx").read_bytes() == (tmp_path / "whole/tiny/model.onnx").read_bytes()
+
+
+def test_a_training_ends_with_its_time(workshop):
+    assert 0 < workshop("brief").trained(CANDIDATE, 10**9, 0).steps < 10**9
