@@ -101,3 +101,13 @@ def test_a_misspelt_keyword_teaches():
     with pytest.raises(wattmark.InputError, match=r"no keyword 'splt' .*did you mean 'split'"):
         wattmark.score("coco", "a", "b", splt="val")
     assert pickle.loads(pickle.dumps(wattmark.score)) is wattmark.score
+
+
+def test_a_scorer_keeps_no_masks_and_refuses_what_is_no_batch():
+    scorer, item = wattmark.Scorer("voc2010"), {"boxes": [BOX], "labels": [1], "masks": torch.zeros(1, 300, 300)}
+    scorer.update([item | {"scores": [1]}], [item])
+    assert (scorer.compute().metrics["map"], len(pickle.dumps([scorer._results, scorer._truths])) < 9000) == (1, True)
+    with pytest.raises(wattmark.InputError, match="got NoneType"):
+        wattmark.Scorer("coco", "truth.json").update(None)
+    with pytest.raises(wattmark.InputError, match="image_id holds several values"):
+        wattmark.score("coco", layouts.coco_document(), [{"image_id": torch.tensor([1, 1]), "boxes": [BOX, BOX]}])

@@ -9,6 +9,7 @@ from tests import lab
 from wattmark.core.errors import InputError
 from wattmark.datasets.generated.drones import write_drone_scenes
 from wattmark.design.variants import variants_of
+from wattmark.files.outputs import LISTING
 
 QUICK = ("--meter", "estimate", "--idle", 0, "--isolation", "none", "--repeats", 1)
 # Cutting `cut` columns off a box of 10 leaves an IoU of 1 - cut / 10.
@@ -142,3 +143,10 @@ def test_values_may_be_lists_and_are_taken_once():
     ]
     with pytest.raises(InputError, match="past the limit"):
         variants_of({"threads": range(10**12)}, {})
+
+
+def test_a_sweep_does_not_replace_its_own_submission(tmp_path):
+    best = wattmark.export_submission("skynet-mini", tmp_path / "best")
+    (best / LISTING).touch()
+    with pytest.raises(InputError, match="would be replaced"):
+        wattmark.sweep(lab.RULES, tmp_path / "data", best, tmp_path, vary={"threads": [1]})

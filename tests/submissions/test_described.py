@@ -57,6 +57,14 @@ def test_boxes_given_as_fractions_of_the_input_are_the_same_boxes(folder):
     np.testing.assert_allclose(rows(start_here(folder, build(folder)).detect(IMAGE)), LETTERBOXED, atol=1e-3)
 
 
+@pytest.mark.parametrize(("layout", "expected"), [("yolov4", STRETCHED), ("yolov5", LETTERBOXED)])
+def test_a_stray_candidate_far_outside_does_not_turn_fractions_into_pixels(folder, layout, expected):
+    boxes = np.divide([*BOXES, [-90, -50, 160, 90]], 1 if layout == "yolov4" else SIZE * 2)
+    write_fixed_answer(folder / "net.onnx", layout, boxes, [*SCORES, [0.001, 0]], SIZE)
+    found = start_here(folder, build(folder, layout=layout)).detect(IMAGE)
+    np.testing.assert_allclose(rows(found), expected, atol=1e-3)
+
+
 @pytest.mark.parametrize("layout", ["end-to-end", "yolov5", "yolov8"])
 @pytest.mark.parametrize("classes", [["person"], ["person", "cyclist"]])
 def test_an_end_to_end_export_is_recognised_and_not_suppressed_again(folder, layout, classes):

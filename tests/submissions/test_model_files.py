@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 from onnx import helper
 
@@ -106,3 +107,33 @@ def test_a_link_beside_the_file_brings_nothing_along(tmp_path):
     model.with_name("net.onnx_data").write_text("weights")
     exported(tmp_path, noted(model, names=NAMES))
     assert sorted(path.name for path in (tmp_path / "entry").glob("net*")) == ["net.onnx", "net.onnx_data"]
+
+
+def test_a_bare_file_is_still_read_when_options_describe_it(tmp_path):
+    write_fixed_answer(model := tmp_path / "net.onnx", "yolov8", BOXES, SCORES, SIZE)
+    (names := tmp_path / "data.yaml").write_text("path: here\nnames:\n  0: cat\n  1: dog\n")
+    options = {"layout": "yolov8", "input_size": np.array(SIZE), "classes": names, "threads": np.int64(1)}
+    found = exported(tmp_path, noted(model, author="Ultralytics"), **options)
+    manifest = read_manifest(tmp_path / "entry")
+    assert (manifest.arguments["nms_iou"], manifest.macs, found[1]["label"]) == (0.7, 0, "dog")
+
+
+def test_the_path_of_the_training_data_does_not_decide_the_layout(tmp_path):
+    write_fixed_answer(model := tmp_path / "net.onnx", "end-to-end", BOXES[:1], SCORES[:1], SIZE)
+    noted(model, author="Ultralytics", names=NAMES, description="Ultralytics YOLO26n model trained on /rt-detr/a.yaml")
+    np.testing.assert_allclose(rows(exported(tmp_path, model)), LETTERBOXED[:1], atol=1e-3)
+
+
+def test_weights_that_would_be_left_behind_are_an_error(tmp_path):
+    write_fixed_answer(model := tmp_path / "net.onnx", "yolov8", BOXES, SCORES, SIZE)
+    onnx.save(onnx.load(model), model, save_as_external_data=True, location="old.onnx.data", size_threshold=0)
+    with pytest.raises(InputError, match=r"keeps its weights in old\.onnx\.data"):
+        wattmark.export_submission(model, tmp_path / "entry", options={"classes": "coco"})
+
+
+def test_an_argument_that_is_false_is_not_passed_as_text(tmp_path):
+    team = lab.submission(tmp_path / "team", "class Model: pass", arguments={"half": True})
+    folder = wattmark.export_submission(team, tmp_path / "entry", options={"half": "False", "new": "TRUE"})
+    assert read_manifest(folder).arguments == {"half": False, "new": True}
+    with pytest.raises(InputError, match="half cannot be 'no'"):
+        wattmark.export_submission(team, tmp_path / "other", options={"half": "no"})

@@ -127,6 +127,17 @@ def test_a_lower_precision_changes_the_weights_and_keeps_the_accuracy(scenes, pl
         run(scenes, folder, precision="fp32")
 
 
+def test_int8_takes_a_model_that_keeps_its_weights_in_another_file(scenes, tmp_path):
+    model = wattmark.export_submission("skynet-mini", tmp_path / "entry") / "model.onnx"
+    graph = onnx.version_converter.convert_version(onnx.load(model), 17)
+    onnx.save(graph, model, save_as_external_data=True, location="model.onnx.data")
+    options = {"precision": "int8", "calibration": scenes / "spare"}
+    folder = wattmark.export_submission(model.parent, tmp_path / "int8", options=options)
+    kernels = [tensor for tensor in onnx.load(folder / "model.onnx").graph.initializer if len(tensor.dims) == 4]
+    assert {tensor.data_type for tensor in kernels} == {onnx.TensorProto.INT8}
+    assert [(one / "model.onnx.data").exists() for one in (model.parent, folder)] == [True, False]
+
+
 def test_calibration_runs_none_of_the_submissions_code(scenes, tmp_path):
     folder = wattmark.export_submission("skynet-mini", tmp_path / "entry")
     for name in ("scripts/skynet.py", "onnx.py", "sitecustomize.py"):
@@ -142,6 +153,7 @@ def test_calibration_runs_none_of_the_submissions_code(scenes, tmp_path):
     [
         ("skynet-mini", {"precision": "int8"}, "needs --option calibration=DIR"),
         ("skynet-mini", {"precision": "int8", "calibration": "scored"}, "every calibration image is also scored"),
+        ("skynet-mini", {"precision": "int8", "calibration": ["gone.jpg"]}, "is no image file"),
         ("skynet-mini", {"precision": "int4"}, "choose from fp16, fp32, int8"),
         ("skynet-mini", {"runtime": "litert"}, "cannot run this kind of file"),
         ("skynet-mini", {"threads": "0"}, "threads cannot be"),
@@ -165,3 +177,13 @@ def test_a_manifest_may_choose_its_runtime_but_not_have_the_host_convert_it(tmp_
     (team / "submission.toml").write_text(manifest + 'precision = "fp16"')
     with pytest.raises(InputError, match="unknown option 'precision'"):
         wattmark.check(team)
+
+
+def test_a_model_whose_weights_alone_have_changed_is_converted_again(tmp_path):
+    nodes = [onnx.helper.make_node("Relu", ["rows"], ["output0"])]
+    for score in (0.25, 0.5):
+        (folder := tmp_path / str(score)).mkdir()
+        write_graph(model := folder / "net.onnx", nodes, {"rows": [[[0, 0, 8, 8, score, 0]]]}, ["output0"], (8, 8))
+        onnx.save(onnx.load(model), model, save_as_external_data=True, location="net.onnx.data", size_threshold=0)
+        entry = wattmark.export_submission(model, folder / "entry", options={"classes": "coco", "precision": "fp16"})
+        assert answer_alone(entry, read_manifest(entry), GREEN)[0]["score"] == score

@@ -1,6 +1,6 @@
 """`Scorer`: scoring in a training loop, from batches as they come."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,8 @@ class Scorer:
         """Add a batch. It is copied, so its tensors are free to be changed, and their gradients to be dropped."""
         if (truth is None) == (self._truth is None):
             raise InputError("give the truth once: either to Scorer(rules, truth), or to each update(results, truth)")
+        if isinstance(results, str) or not isinstance(results, Iterable):
+            raise InputError(f"the results: got {type(results).__name__}; give a batch, with an item for each image")
         results, truth = _by_item(_copied(results)), _by_item(_copied(truth))
         if truth is not None:
             if self._rules.formats.from_arrays:
@@ -55,7 +57,8 @@ def _copied(value: Any) -> Any:
     if hasattr(value, "detach"):
         return value.detach().cpu().double().numpy().copy()
     if isinstance(value, Mapping):
-        return {key: _copied(item) for key, item in value.items()}
+        # torchvision's masks are never scored, and an epoch's would fill the memory.
+        return {key: _copied(item) for key, item in value.items() if key != "masks"}
     if isinstance(value, list | tuple):
         return list(map(_copied, value))
     return value.copy() if isinstance(value, np.ndarray) else value

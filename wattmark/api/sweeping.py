@@ -20,6 +20,7 @@ from wattmark.ranking.formulas import formula_keys
 from wattmark.ranking.ranks import check_field, parse_requirements
 from wattmark.records.store import Store, sole_writer
 from wattmark.reports.site import write_site
+from wattmark.submissions.loading import place_of
 from wattmark.tasks.registry import choose_rules
 
 _LEAST_ENERGY = Formula("energy_per_frame_j", lowest_wins=True)
@@ -76,6 +77,8 @@ def sweep(
         meter, isolation, timeout_s, memory_limit_mib, repeats, warm_up, cool_down_s, idle_s, expose
     )
     check_places(out)
+    if (own_files := place_of(source)) and own_files.is_relative_to((out / "best").resolve()):
+        raise InputError(f"{source}: would be replaced by this sweep's best; choose another --out")
     where, store = Target.of(target, python, env), Store(out / "records")
     bench = Bench(
         chosen, Path(dataset), where, settings, store, reading=reading, private=[out], wheels=wheels, progress=progress

@@ -14,6 +14,7 @@ from msgspec import Meta
 
 from wattmark.core.errors import InputError, Problems, did_you_mean, listed
 from wattmark.files.text import read_text
+from wattmark.files.yaml_files import YAML_SUFFIXES, read_yaml
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest
 from wattmark.submissions.model_files import ModelFile, read_model_file
 from wattmark.submissions.reference import copy_scripts
@@ -85,7 +86,19 @@ def named_classes(name: str) -> list[str] | None:
     return {"coco": list(COCO_CLASSES), "coco91": by_id}.get(name)
 
 
-def build_described(manifest: Manifest, folder: Path) -> Manifest:
+def read_names(path: Path) -> list[str]:
+    """One a line, where a name may come twice, or else the `names` of a data.yaml."""
+    if path.suffix.lower() == ".json":
+        raise InputError(f"{path}: classes takes a file with one name a line, or a data.yaml")
+    names = read_yaml(path).get("names") if path.suffix.lower() in YAML_SUFFIXES else read_text(path).splitlines()
+    if isinstance(names, dict):
+        names = [names.get(str(number)) for number in range(len(names))]
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{path}: holds no list of class names, numbered from 0 without a gap")
+    return names
+
+
+def build_described(manifest: Manifest, folder: Path, *, is_bare: bool = False) -> Manifest:
     """Add our scripts to `folder`, a private copy of the submission, and give the manifest that starts them."""
     table = dict(manifest.model or {})
     if sum(key in table for key in ("torchvision", "onnx", "tflite")) != 1:
@@ -93,7 +106,7 @@ def build_described(manifest: Manifest, folder: Path) -> Manifest:
     if sides := _WIDTH_X_HEIGHT.fullmatch(str(table.get("input_size"))):
         table["input_size"] = list(map(int, sides.groups()))
     name, file = table.get("onnx", table.get("tflite")), None
-    if isinstance(name, str) and not {"layout", "input_size", "classes"} <= table.keys():
+    if isinstance(name, str) and (is_bare or not {"layout", "input_size", "classes"} <= table.keys()):
         file = read_model_file(folder / _file_inside(folder, name))
         if file.task != manifest.task:
             raise InputError(f'{file.path}: is a network for task = "{file.task}", and {MANIFEST_NAME} has another')
@@ -183,7 +196,7 @@ def _class_names(folder: Path, model: TorchvisionModel | DetectorModel) -> list[
     lines = model.classes
     if isinstance(lines, str):
         built_in = None if (folder / lines).is_file() else named_classes(lines)
-        lines = built_in or read_text(folder / _file_inside(folder, lines)).splitlines()
+        lines = built_in or read_names(folder / _file_inside(folder, lines))
     names = [line.strip() for line in lines if line.strip()]
     if isinstance(model, TorchvisionModel) and names and names[0].casefold() in BACKGROUND_NAMES:
         del names[0]

@@ -15,12 +15,12 @@ from typing import Self
 
 from msgspec import structs
 
-from wattmark.core.errors import InputError, did_you_mean
+from wattmark.core.errors import InputError, did_you_mean, listed
 from wattmark.core.runs import Identity
 from wattmark.files.archives import MAX_UNPACKED_BYTES, unpacked
 from wattmark.files.folders import child, subfolders
 from wattmark.files.scratch import scratch_folder
-from wattmark.files.text import file_sha256, read_text
+from wattmark.files.text import file_sha256
 from wattmark.submissions import references
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, PackedFile, read_manifest, write_manifest
 from wattmark.submissions.packages import REQUIREMENTS, read_requirements
@@ -112,7 +112,7 @@ def open_submission(
     `leave_out` names what must not travel with a submission even if it lies in its folder, such as the dataset.
     `scored` has the hashes of the frames that it must not be calibrated on.
     """
-    options = options or {}
+    options = {key: _plain(value) for key, value in (options or {}).items()}
     with ExitStack() as stack:
         built = stack.enter_context(scratch_folder())
         if isinstance(source, str):
@@ -136,7 +136,7 @@ def open_submission(
         if manifest.model is not None or runtime:
             copy_files(files, built)
             try:
-                manifest = _build(manifest, built, runtime, scored)
+                manifest = _build(manifest, built, runtime, scored, is_model_file(source))
             except InputError as error:
                 shown = str(source.parent if is_model_file(source) else folder)
                 raise InputError(*(problem.replace(str(built), shown) for problem in error.problems)) from None
@@ -148,7 +148,16 @@ def open_submission(
         )
 
 
-def _build(manifest: Manifest, folder: Path, runtime: Mapping[str, object], scored: Collection[str]) -> Manifest:
+def _plain(value: object) -> object:
+    """In Python, an option may be a path or one of numpy's numbers."""
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else getattr(value, "tolist", lambda: value)()
+
+
+def _build(
+    manifest: Manifest, folder: Path, runtime: Mapping[str, object], scored: Collection[str], is_bare: bool
+) -> Manifest:
     """Turn a private copy into what runs: with our scripts for a `[model]`, and with the runtime's options set."""
     if manifest.model is not None:
         from wattmark.submissions.described import build_described
@@ -157,7 +166,7 @@ def _build(manifest: Manifest, folder: Path, runtime: Mapping[str, object], scor
         keys = RuntimeSettings.__struct_fields__ if uses_our_runtime(folder, manifest) else ()
         runtime = {**{key: manifest.model[key] for key in keys if key in manifest.model}, **runtime}
         table = {key: value for key, value in manifest.model.items() if key not in keys}
-        manifest = build_described(structs.replace(manifest, model=table), folder)
+        manifest = build_described(structs.replace(manifest, model=table), folder, is_bare=is_bare)
     set_runtime(folder, manifest, runtime, scored)
     return manifest
 
@@ -182,32 +191,43 @@ def _wrap(model: Path, folder: Path) -> None:
     """Make a submission of a bare file, and of those that its exporter wrote beside it."""
     from wattmark.submissions.model_files import read_model_file
 
-    task = read_model_file(model).task
-    for name in (model.name, f"{model.name}.data", f"{model.name}_data", "config.json"):
+    read, beside = read_model_file(model), (f"{model.name}.data", f"{model.name}_data")
+    task = read.task
+    for name in (model.name, *beside, "config.json"):
         # A link to anywhere else could bring the truth along.
         if (file := model.with_name(name)).is_file() and file.resolve().parent == model.resolve().parent:
             shutil.copyfile(file, folder / name)
+    if missing := [name for name in read.weight_files if name not in beside or not (folder / name).is_file()]:
+        raise InputError(
+            f"{model}: keeps its weights in {listed(missing)}, and only a {beside[0]} beside it is taken along; "
+            "export it with the weights inside, or under this name"
+        )
     name = model.stem.encode(errors="replace").decode()[:200]
     write_manifest(folder, Manifest(name, task, model={model.suffix[1:].lower(): model.name}))
 
 
 def _with_class_names(options: Mapping[str, object]) -> Mapping[str, object]:
     """A bare file has no folder to hold its class names, so their file is read from where the user is."""
-    from wattmark.submissions.described import named_classes
+    from wattmark.submissions.described import named_classes, read_names
 
     names = options.get("classes")
     if not isinstance(names, str) or names.startswith("[") or (named_classes(names) and not os.path.isfile(names)):
         return options
-    return {**options, "classes": read_text(Path(names)).splitlines()}
+    return {**options, "classes": read_names(Path(names))}
 
 
 def _with_options(manifest: Manifest, options: Mapping[str, object]) -> Manifest:
     """Options set the `[model]`'s keys, or else `arguments`. Text from a command line is read as TOML reads a value."""
 
     def typed(key: str, value: object) -> object:
+        before = manifest.arguments.get(key)
+        if not isinstance(value, str) or isinstance(before, str):
+            return value
         with suppress(tomllib.TOMLDecodeError):
-            if isinstance(value, str) and not isinstance(manifest.arguments.get(key), str):
-                return tomllib.loads(f"value = {value}")["value"]
+            return tomllib.loads(f"value = {value.lower() if value.lower() in ('true', 'false') else value}")["value"]
+        # As text, "no" and "off" would count as true.
+        if isinstance(before, bool):
+            raise InputError(f"{manifest.name}: {key} cannot be {value!r}; choose from true, false")
         return value
 
     given = {key: typed(key, value) for key, value in options.items()}

@@ -3,6 +3,7 @@
 import ast
 import io
 import math
+import os
 import struct
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
@@ -45,6 +46,7 @@ class ModelFile:
     """The exporter's metadata."""
     count: Callable[[Shape], dict[str, int]]
     """`parameters`, and `macs` if they can be told for an input of this shape."""
+    weight_files: Sequence[str] = ()
 
     @property
     def image_shape(self) -> Shape:
@@ -94,8 +96,9 @@ class ModelFile:
         keys["classes"] = list(map(str, names)) if isinstance(names, list) and names else None
         if self.notes.get("author") == "Ultralytics":
             keys |= _AS_ULTRALYTICS | {"stride": None if all(hw) else self.notes.get("stride")}
-            about = f"{self.notes.get('head')} {self.notes.get('description')}".lower().replace("-", "")
-            keys["layout"] = "rt-detr" if "rtdetr" in about else None
+            # The description ends in the path of the training data.
+            about = f"{self.notes.get('head')} {self.notes.get('description')}".partition("trained on")[0]
+            keys["layout"] = "rt-detr" if "rtdetr" in about.lower().replace("-", "") else None
         return {key: value for key, value in keys.items() if value is not None}
 
     def counts(self, input_wh: Sequence[int] | None) -> dict[str, int]:
@@ -122,7 +125,9 @@ def _read_onnx(path: Path) -> ModelFile:
         with suppress(InputError):
             notes["id2label"] = read_json(config, _TransformersConfig).id2label
     inputs = {name: list(shape) for name, shape in declared_inputs(model).items()}
-    return ModelFile(path, inputs, list(map(_shape, model.graph.output)), notes, partial(_count_onnx, model))
+    entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
+    apart = sorted({os.path.normpath(str(entry.value)) for entry in entries if entry.key == "location"})
+    return ModelFile(path, inputs, list(map(_shape, model.graph.output)), notes, partial(_count_onnx, model), apart)
 
 
 def _shape(tensor: onnx.ValueInfoProto) -> Shape:

@@ -24,6 +24,7 @@ from wattmark.datasets.navigation.preprocessing import prepare
 from wattmark.files.footage import images_under
 from wattmark.files.images import opened_image
 from wattmark.files.text import file_sha256
+from wattmark.models.onnx_files import external_files, read_onnx
 from wattmark.submissions.manifest import Manifest
 from wattmark.submissions.scripts.runtime import open_session
 
@@ -56,22 +57,27 @@ def set_precision(
 ) -> None:
     named = (value for value in manifest.arguments.values() if isinstance(value, str))
     networks = [name for name in named if name.lower().endswith(".onnx")]
+    weight_files: list[str] = []
     for name in networks:
         if not (path := (folder / name).resolve()).is_relative_to(folder.resolve()) or not path.is_file():
             raise InputError(f"{manifest.name}: {name!r} is no file of the submission")
-        weights = onnx.load(path, load_external_data=False).graph.initializer
-        if any(tensor.data_type in _REDUCED and len(tensor.dims) > 1 for tensor in weights):
+        model = read_onnx(path, name)
+        weight_files += map(str, external_files(model, path).values())
+        if any(tensor.data_type in _REDUCED and len(tensor.dims) > 1 for tensor in model.graph.initializer):
             raise InputError(f"{manifest.name}: {name} is not in FP32; the option precision needs the FP32 export")
     if precision == "fp32":
         return
     frames = _unscored(calibration, scored, manifest.name) if precision == "int8" else []
     job = _Conversion("", manifest, networks, precision, frames, symmetric)
-    converted = _converted(msgspec.json.encode(job), *(file_sha256(Path(folder, name)) for name in networks + frames))
+    hashes = (file_sha256(Path(folder, name)) for name in networks + weight_files + frames)
+    converted = _converted(msgspec.json.encode(job), *hashes)
     if not converted:
         _convert_apart(msgspec.structs.replace(job, folder=str(folder.resolve())))
         converted |= {name: (folder / name).read_bytes() for name in networks}
     for name, content in converted.items():
         (folder / name).write_bytes(content)
+    for name in weight_files:
+        Path(name).unlink(missing_ok=True)
 
 
 @lru_cache(maxsize=4)
@@ -87,6 +93,8 @@ def _unscored(calibration: str | Sequence[str] | None, scored: Collection[str], 
             f"{name}: precision=int8 needs --option calibration=DIR, a folder of images that are not scored"
         )
     files = images_under(Path(calibration)) if isinstance(calibration, str) else list(map(Path, calibration))
+    if missing := [file for file in files if not file.is_file()]:
+        raise InputError(f"{missing[0]}: is no image file to calibrate on")
     if not files:
         raise InputError(f"{calibration}: holds no images to calibrate on")
     if not (files := [file for file in files if not scored or file_sha256(file) not in scored]):
@@ -126,7 +134,9 @@ def _quantise(name: str, feeds: Feeds, symmetric: bool) -> None:
     model = onnx.load(name)
     if any(opset.domain == "" and opset.version < PER_CHANNEL_OPSET for opset in model.opset_import):
         model.ir_version = max(model.ir_version, 7)
-        onnx.save(onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET), name)
+        model = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
+    # With its weights inside, since onnxruntime's next step loses those in another file.
+    onnx.save(model, name)
     quantization.quant_pre_process(name, name, skip_symbolic_shape=True)
     rest = iter(feeds)
     quantization.quantize_static(

@@ -43,6 +43,9 @@ def results_from_arrays(
 
 
 def _by_image(keys: Sequence[Any], items: Sequence[Any], truth: DetectionTruth) -> dict[str, Any]:
-    names = [key.item() if hasattr(key, "item") else key if isinstance(key, int) else str(key) for key in keys]
+    try:
+        names = [key.item() if hasattr(key, "item") else key if isinstance(key, int) else str(key) for key in keys]
+    except (ValueError, RuntimeError):
+        raise InputError("the predictions: an image_id holds several values; give one item for each image") from None
     images = listed_images(names, truth, lambda at: "the predictions")
     return {truth.images[image]: item for image, item in zip(images.tolist(), items, strict=True)}

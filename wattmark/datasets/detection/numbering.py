@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
@@ -14,14 +13,13 @@ from wattmark.datasets.detection.rows import class_name
 from wattmark.datasets.detection.splits import Dataset
 from wattmark.files.folders import file_names
 from wattmark.files.text import read_bytes, read_json, read_text
+from wattmark.files.yaml_files import YAML_SUFFIXES, read_yaml
 
 VOC_CLASSES = (
     "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable", "dog",
     "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor",
 )  # fmt: skip
 NAME_FILES = frozenset({"classes.txt", "_classes.txt", "_darknet.labels"})
-YAML_SUFFIXES = (".yaml", ".yml")
-MAX_YAML_CHARACTERS = 1 << 20
 
 Fit = Callable[[list[str]], int]
 
@@ -46,20 +44,6 @@ def class_number(name: str) -> int | None:
 
 def yaml_has(path: Path, key: str) -> bool:
     return re.search(_YAML_KEY % key.encode(), read_bytes(path).replace(b"\0", b"")) is not None
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    """Every value as text, so that the class `no` or `010` keeps its name."""
-    import yaml
-
-    text = read_text(path)
-    if len(text) > MAX_YAML_CHARACTERS:
-        raise InputError(f"{path}: is past the limit of {MAX_YAML_CHARACTERS >> 20} MiB for a YAML file")
-    try:
-        document = yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path}: broken YAML: {' '.join(str(error).split())}") from None
-    return document if isinstance(document, dict) else {}
 
 
 def read_class_names(path: Path) -> tuple[str, ...]:

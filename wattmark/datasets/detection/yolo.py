@@ -16,11 +16,9 @@ from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection import per_image
 from wattmark.datasets.detection.numbering import (
-    YAML_SUFFIXES,
     class_number,
     names_file_in,
     read_class_names,
-    read_yaml,
     yaml_has,
 )
 from wattmark.datasets.detection.outlines import label_boxes
@@ -30,6 +28,7 @@ from wattmark.datasets.images import images_in, sizes_for_fractions, without_suf
 from wattmark.files.folders import child, composed, file_names, subfolders
 from wattmark.files.tables import NamedRows, read_named_rows
 from wattmark.files.text import read_text
+from wattmark.files.yaml_files import YAML_SUFFIXES, read_yaml
 
 MOST_UNNAMED_CLASSES = 100_000
 LEVELS_TO_NAMES = 3

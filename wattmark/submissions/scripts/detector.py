@@ -15,7 +15,7 @@ Answer = List[Dict[str, Any]]
 BACKGROUND_NAMES = ("background", "__background__", "???", "n/a")
 DETR_SIZE = (1333, 800)
 TRIAL_FRAME = np.zeros((224, 320, 3), np.uint8)
-# Some exports give fractions of the input. Candidates in pixels never all lie this close to the corner.
+# Some exports give fractions of the input. A few of those pass this, and few boxes in pixels end short of it.
 LARGEST_FRACTION = 2
 _TYPES = {"float": np.float32, "double": np.float64}
 
@@ -104,7 +104,8 @@ class Detector:
 
     def _answer(self, image: Any, fitted: Fitted, outputs: Outputs) -> Answer:
         xyxy, scores, labels = self._layout.read(outputs)
-        if not (np.abs(xyxy) > LARGEST_FRACTION).any():
+        ends = xyxy[scores > self._score_threshold, 2:]
+        if 2 * np.count_nonzero(ends > LARGEST_FRACTION) < ends.size:
             xyxy = xyxy * np.tile(fitted.planes.shape[:0:-1], 2)
         xyxy = (xyxy - fitted.offset) * fitted.scale
         found = best_detections(xyxy, scores, labels, self._names, self._score_threshold, self._nms_iou)
