@@ -23,6 +23,7 @@ for photo in sorted(Path(sys.argv[1]).iterdir()):
 Path("expected.json").write_text(json.dumps(expected))
 
 model.config.save_pretrained(".")
+processor.save_pretrained(".")
 torch.onnx.export(
     model,
     (torch.zeros(1, 3, 256, 320),),

@@ -55,7 +55,9 @@ def test_detr_takes_a_softmax_without_its_last_class_and_keeps_overlapping_boxes
     mask = helper.make_tensor_value_info("pixel_mask", onnx.TensorProto.INT64, ["n", 64, 64])
     model = write(tmp_path, {"logits": logits, "pred_boxes": boxes}, ("n", 3, "h", "w"), more_inputs=[mask])
     (tmp_path / "config.json").write_text(json.dumps({"id2label": {"1": "dog", "0": "cat"}}))
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps({"size": {"shortest_edge": 48, "longest_edge": 64}}))
     assert_found(started(model).detect(IMAGE), [[50, 40, 150, 60, 0.6], [-20, 40, 220, 60, 0.2]], TWO)
+    assert read_manifest(tmp_path / "entry").arguments["input_size"] == [64, 48]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,10 @@ def _verdict(board: Leaderboard) -> str:
         ran = any(row.entry.status == "ok" for row in board.rows)
         return "None meets the requirements, so there is no best." if ran else "None ran, so there is no best."
     best, *others = ranked
-    words = f"The best by {board.glossary[board.rules.ranked_by].label} is {best.entry.name}."
+    merit = board.rules.formula.text if board.rules.formula else board.rules.accuracy
+    words = (
+        f"The best by {board.glossary[merit].label if merit in board.glossary else 'its total'} is {best.entry.name}."
+    )
     if (runner_up := next((row for row in others if row.group == best.group), None)) is None:
         return words
     name = runner_up.entry.name

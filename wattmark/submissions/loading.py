@@ -189,11 +189,11 @@ def is_model_file(path: Path) -> bool:
 
 def _wrap(model: Path, folder: Path) -> None:
     """Make a submission of a bare file, and of those that its exporter wrote beside it."""
-    from wattmark.submissions.model_files import read_model_file
+    from wattmark.submissions.model_files import TRANSFORMERS_FILES, read_model_file
 
     read, beside = read_model_file(model), (f"{model.name}.data", f"{model.name}_data")
     task = read.task
-    for name in (model.name, *beside, "config.json"):
+    for name in (model.name, *beside, *TRANSFORMERS_FILES):
         # A link to anywhere else could bring the truth along.
         if (file := model.with_name(name)).is_file() and file.resolve().parent == model.resolve().parent:
             shutil.copyfile(file, folder / name)

@@ -24,6 +24,8 @@ from wattmark.models.shapes import declared_inputs
 from wattmark.models.tflite_files import read_tflite
 from wattmark.submissions.manifest import MOST_COUNTED
 
+TRANSFORMERS_FILES = ("config.json", "preprocessor_config.json")
+"""Hugging Face's exporters leave the classes and the size in these, beside the model."""
 MOST_CLASSES = 100_000
 MOST_METADATA_BYTES = 4 << 20
 # As its validation has them. Its predictor gives those of the same boxes that score over 0.25.
@@ -34,7 +36,17 @@ Shape = list[int]
 
 
 class _TransformersConfig(msgspec.Struct):
+    """What matters in `config.json` and `preprocessor_config.json`."""
+
     id2label: dict[str, str] | None = None
+    size: int | dict[str, int | None] | None = None
+    max_size: int | None = None
+
+    def notes(self) -> dict[str, Any]:
+        size = self.size if isinstance(self.size, dict) else {"shortest_edge": self.size, "longest_edge": self.max_size}
+        edges, sides = [size.get("shortest_edge"), size.get("longest_edge")], [size.get("height"), size.get("width")]
+        sizing = {"imgsz": edges} if all(edges) else {"imgsz": sides, "resize": "stretch"} if all(sides) else {}
+        return sizing | ({"id2label": self.id2label} if self.id2label else {})
 
 
 @dataclass(frozen=True)
@@ -88,6 +100,7 @@ class ModelFile:
         shape, imgsz = self.image_shape, self.notes.get("imgsz")
         hw = shape[-3:-1] if shape[-1] == 3 else shape[-2:]
         keys: dict[str, Any] = {"input_size": hw[::-1] if all(hw) else imgsz[::-1] if type(imgsz) is list else imgsz}
+        keys["resize"] = self.notes.get("resize")
         names = self.notes.get("names") or self.notes.get("id2label")
         if isinstance(names, dict):
             numbered = {int(key): name for key, name in names.items() if str(key).isdecimal() and len(str(key)) < 9}
@@ -120,10 +133,9 @@ def read_model_file(path: Path) -> ModelFile:
 def _read_onnx(path: Path) -> ModelFile:
     model = read_onnx(path)
     notes = {note.key: _literal(note.value) for note in model.metadata_props}
-    # Hugging Face's exporters leave the classes in a file beside the model.
-    if (config := path.with_name("config.json")).is_file() and not notes.keys() & {"names", "id2label"}:
+    for config in filter(Path.is_file, map(path.with_name, TRANSFORMERS_FILES)):
         with suppress(InputError):
-            notes["id2label"] = read_json(config, _TransformersConfig).id2label
+            notes = read_json(config, _TransformersConfig).notes() | notes
     inputs = {name: list(shape) for name, shape in declared_inputs(model).items()}
     entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
     apart = sorted({os.path.normpath(str(entry.value)) for entry in entries if entry.key == "location"})
