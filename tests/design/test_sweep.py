@@ -39,7 +39,8 @@ def test_the_best_meets_the_bounds_and_runs_and_a_failure_is_listed(sweep, tmp_p
     assert {cut: row["rank"] for cut, row in rows.items()} == {"2": 1, "5": 2, "0": None, "10": None}
     assert ("iou<0.9 is not met" in rows["0"]["reason"], "the cut is too deep" in rows["10"]["reason"]) == (True, True)
     assert (done.status, done.json["best"]) == (0, "cut=2")
-    assert "cut=5" in (tmp_path / "out/site/index.html").read_text()
+    plot = next(tmp_path.glob("out/site/plots/*energy*.svg")).read_text()
+    assert ("cut=5" in plot, "cut=0" in plot, "cut=10" in plot) == (True, True, False)
     again = wattmark.run(lab.RULES, tmp_path / "data", tmp_path / "out/best", meter="estimate", idle_s=0)
     assert again.metrics["iou"] == pytest.approx(0.8)
 

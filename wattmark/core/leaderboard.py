@@ -66,6 +66,8 @@ class Entry:
     late: bool = False
     barred: str | None = None
     """Why the entry may not rank although it ran: a requirement that it misses."""
+    over_budget: bool = False
+    """Whether only a requirement bars it, so that its figures still compare with the others'."""
     upload: str | None = None
     """In a season, which of the team's uploads this is."""
     remarks: tuple[str, ...] = ()

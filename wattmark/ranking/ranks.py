@@ -175,7 +175,7 @@ def _barred_unless(rules: Ranking, requirements: Sequence[Requirement], entry: E
         return replace(entry, barred=entry.barred or f"self-reported figures cannot meet {listed(on_device)}")
     clear = [requirement for requirement in requirements if not _met_in_some_runs(rules, requirement, entry)]
     missed = unmet(clear, entry.metrics) if entry.status == "ok" else []
-    return replace(entry, barred=entry.barred or "; ".join(missed)) if missed else entry
+    return replace(entry, barred=entry.barred or "; ".join(missed), over_budget=not entry.barred) if missed else entry
 
 
 def _met_in_some_runs(rules: Ranking, requirement: Requirement, entry: Entry) -> bool:

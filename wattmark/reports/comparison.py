@@ -31,7 +31,7 @@ def trade_offs(board: Leaderboard, rows: Sequence[Row]) -> list[TradeOff]:
     """Against energy and against speed, for each footing. An entry alone on its footing is shown only if all are."""
     footings: dict[object, list[Row]] = {}
     for row in rows:
-        if not row.entry.barred and row.entry.metrics.get(board.rules.accuracy) is not None:
+        if (row.entry.over_budget or not row.entry.barred) and row.entry.metrics.get(board.rules.accuracy) is not None:
             footings.setdefault(row.entry.footing, []).append(row)
     found = []
     for peers in footings.values():
