@@ -58,7 +58,7 @@ _PARTS = (
         "Tracking in generated videos",
         "got10k",
         lambda folder: write_tracking_scenes(folder, SEED),
-        ("template", "static"),
+        ("siam-mini", "template", "static"),
         site="tracking/",
     ),
     _Part(

@@ -11,6 +11,7 @@ from PIL import Image
 from wattmark.datasets.generated.videos import write_videos
 from wattmark.models.siamese.designs import SIAMMASK_SKYNET
 from wattmark.models.siamese.layers import fresh_weights
+from wattmark.submissions.references.siamese import mini_weights
 
 torch = pytest.importorskip("torch")
 
@@ -55,6 +56,12 @@ def test_a_training_that_is_killed_and_resumed_ends_as_one_that_was_not(cli, tra
     assert (out / "search.onnx").read_bytes() == (tmp_path / "whole/search.onnx").read_bytes()
     ran = cli("run", "got10k", videos, out, "--out", tmp_path / "record", "--idle", 0, "--json").json
     assert (ran["name"], ran["metrics"]["ao"] > 0) == ("killed", True)
+
+
+def test_fine_tuning_starts_from_siam_minis_weights(train, tmp_path):
+    assert train(tmp_path, "--init", "siam-mini", "--epochs", 1, "--pairs", 2, "--learning-rate", 1e-6).status == 0
+    key, tuned = "rpn_model.loc.head.3.weight", torch.load(tmp_path / "checkpoint.pth")["state_dict"]
+    np.testing.assert_allclose(tuned[key], mini_weights()[key], atol=1e-5)
 
 
 def test_siammask_learns_its_mask_and_its_checkpoint_fits_the_reference(cli, train, videos, tmp_path):

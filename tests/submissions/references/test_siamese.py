@@ -6,6 +6,7 @@ from PIL import Image
 
 from tests.datasets.tracking.layouts import BOX, write_sequence
 from tests.submissions.built import start_here
+from wattmark import score
 from wattmark.core.errors import InputError
 from wattmark.models.siamese.designs import SIAMMASK_PYSOT, SIAMMASK_RESNET, SIAMRPN_SKYNET, designs_of
 from wattmark.models.siamese.layers import fresh_weights, network_of
@@ -84,3 +85,15 @@ def test_an_untrained_tracker_has_speed_and_energy_but_no_accuracy_and_no_rank(c
     assert (static["rank"], siamrpn["rank"], siamrpn["metrics"]["ao"]) == (1, None, None)
     assert min(siamrpn["metrics"]["fps"], siamrpn["metrics"]["energy_j"]) > 0
     assert "untrained" in str(siamrpn)
+
+
+def test_siam_mini_is_small_and_follows_real_targets(shared, tmp_path):
+    tracker, real = start_here(tmp_path, build_reference("siam-mini", {}, tmp_path)), shared / "tracking/data"
+    assert sum(file.stat().st_size for file in tmp_path.rglob("*")) < 1_000_000
+    boxes = {}
+    for folder in (real / "got10k_realframes/val").glob("Real_*"):
+        first, *rest = sorted(folder.glob("*.jpg"))
+        given = np.loadtxt(folder / "groundtruth.txt", delimiter=",")[0]
+        tracker.init(Image.open(first), given)
+        boxes[folder.name] = [given, *(tracker.update(Image.open(file)) for file in rest)]
+    assert score("got10k", real / "got10k_realframes", boxes).metrics["ao"] > 0.30

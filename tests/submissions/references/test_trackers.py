@@ -21,7 +21,7 @@ def frame(x, y):
     return image.filter(ImageFilter.SMOOTH)
 
 
-@pytest.fixture(params=["nanotrack", "csrt", "kcf"])
+@pytest.fixture(params=["nanotrack", "siam-mini", "csrt", "kcf"])
 def tracker(request, tmp_path):
     if request.param == "nanotrack":
         request.getfixturevalue("assets")

@@ -73,7 +73,7 @@ MINI = Design(
     "siam-mini",
     "skynet",
     "wattmark",
-    Tracking(0.05, 0.40, 0.35),
+    Tracking(0.05, 0.40, 0.20),
     template_side=64,
     search_side=128,
     training_side=112,

@@ -95,6 +95,13 @@ def _build(model: str, folder: Path, options: SiamRpnOptions | SiamMaskOptions) 
 
 REFERENCES = (
     Reference(
+        "siam-mini",
+        "track",
+        "A narrow SiamRPN on SkyNet, trained on generated videos",
+        _build_mini,
+        needs=("onnxruntime",),
+    ),
+    Reference(
         "siamrpn",
         "track",
         "SiamRPN++ on SkyNet, ResNet-50 or AlexNet; untrained without a checkpoint",
