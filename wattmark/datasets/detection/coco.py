@@ -256,7 +256,7 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
         image_files=image_files,
         root=root,
         sequences=sequences_or_none(videos, names),
-        as_listed=positions([item.id for item in document.images], (item.id for item in images)),
+        as_listed=positions([item.id for item in document.images or ()], (item.id for item in images)),
         class_ids=tuple(classes),
         warnings=tuple(warnings),
         image_ids=tuple(item.id for item in images),
