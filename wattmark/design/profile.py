@@ -33,6 +33,7 @@ def read_networks(submission: Submission, shapes: Mapping[str, Shape]) -> list[N
     if not files:
         raise InputError(f"{manifest.name}: holds no ONNX file, and so no layers to read; export its network to ONNX")
     named = [str(PurePosixPath(value)) for value in manifest.arguments.values() if isinstance(value, str)]
+    named = [name for name in named if name != _first_frame_file(submission)]
     try:
         size = msgspec.convert(manifest.arguments.get("input_size"), Size | None, strict=False)
     except msgspec.ValidationError:
@@ -62,6 +63,12 @@ def read_networks(submission: Submission, shapes: Mapping[str, Shape]) -> list[N
 
 def _onnx_files(submission: Submission) -> dict[str, Path]:
     return {file.name: file.path for file in submission.files if file.name.lower().endswith(".onnx")}
+
+
+def _first_frame_file(submission: Submission) -> str | None:
+    """Our Siamese trackers run their template's graph once a sequence, so it is no part of a frame's cost."""
+    manifest = submission.manifest
+    return manifest.arguments.get("template") if manifest.entry == "scripts.siamese:SiameseTracker" else None
 
 
 def _agrees(shape: Shape, declared: Shape) -> bool:
@@ -98,7 +105,9 @@ def counts_of(submission: Submission, networks: Sequence[Network]) -> Profile:
     profile = Profile(manifest.name, "measured", "", {network.file: network.inputs for network in networks}, layers)
     if len(networks) > 1:
         notes.append(f"The totals are for one call of each of its {len(networks)} models.")
-    if others := [name for name in _onnx_files(submission) if name not in profile.inputs]:
+    if once := _first_frame_file(submission):
+        notes.append(f"Left out, since it runs only on a sequence's first frame: {once}.")
+    if others := [name for name in _onnx_files(submission) if name not in (*profile.inputs, once)]:
         notes.append(f"Left out, since its manifest's arguments do not name them: {listed(others)}.")
     notes += [
         f"{network.file} takes {network.batch_frames} frames a call. Outputs are a call's, and other figures a frame's."
@@ -111,6 +120,7 @@ def counts_of(submission: Submission, networks: Sequence[Network]) -> Profile:
         notes.append(f"Its manifest states {manifest.macs:,} MACs.")
     if manifest.parameters not in (None, profile.parameters):
         cause = "a copy of shared weights in each file" if len(networks) > 1 else "that batch norm is folded in"
+        cause = f"that some are only in {once}" if once else cause
         notes.append(f"Its manifest states {manifest.parameters:,} parameters. One likely cause is {cause}.")
     return replace(profile, notes=tuple(notes))
 

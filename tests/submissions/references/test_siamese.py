@@ -1,4 +1,7 @@
+import json
 import os
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,10 +9,11 @@ from PIL import Image
 
 from tests.datasets.tracking.layouts import BOX, write_sequence
 from tests.submissions.built import start_here
-from wattmark import score
+from wattmark import profile, score
 from wattmark.core.errors import InputError
-from wattmark.models.siamese.designs import SIAMMASK_PYSOT, SIAMMASK_RESNET, SIAMRPN_SKYNET, designs_of
+from wattmark.models.siamese.designs import MINI, SIAMMASK_PYSOT, SIAMMASK_RESNET, SIAMRPN_SKYNET, designs_of
 from wattmark.models.siamese.layers import fresh_weights, network_of
+from wattmark.ranking.published import published_table
 from wattmark.submissions.loading import build_reference
 
 
@@ -31,6 +35,17 @@ def test_a_checkpoint_is_read_bare_or_as_a_training_on_several_gpus_saves_it(tor
     for name in ("bare", "wrapped"):
         assert not build_reference("siamrpn", {"checkpoint": f"{tmp_path / name}.pth"}, tmp_path / name).untrained
         assert state["rpn_model.loc.head.3.weight"].numpy().tobytes() in (tmp_path / name / "search.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("module", [b"numpy._core", b"numpy.core"])
+def test_a_training_snapshot_may_hold_numpy_numbers(torch, tmp_path, module):
+    from wattmark.models.siamese.checkpoints import read_checkpoint
+
+    path, optimiser = tmp_path / "e20.pth", {"param_groups": [{"lr": np.logspace(-2, -3, 5)[1]}]}
+    snapshot = {"state_dict": {"a": torch.ones(2)}, "optimizer": optimiser, "best_acc": np.float32(0.5)}
+    torch.save(snapshot, path, _use_new_zipfile_serialization=False)
+    path.write_bytes(path.read_bytes().replace(b"numpy._core", module))
+    assert read_checkpoint(path)["state_dict"]["a"].tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("design", [SIAMMASK_PYSOT, SIAMMASK_RESNET], ids=["pysot", "the authors"])
@@ -97,3 +112,26 @@ def test_siam_mini_is_small_and_follows_real_targets(shared, tmp_path):
         tracker.init(Image.open(first), given)
         boxes[folder.name] = [given, *(tracker.update(Image.open(file)) for file in rest)]
     assert score("got10k", real / "got10k_realframes", boxes).metrics["ao"] > 0.30
+
+
+def test_a_profile_is_of_a_frame_and_leaves_out_the_template():
+    found = profile("siam-mini", accelerator="gap8")
+    assert (found.macs, list(found.inputs)) == (network_of(MINI).macs, ["search.onnx"])
+    assert "Left out, since it runs only on a sequence's first frame: template.onnx." in found.notes
+    assert "do not name" not in str(found.notes)
+
+
+def test_the_backbones_example_prints_gains_beside_the_papers(tmp_path, monkeypatch, capsys):
+    figures = {
+        "skynet": {"fps": 30, "energy_per_frame_j": 1, "parameters": 10, "macs": 100},
+        "resnet50": {"fps": 10, "energy_per_frame_j": None, "parameters": 50, "macs": 700},
+    }
+    rows = [{"name": f"{model}-{on}", "metrics": figures[on]} for model in ("siamrpn", "siammask") for on in figures]
+    (tmp_path / "board.json").write_text(json.dumps({"rows": rows}))
+    monkeypatch.setattr("sys.argv", ["", str(tmp_path / "board.json")])
+    runpy.run_path(str(Path(__file__).parents[3] / "examples/backbones/beside_the_paper.py"))
+    _, rpn, mask, last = capsys.readouterr().out.splitlines()
+    claims = [row.cells["value"] for row in published_table("skynet-tracking").rows]
+    assert rpn.split() == ["SiamRPN++", "3.00", "-", "5.00", "7.00", claims[0]]
+    assert mask.endswith(claims[1])
+    assert claims[2] in last

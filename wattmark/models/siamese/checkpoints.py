@@ -12,6 +12,18 @@ from wattmark.models.siamese.designs import DESIGNS, Design
 from wattmark.models.siamese.layers import network_of
 from wattmark.models.siamese.steps import Weights
 
+_NUMPY_NUMBERS = ("numpy.dtype", "numpy.core.multiarray.scalar", "numpy._core.multiarray.scalar")
+
+
+class _Skipped:
+    """Stands in for a numpy number, such as the learning rate that a training saves beside its weights."""
+
+    def __init__(self, *_: object) -> None:
+        pass
+
+    def __setstate__(self, _: object) -> None:
+        pass
+
 
 def read_checkpoint(path: Path) -> Mapping[str, Any]:
     if find_spec("torch") is None:
@@ -19,7 +31,8 @@ def read_checkpoint(path: Path) -> Mapping[str, Any]:
     import torch
 
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals([(_Skipped, name) for name in _NUMPY_NUMBERS]):
+            content = torch.load(path, map_location="cpu", weights_only=True)
     except OSError as error:
         raise InputError(f"{path}: cannot be read as a checkpoint: {error.strerror or error}") from None
     except Exception:  # What an unpickler raises depends on the bytes that it is given.
