@@ -47,6 +47,9 @@ def frames_of(dataset, split=None):
         ("a.txt", "a.avi", ""),
         ("a.txt", "a.avi", "a.avi"),
         ("a/a.txt", "a/a.avi", ""),
+        ("a.txt", "", ""),
+        ("a.txt", "frames", ""),
+        ("a.txt", "clip.avi", ""),
     ],
 )
 def test_frames_or_a_video_beside_the_boxes(tmp_path, boxes, frames, dataset):
@@ -64,6 +67,12 @@ def test_a_video_runs_beside_a_folder_of_frames(cli, tmp_path):
     ran = cli("run", "otb", tmp_path / "data", "static", "--out", tmp_path / "record", "--idle", 0, "--json").json
     assert (ran["metrics"]["auc"], ran["metrics"]["frames"]) == (PERFECT, 6)
     assert score("otb", tmp_path / "data", tmp_path / "record").metrics["auc"] == PERFECT
+
+
+def test_a_video_without_boxes_names_the_file_to_add(tmp_path):
+    write_video(tmp_path / "a.avi", 1)
+    with pytest.raises(InputError, match=r"has no a\.txt"):
+        frames_of(tmp_path / "a.avi")
 
 
 def test_a_video_of_another_length_is_refused(tmp_path):

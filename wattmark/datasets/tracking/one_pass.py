@@ -98,7 +98,9 @@ def _in_annotations(folder: Path, subset: str | None, depth: int) -> list[Sequen
     if not chosen and not subset and (files := _named_files(folder)):
         root = _uav_frames(folder.resolve())
         footage = _footage_in(root)
-        return [Sequence(file.stem, (file,), _folder_of(file.stem, footage) or root / file.stem) for file in files]
+        # A lone file of boxes is for the frames beside it, whatever it is called.
+        lone = root if len(files) == 1 and root == folder.resolve() else None
+        return [Sequence(one.stem, (one,), _folder_of(one.stem, footage) or lone or root / one.stem) for one in files]
     chosen = chosen or (inside[0] if len(inside) == 1 else None)
     return _in_annotations(chosen, subset, depth - 1) if chosen and depth else []
 
@@ -142,7 +144,8 @@ def _targets(sequence: Sequence, footage: Footage, warnings: set[str]) -> Iterat
     targets = {file: xywh for file, (xywh, _) in read.items() if len(xywh)}
     numbers = {file: match[1] for file in targets if (match := _BOXES.fullmatch(file.name)) and match[1]}
     if not targets:
-        wanted = sequence.box_files[0].name if sequence.box_files else "groundtruth_rect.txt"
+        usual = f"{name}.txt" if is_video(sequence.frames) else "groundtruth_rect.txt"
+        wanted = sequence.box_files[0].name if sequence.box_files else usual
         raise InputError(f"{sequence.frames}: has no {wanted} with boxes in it; add it, or download {name} again")
     if len(targets) > max(1, len(numbers)):
         names = listed(file.name for file in targets)
