@@ -319,6 +319,7 @@ def _tracked_sequences(truth: TrackingTruth, predictions: Tracks, overlaps: Sequ
 def _frame_paths(video: Video) -> tuple[str, ...]:
     """Pictures are a nicety, so frames that cannot be told or decoded stop no page."""
     try:
-        return tuple(map(str, video.files()))
+        files = video.files()
     except WattmarkError:
         return ()
+    return tuple(map(str, files)) if len(files) == len(video.xywh) else ()

@@ -181,3 +181,10 @@ def test_got10k_inside_a_wrapping_folder_and_with_accents_stored_either_way(tmp_
     (split / "list.txt").write_text("caf\u00e9\n")
     write_rows(tmp_path / "results/caf\u00e9.txt", MOVING)
     assert score("got10k", tmp_path / "download", tmp_path / "results").metrics["ao"] == 1
+
+
+@pytest.mark.parametrize(("images", "shown"), [(1, 0), (4, 4), (5, 0)])
+def test_a_page_shows_frames_only_if_there_is_one_for_each_row(tmp_path, images, shown):
+    write_frames(write_rows(tmp_path / "data/a/groundtruth.txt", MOVING).parent, images)
+    (sequence,) = score("otb", tmp_path / "data", write_rows(tmp_path / "a.txt", MOVING)).score.explain()
+    assert len(sequence.files) == shown
