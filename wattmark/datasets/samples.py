@@ -24,6 +24,13 @@ def of_images(truth: DetectionTruth, images: Sequence[int]) -> DetectionTruth:
     return replace(truth, boxes=boxes, **_parts(truth, _OF_AN_IMAGE, images), **_parts(truth, _OF_A_BOX, rows))
 
 
+def in_image_order(truth: DetectionTruth) -> DetectionTruth:
+    """The same boxes, as the scorer of one object an image takes them. A COCO file may list them in any order."""
+    rows = np.argsort(truth.boxes.image, kind="stable").tolist()
+    boxes = replace(truth.boxes, **_parts(truth.boxes, vars(truth.boxes), rows))
+    return replace(truth, boxes=boxes, **_parts(truth, _OF_A_BOX, rows))
+
+
 def _boxes_on(boxes: Boxes, images: Sequence[int]) -> tuple[Boxes, list[int]]:
     """With the rows that they had."""
     rows = np.flatnonzero(np.isin(boxes.image, images)).tolist()

@@ -12,6 +12,7 @@ import numpy as np
 from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import InputError, counted, did_you_mean, listed
 from wattmark.core.rules import ReadOptions
+from wattmark.datasets import samples
 from wattmark.datasets.dac_sdc import drone
 from wattmark.datasets.detection import (
     coco,
@@ -102,7 +103,7 @@ def read_single_objects(path: Path, options: ReadOptions) -> DetectionTruth:
     if len(odd := np.flatnonzero(np.bincount(truth.boxes.image, minlength=len(truth.images)) != 1)):
         names = listed(truth.images[image] for image in odd)
         raise InputError(f"{path}: these rules need exactly one object an image, unlike {names}; use voc2007 or coco")
-    return truth
+    return samples.in_image_order(truth)
 
 
 def read_splits(path: Path, options: ReadOptions, *, overlapping: bool) -> dict[str, DetectionTruth]:
