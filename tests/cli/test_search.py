@@ -6,6 +6,7 @@ import pytest
 
 import wattmark
 from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.design.search.space import Space
 from wattmark.submissions.manifest import read_manifest
 
 TINY = ("--minutes", 60, "--steps", 1, "--candidates", 2, "--input-size", "64x32", "--meter", "estimate")
@@ -99,6 +100,15 @@ def test_where_nothing_meets_the_bounds_the_nearest_is_given(scenes, tmp_path):
 def test_bad_input_is_named_and_leaves_nothing(cli, scenes, tmp_path, arguments, cause):
     done = cli("search", scenes, "--out", tmp_path / "out", "--minutes", 1, *arguments)
     assert (done.status, cause in done.err, (tmp_path / "out").exists()) == (2, True, False)
+
+
+def test_only_the_training_frames_shape_the_networks(scenes, tmp_path, monkeypatch):
+    def suiting(data, input_wh, with_classes):
+        raise LookupError(f"{len(data)} frames")
+
+    monkeypatch.setattr(Space, "suiting", suiting)
+    with pytest.raises(LookupError, match=r"^[1-8] frames"):
+        wattmark.search(scenes, tmp_path / "out", minutes=1)
 
 
 def test_a_folder_of_other_files_is_left_alone(cli, scenes):

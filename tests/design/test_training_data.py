@@ -8,6 +8,7 @@ from PIL import Image
 
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
+from wattmark.datasets.detection.reader import read_single_objects
 from wattmark.datasets.generated.drones import write_drone_scenes
 from wattmark.design.training_data import Labelled, validation_groups
 from wattmark.models.skynet import ANCHORS_WH, Head, member
@@ -42,6 +43,11 @@ def test_validation_takes_just_enough_videos_and_never_all(lengths, share, seed)
     assert shares[1] >= share or len(chosen) == len(lengths) - 1
 
 
+def test_a_video_that_is_most_of_the_data_is_learned_from():
+    groups = ("long",) * 100 + ("short", "brief") * 2
+    assert all(sorted(validation_groups(groups, 0.1, seed)) == ["brief", "short"] for seed in range(6))
+
+
 def test_no_video_is_on_both_sides(tmp_path):
     for video in range(4):
         write_drone_scenes(tmp_path / f"car{video}", 3, video)
@@ -65,6 +71,12 @@ def test_boxes_stay_with_their_images_and_the_scored_split_is_left_alone(tmp_pat
     assert read(tmp_path, split="test").examples[0].file.parent.name == "test"
 
 
+def test_single_objects_come_in_the_order_of_their_images(tmp_path):
+    write_coco(tmp_path, {2: [[2, 2, 5, 5]], 1: [[1, 1, 9, 9]]})
+    for truth in (read(tmp_path).truth, read_single_objects(tmp_path, ReadOptions(truth_format="coco"))):
+        assert (truth.boxes.xyxy[:, 0].tolist(), truth.area.tolist()) == ([1, 2], [81, 25])
+
+
 def test_many_objects_get_their_classes_and_anchors_of_their_own_sizes(tmp_path):
     dog, crowd = {"category_id": 3}, {"category_id": 2, "iscrowd": 1}
     write_coco(tmp_path, {1: [], 2: [[0, 0, 20, 40, dog], [1, 1, 30, 30, crowd], [9, 9, 4, 2]], 3: [[1, 1, 10, 10]]})
@@ -73,6 +85,31 @@ def test_many_objects_get_their_classes_and_anchors_of_their_own_sizes(tmp_path)
     # A frame of 40 x 40 pixels becomes 40 x 20 cells.
     assert data.head_for(member("C")) == Head(((4, 1), (10, 5), (20, 20)), ("cat", "dog"), 0.01)
     assert data.part(np.array([1])).truth.crowd.tolist() == [False, True, False]
+
+
+def test_unlabelled_regions_stay_with_their_images_and_are_no_background(tmp_path):
+    car, region = "2,2,9,9,1,4,0,0\n", "20,20,10,10,0,0,0,0\n"
+    for folder in ("annotations", "images"):
+        (tmp_path / folder).mkdir()
+    for name, lines in {"a": region + car, "b": car, "c": region + car + car}.items():
+        (tmp_path / f"annotations/{name}.txt").write_text(lines)
+        Image.new("RGB", (40, 40)).save(tmp_path / f"images/{name}.jpg")
+    part = read(tmp_path).part(np.array([1, 2]))
+    assert part.truth.ignored.image.tolist() == [1]
+    assert [example.labels.tolist() for example in part.examples] == [[0], [0, 0, IGNORED]]
+    assert part.examples[1].xyxy[-1].tolist() == [20, 20, 30, 30]
+
+
+def test_a_part_gets_the_head_that_the_whole_needs(tmp_path):
+    write_coco(tmp_path, {1: [[1, 1, 5, 5]], 2: [[1, 1, 5, 5]] * 2})
+    assert read(tmp_path).part(np.array([0])).head_for(member("C")).many
+
+
+def test_training_must_be_left_an_object(tmp_path):
+    (kept_out,) = validation_groups(("1", "2"), 0.5, seed=0)
+    write_coco(tmp_path, {1: [], 2: []} | {int(kept_out): [[1, 1, 5, 5]]})
+    with pytest.raises(InputError, match="too few objects"):
+        read(tmp_path).divided(0.5, seed=0)
 
 
 def test_a_dataset_without_an_object_is_refused(tmp_path):

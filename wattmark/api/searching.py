@@ -112,10 +112,10 @@ def search(
         check_field(chosen, None, has_baseline=False)
         bounds = [*_several(require), *([f"{FITS.key}>=1"] if accelerator else [])]
         goal = Goal(chosen, parse_requirements(bounds, chosen))
-        space = Space.suiting(data, input_wh, with_classes="label" in chosen.formats.needed_in_answers)
         rest, held_out = data.divided(HELD_OUT_SHARE, seed)
         training, validation = rest.divided(HELD_OUT_SHARE / (1 - HELD_OUT_SHARE), seed)
         held_out = held_out.at_most(REPORTING_FRAMES)
+        space = Space.suiting(training, input_wh, with_classes="label" in chosen.formats.needed_in_answers)
         for warning in (*data.truth.warnings, *([ONE_VIDEO] if rest.is_one_video else [])):
             progress(WARNING + warning, 0, 0)
         data.check_images(progress)

@@ -2,11 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,8 +14,9 @@ from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.progress import Progress
 from wattmark.core.rules import ReadOptions
+from wattmark.datasets import samples
 from wattmark.datasets.detection.reader import read_truth
-from wattmark.datasets.detection.splits import split_of
+from wattmark.datasets.detection.splits import DatasetWithRegions, split_of
 from wattmark.datasets.images import workload
 from wattmark.models.skynet import Head, Network
 from wattmark.models.training.examples import IGNORED, Example
@@ -27,9 +27,6 @@ RANKING_THRESHOLD, COUNTING_THRESHOLD = 0.01, 0.3
 """Average precision gains from doubtful boxes. The F1 of DAC-SDC's road scenes counts each as a mistake."""
 ONE_VIDEO = "all frames come from one video, whose end is kept out of training; its figures will flatter the model"
 
-_OF_AN_IMAGE = ("images", "image_wh", "image_files", "sequences", "image_ids")
-_OF_A_BOX = ("difficult", "crowd", "area", "occluded_percent")
-
 
 @dataclass(frozen=True)
 class Labelled:
@@ -38,6 +35,8 @@ class Labelled:
     truth: DetectionTruth
     classes: tuple[str, ...]
     """Those that have an object to learn from, anywhere in the dataset."""
+    one_object_each: bool
+    """Of the whole dataset too."""
 
     @classmethod
     def read(cls, path: Path, options: ReadOptions) -> Self:
@@ -53,7 +52,8 @@ class Labelled:
             )
         if not len(labels := np.unique(boxes.label[_counted(truth)])):
             raise InputError(f"{path}: has no object to learn from; those marked difficult or crowd do not count")
-        return cls(truth, tuple(truth.classes[label] for label in labels)).part(np.arange(len(truth.images)))
+        one_each = np.array_equal(np.sort(boxes.image), np.arange(len(truth.images))) and bool(_counted(truth).all())
+        return cls(samples.in_image_order(truth), tuple(truth.classes[label] for label in labels), one_each)
 
     def __len__(self) -> int:
         return len(self.truth.images)
@@ -65,16 +65,18 @@ class Labelled:
         labels = np.array([numbers.get(name, IGNORED) for name in truth.classes])[truth.boxes.label]
         labels[~_counted(truth)] = IGNORED
         is_box = ~_outlines(truth)
-        labels, image = labels[is_box], truth.boxes.image[is_box]
-        xyxy, starts = truth.boxes.xyxy[is_box] - truth.origin, np.searchsorted(image, np.arange(len(self) + 1))
+        labels, image, xyxy = labels[is_box], truth.boxes.image[is_box], truth.boxes.xyxy[is_box]
+        if isinstance(truth, DatasetWithRegions):
+            # What was not labelled is no background.
+            labels = np.concatenate([labels, np.full(len(truth.ignored), IGNORED)])
+            image, xyxy = np.concatenate([image, truth.ignored.image]), np.concatenate([xyxy, truth.ignored.xyxy])
+        rows = np.argsort(image, kind="stable")
+        labels, xyxy = labels[rows], xyxy[rows] - truth.origin
+        starts = np.searchsorted(image[rows], np.arange(len(self) + 1))
         return [
             Example(file, xyxy[start:stop], labels[start:stop], truth.format, truth.stated_wh(image))
             for image, (file, start, stop) in enumerate(zip(workload(truth).files, starts, starts[1:], strict=False))
         ]
-
-    @property
-    def one_object_each(self) -> bool:
-        return np.array_equal(self.truth.boxes.image, np.arange(len(self))) and bool(_counted(self.truth).all())
 
     @cached_property
     def sha256(self) -> str:
@@ -92,14 +94,8 @@ class Labelled:
                 progress("Checking images", done, len(self))
 
     def part(self, images: Indices) -> Self:
-        """These images, in rising order, with their boxes in the order of the images."""
-        truth, place = self.truth, np.full(len(self), -1)
-        place[images] = np.arange(len(images))
-        rows = np.argsort(place[truth.boxes.image], kind="stable")
-        rows = rows[place[truth.boxes.image[rows]] >= 0]
-        boxes = replace(truth.boxes, **_taken(truth.boxes, [field.name for field in fields(truth.boxes)], rows))
-        columns = _taken(truth, _OF_AN_IMAGE, images) | _taken(truth, _OF_A_BOX, rows)
-        return replace(self, truth=replace(truth, boxes=replace(boxes, image=place[boxes.image]), **columns))
+        """These images, in rising order."""
+        return replace(self, truth=samples.of_images(self.truth, images.tolist()))
 
     def at_most(self, count: int) -> Self:
         """Spread evenly."""
@@ -118,6 +114,8 @@ class Labelled:
         else:
             groups = self.truth.sequences or self.truth.images
             kept_out = np.isin(groups, validation_groups(groups, share, seed))
+        if kept_out[self.truth.boxes.image[_counted(self.truth)]].all():
+            raise InputError(f"{self.truth.root}: has too few objects; all are in the frames kept out of training")
         return self.part(np.flatnonzero(~kept_out)), self.part(np.flatnonzero(kept_out))
 
     @cached_property
@@ -141,9 +139,11 @@ class Labelled:
 def validation_groups(groups: tuple[str, ...], share: float, seed: int) -> list[str]:
     """Whole videos, since neighbouring frames are near copies: enough to reach the share of frames, but never all."""
     frames = Counter(groups)
-    shuffled = np.random.default_rng(seed).permutation(sorted(frames))
-    needed = np.searchsorted(np.cumsum([frames[name] for name in shuffled]) / len(groups), share) + 1
-    return list(shuffled[: min(needed, len(shuffled) - 1)])
+    shuffled = list(np.random.default_rng(seed).permutation(sorted(frames)))
+    # A video that is most of the data comes last, and so stays to be learned from.
+    shuffled.sort(key=lambda name: frames[name] > max(share, 0.5) * len(groups))
+    needed = int(np.searchsorted(np.cumsum([frames[name] for name in shuffled]) / len(groups), share)) + 1
+    return shuffled[: min(needed, len(shuffled) - 1)]
 
 
 def _counted(truth: DetectionTruth) -> Flags:
@@ -155,11 +155,3 @@ def _counted(truth: DetectionTruth) -> Flags:
 def _outlines(truth: DetectionTruth) -> Flags:
     """Lanes and crosswalks, which no box can answer."""
     return np.array([bool(pieces) for pieces in truth.boxes.polygons or [None] * len(truth.boxes)], bool)
-
-
-def _taken(holder: object, names: Iterable[str], rows: Indices) -> dict[str, Any]:
-    columns = {name: column for name in names if (column := getattr(holder, name, None)) is not None}
-    return {
-        name: column[rows] if isinstance(column, np.ndarray) else tuple(column[row] for row in rows.tolist())
-        for name, column in columns.items()
-    }

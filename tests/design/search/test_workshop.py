@@ -1,4 +1,5 @@
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -7,7 +8,7 @@ from tests.design.test_training_data import read
 from wattmark.core.progress import silent
 from wattmark.datasets.generated.drones import write_drone_scenes
 from wattmark.models.candidates import Candidate
-from wattmark.models.skynet import Network
+from wattmark.models.skynet import Head, Network
 from wattmark.models.training.recipe import Recipe
 
 CANDIDATE = Candidate("tiny", "final", Network((4, 4), (0,), input_wh=(32, 16)), {"local": {}})
@@ -43,6 +44,14 @@ def test_a_long_training_goes_on_from_its_checkpoint_to_the_same_weights(worksho
     workshop("cut", lambda step, per_cent, total: seen.append(per_cent)).trained(CANDIDATE, 9, 1e9)
     assert seen == [70, 80, 90]
     assert (tmp_path / "cut/tiny/model.onnx").read_bytes() == (tmp_path / "whole/tiny/model.onnx").read_bytes()
+
+
+@pytest.mark.parametrize(("stage", "fps"), [("features", 1), ("final", 100)])
+def test_one_noisy_figure_cannot_throw_the_long_training_away(workshop, stage, fps):
+    noisy = workshop("noisy")
+    noisy._on_targets = lambda candidate, model: replace(candidate, figures={"local": {"fps": 1}})
+    network = replace(CANDIDATE.network, head=Head(score_threshold=0.01))
+    assert noisy.trained(Candidate("tiny", stage, network, {"local": {"fps": 100}}), 0, 1e9).figure("fps") == fps
 
 
 def test_a_training_ends_with_its_time(workshop):

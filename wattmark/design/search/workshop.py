@@ -153,8 +153,9 @@ class Workshop:
         except DivergedError:
             candidate = replace(candidate, remark="its training diverged")
         else:
-            if network.head.many:
-                # Suppression takes time only once there are boxes to suppress.
+            # Suppression takes time only once there are boxes to suppress. The last network has passed that test, and
+            # takes it again on the held-out frames: one noisy figure here must not throw its long training away.
+            if network.head.many and candidate.stage != "final":
                 candidate = self._on_targets(candidate, model)
             figures: dict[str, Metrics] = {target: {**costs, **accuracy} for target, costs in candidate.figures.items()}
             candidate = replace(candidate, figures=figures, steps=fitting.steps)
