@@ -65,8 +65,10 @@ def draw_pair(design: Design, videos: Sequence[Sightings], random: np.random.Gen
     labels = sampled_labels(design, corners.ravel(), random, same_target=first == second)
     mask = None
     if design.masks and mask_file(file).exists():
-        with opened_image(mask_file(file)) as image:
-            cut = image.transform(search.size, Image.Transform.EXTENT, window.ravel().tolist())
+        with opened_image(mask_file(file)) as image, opened_image(Path(file)) as frame:
+            # A mask may be saved at another size than its frame.
+            extent = window * image.size / frame.size
+            cut = image.transform(search.size, Image.Transform.EXTENT, extent.ravel().tolist())
         mask = np.where(np.atleast_3d(np.asarray(cut))[..., :3].any(axis=2), 1, -1).astype(np.int8)
     return Pair(_coloured(design, template, grey, random), _coloured(design, search, grey, random), labels, mask)
 
