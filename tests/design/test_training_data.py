@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from tests import lab
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.reader import read_single_objects
@@ -122,3 +123,10 @@ def test_lanes_are_not_learned_as_boxes(shared):
     data = read(shared / "dac-sdc/data/driving20")
     boxes = sum(polygons is None for polygons in data.truth.boxes.polygons)
     assert sum(len(example.xyxy) for example in data.examples) == boxes < len(data.truth.boxes)
+
+
+def test_a_difficult_flag_leaves_one_object_an_image_as_it_is(tmp_path):
+    label = lab.drone_set(tmp_path / "data") / "0.xml"
+    label.write_text(label.read_text().replace("</name>", "</name><difficult>1</difficult>"))
+    data = Labelled.read(tmp_path / "data", ReadOptions(truth_format="voc"))
+    assert (data.one_object_each, data.examples[0].labels.tolist()) == (True, [0])

@@ -96,7 +96,7 @@ def search(
     if not all(map(find_spec, ("torch", "optuna"))):
         raise missing_extra("torch", "a search")
     from wattmark.design.search.outcome import conclude
-    from wattmark.design.search.stages import REPEATS, Effort, Stages
+    from wattmark.design.search.stages import REPEATS, Effort, Stages, frames_to_report
     from wattmark.design.search.study import CLOCK_NAME, JOURNAL_NAME, Clock, Study
     from wattmark.design.search.workshop import Workshop
 
@@ -127,6 +127,9 @@ def search(
             return [stack.enter_context(bench), *(bench.on(other, settings) for other in targets[1:])]
 
         timing = benches(training.at_most(TIMING_FRAMES), settings)
+        # A mistyped target should show before the study is bound to it.
+        for bench in timing:
+            bench.connection.survey(isolation_only=True)
         stack.enter_context(sole_writer(out))
         clock = Clock(out, minutes, started)
         notes = Study(Path(study) if study else out / JOURNAL_NAME, clock)
@@ -146,7 +149,6 @@ def search(
                 "--input-size": "x".join(map(str, input_wh)),
             },
         )
-        write_text(out / HELD_OUT_NAME, "".join(f"{name}\n" for name in held_out.truth.images))
         validation, recipe = validation.at_most(VALIDATION_FRAMES), replace(recipe, crop=space.crop)
         folder = out / "candidates"
         folder.mkdir(exist_ok=True)
@@ -154,6 +156,8 @@ def search(
         kinds, finalists = Stages(workshop, space, Effort(sampler, candidates, steps), on_candidate).run(len(held_out))
         if not finalists:
             raise SetupError(f"no network could be trained: {notes.candidates()[-1].remark}")
+        held_out = held_out.at_most(frames_to_report(finalists, clock.total_s))
+        write_text(out / HELD_OUT_NAME, "".join(f"{name}\n" for name in held_out.truth.images))
         found = conclude(finalists, benches(held_out, structs.replace(settings, repeats=REPEATS)), workshop)
         with open_submission(folder / found.chosen) as submission:
             write_best(submission, out)

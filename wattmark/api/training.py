@@ -92,6 +92,7 @@ def train(
     earlier = earlier_training(out) if resume else None
     if earlier is None:
         _require_place(out)
+        on_warnings([f"{out}: has no finished epoch to resume, so training starts with the options given now"] * resume)
     if find_spec("torch") is None:
         raise missing_extra("torch", "training")
     with unpacked(dataset) as content:

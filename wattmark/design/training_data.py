@@ -50,9 +50,12 @@ class Labelled:
                 f"{truth.root}: {counted(len(inverted), 'image')} with a box whose minimum is above its maximum: "
                 f"{listed(truth.images[image] for image in inverted)}; mend or remove them"
             )
+        if one_box_each := np.array_equal(np.sort(boxes.image), np.arange(len(truth.images))):
+            # The rules for one object an image count a difficult one too.
+            truth = replace(truth, difficult=None)
         if not len(labels := np.unique(boxes.label[_counted(truth)])):
             raise InputError(f"{path}: has no object to learn from; those marked difficult or crowd do not count")
-        one_each = np.array_equal(np.sort(boxes.image), np.arange(len(truth.images))) and bool(_counted(truth).all())
+        one_each = one_box_each and bool(_counted(truth).all())
         return cls(samples.in_image_order(truth), tuple(truth.classes[label] for label in labels), one_each)
 
     def __len__(self) -> int:

@@ -1,5 +1,6 @@
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -7,6 +8,7 @@ from tests.design.search.test_goal import goal
 from tests.design.test_training_data import read
 from wattmark.core.progress import silent
 from wattmark.datasets.generated.drones import write_drone_scenes
+from wattmark.design.search.stages import frames_to_report
 from wattmark.models.candidates import Candidate
 from wattmark.models.skynet import Head, Network
 from wattmark.models.training.recipe import Recipe
@@ -56,3 +58,10 @@ def test_one_noisy_figure_cannot_throw_the_long_training_away(workshop, stage, f
 
 def test_a_training_ends_with_its_time(workshop):
     assert 0 < workshop("brief").trained(CANDIDATE, 10**9, 0).steps < 10**9
+
+
+@pytest.mark.parametrize(("fps", "frames"), [(10, 200), (1, 100), (100, 2000)])
+def test_a_slow_network_is_reported_on_as_many_frames_as_the_time_allows(fps, frames):
+    # 15% of 20 minutes, for nine runs.
+    finalists = [SimpleNamespace(figures={"local": {"fps": speed}}) for speed in (fps, 1000)]
+    assert frames_to_report(finalists, 1200) == pytest.approx(frames, abs=1)

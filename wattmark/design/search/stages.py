@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -30,6 +30,13 @@ FINALISTS = 3
 REPEATS = 3
 STARTING_S, SITE_S = 1, 5
 """About what it takes to start a run, and to write the site."""
+REPORTING_SHARE, FEWEST_REPORTED = 0.15, 100
+
+
+def frames_to_report(finalists: Sequence[Candidate], total_s: float) -> int:
+    """As many as the slowest of them can run in the share of the time that the end has."""
+    frame_s = max(sum(1 / (costs.get("fps") or 1e6) for costs in one.figures.values()) for one in finalists)
+    return max(FEWEST_REPORTED, int(REPORTING_SHARE * total_s / (FINALISTS * REPEATS * max(frame_s, 1e-6))))
 
 
 @dataclass(frozen=True)
@@ -202,6 +209,7 @@ class Stages:
         steps = FINAL_TIMES_LONGER * plan.steps
         if not self._effort.steps:
             steps = max(steps, MOST_EPOCHS * math.ceil(len(workshop.training) / workshop.recipe.batch_size))
+        held_out_frames = min(held_out_frames, frames_to_report([candidate], self._clock.total_s))
         runs_s = (STARTING_S + held_out_frames / (costs.get("fps") or math.inf) for costs in candidate.figures.values())
         reporting_s = (FINALISTS * REPEATS + 1) * sum(runs_s) + SITE_S
         most_s = self._clock.until(FINAL_BY)
