@@ -17,7 +17,8 @@ from wattmark.core.rules import AnyPath, ReadOptions, Rules
 from wattmark.files.scratch import scratch_folder
 from wattmark.harness.bench import Bench
 from wattmark.harness.job import Job, RunSettings
-from wattmark.harness.judge import Judge, mixed_machines
+from wattmark.harness.judge import Judge
+from wattmark.harness.machines import mixed_machines
 from wattmark.harness.targets import LOCAL, Target
 from wattmark.ranking.evidence import FEWEST_RUNS
 from wattmark.ranking.gates import Comparison, Gate, Pair, parse_gates

@@ -13,7 +13,8 @@ from wattmark.core.rules import AnyPath, ReadOptions
 from wattmark.core.runs import PowerLog, RunFacts
 from wattmark.files.archives import unpacked
 from wattmark.files.outputs import LISTING, check_site_place, site_draft
-from wattmark.harness.judge import Judge, mixed_machines, open_judge
+from wattmark.harness.judge import Judge, open_judge
+from wattmark.harness.machines import mixed_machines
 from wattmark.ranking.ranks import rank_entries
 from wattmark.ranking.verdicts import with_verdicts
 from wattmark.records.record import is_record, open_record

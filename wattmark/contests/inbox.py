@@ -21,8 +21,9 @@ from wattmark.files.folders import child, scan
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import file_sha256, read_json
 from wattmark.files.writing import write_atomically
-from wattmark.submissions.loading import MAX_FILES, Submission, is_model_file, open_submission, walk
+from wattmark.submissions.loading import Submission, is_model_file, open_submission
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest
+from wattmark.submissions.packed_files import MAX_FILES, walk
 
 LEDGER = "ledger.json"
 _NAME_LENGTH = 200

@@ -16,8 +16,9 @@ from wattmark.files.scratch import scratch_folder
 from wattmark.files.writing import require_new_zip, write_text
 from wattmark.ranking.formulas import formula_keys, glossary_of
 from wattmark.reports.tables import markdown_text
-from wattmark.submissions.loading import copy_files, name_or_path, open_submission
+from wattmark.submissions.loading import name_or_path, open_submission
 from wattmark.submissions.packages import Wheels
+from wattmark.submissions.packed_files import copy_files
 
 
 def export_kit(file: AnyPath, out: AnyPath, *, submission: AnyPath | None = None) -> None:

@@ -24,7 +24,7 @@ from wattmark.core.runs import Failure
 from wattmark.core.season import Outcome, Round
 from wattmark.files.folders import folder_name
 from wattmark.harness.bench import Bench
-from wattmark.harness.judge import mixed_machines
+from wattmark.harness.machines import mixed_machines
 from wattmark.ranking.ranks import rank_entries
 from wattmark.ranking.verdicts import with_verdicts
 from wattmark.records.record import open_record

@@ -11,7 +11,8 @@ from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
 from wattmark.core.rules import Rules
 from wattmark.files.outputs import LISTING, check_site_place, site_draft
-from wattmark.harness.judge import Judge, mixed_machines
+from wattmark.harness.judge import Judge
+from wattmark.harness.machines import mixed_machines
 from wattmark.ranking.ranks import Requirement, rank_entries
 from wattmark.ranking.verdicts import with_verdicts
 from wattmark.submissions.loading import Submission, write_submission

@@ -1,14 +1,13 @@
 """A dataset under one set of rules, read once, which turns any number of records and result files into entries."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 
 from wattmark.core.columns import Floats
@@ -23,7 +22,7 @@ from wattmark.files.archives import unpacked
 from wattmark.files.folders import composed
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import file_sha256
-from wattmark.harness.agent.environment import comparable
+from wattmark.harness.truth_hash import truth_sha256
 from wattmark.harness.videos import VideoNames
 from wattmark.ranking.formulas import ranks_by_device
 from wattmark.ranking.ranks import with_total
@@ -35,10 +34,6 @@ UNTRAINED = "it is untrained, so it has speed and energy, but no accuracy and no
 FRAMES_COMPARED = 16
 SPARE_FRAMES = 50
 _OF_A_WHOLE_RECORD = ("peak_memory_bytes", "cpu_seconds")
-# Fields of a truth that say where it lay or how it was read, not what it holds.
-_NOT_CONTENT = frozenset(
-    {"root", "folder", "files", "image_files", "names_file", "all_classes", "as_listed", "warnings"}
-)
 
 
 @dataclass(frozen=True)
@@ -286,7 +281,7 @@ class Judge:
 
     @cached_property
     def _truth_sha256(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(_content(self.truth))).hexdigest()
+        return truth_sha256(self.truth)
 
 
 @contextmanager
@@ -348,36 +343,3 @@ def _meter_failed(record: Record) -> bool:
     except UnmeasurableError:
         return True
     return any(session.meter_fault for session in record.facts.sessions)
-
-
-def _content(value: Any) -> Any:
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return hashlib.sha256(value.astype("<f8").tobytes()).hexdigest()
-    if isinstance(value, np.ndarray | np.generic):
-        return _content(value.tolist())
-    if isinstance(value, Mapping):
-        return [_content(pair) for pair in value.items()]
-    if isinstance(value, tuple | list | set | frozenset):
-        return [_content(item) for item in (value if isinstance(value, Sequence) else sorted(value))]
-    names = getattr(value, "__dataclass_fields__", None) or getattr(value, "__dict__", ())
-    return {name: _content(getattr(value, name)) for name in names if name not in _NOT_CONTENT} or None
-
-
-def mixed_machines(entries: list[Entry]) -> Iterator[str]:
-    """Warnings of runs whose speeds do not compare. Records travel, and `local` is another machine wherever they go."""
-    kinds: dict[str | None, set[tuple[object, ...]]] = {}
-    environments: dict[str | None, set[tuple[object, ...]]] = {}
-    for entry in entries:
-        if entry.run:
-            machine = entry.run.facts.machine
-            kinds.setdefault(entry.target, set()).add((machine.board, machine.cpu, machine.cores))
-            variables = comparable(entry.run.facts.runtime.environment)
-            environments.setdefault(entry.target, set()).add(tuple(variables.items()))
-    for target, settings in environments.items():
-        if len(settings) > 1:
-            yield f"the runs on {target} had different thread or device variables, so their speeds do not compare"
-    for target, machines in kinds.items():
-        if len(machines) > 1:
-            yield f"the runs on {target} were made on {len(machines)} kinds of machine, so their speeds do not compare"

@@ -17,13 +17,13 @@ from msgspec import structs
 
 from wattmark.core.errors import InputError, did_you_mean, listed
 from wattmark.core.runs import Identity
-from wattmark.files.archives import MAX_UNPACKED_BYTES, unpacked
+from wattmark.files.archives import unpacked
 from wattmark.files.folders import child, subfolders
 from wattmark.files.scratch import scratch_folder
-from wattmark.files.text import file_sha256
 from wattmark.submissions import references
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest, PackedFile, read_manifest, write_manifest
 from wattmark.submissions.packages import REQUIREMENTS, read_requirements
+from wattmark.submissions.packed_files import copy_files, pack_files
 from wattmark.submissions.reference import Reference
 from wattmark.submissions.runtimes import RuntimeSettings, set_runtime, split_options, uses_our_runtime
 from wattmark.submissions.settings import read_settings
@@ -34,11 +34,7 @@ REFERENCES: Mapping[str, Reference] = {
     for reference in import_module(module.name).REFERENCES
 }
 
-MAX_FILES = 200_000
 MODEL_SUFFIXES = (".onnx", ".tflite")
-_LEFT_OUT = frozenset({".git", "__pycache__", "__MACOSX", ".DS_Store", ".ipynb_checkpoints", ".mypy_cache"})
-# Folders that a team's working folder often holds: virtual environments, and records of earlier runs.
-_MARKS_OF_OTHER_FOLDERS = (["pyvenv.cfg"], ["record.json", "calls.jsonl"], ["unfinished.json", "calls.jsonl"])
 
 
 def build_reference(name: str, options: Mapping[str, object], folder: Path) -> Manifest:
@@ -120,7 +116,7 @@ def open_submission(
             options, runtime = split_options(options, declared)
             manifest = build_reference(source, options, built)
             set_runtime(built, manifest, runtime, scored)
-            yield replace(Submission.of(manifest, _pack(built, manifest, ())), is_reference=True)
+            yield replace(Submission.of(manifest, pack_files(built, manifest, ())), is_reference=True)
             return
         if is_model_file(source):
             folder, options = stack.enter_context(scratch_folder()), _with_class_names(options)
@@ -131,7 +127,7 @@ def open_submission(
         if uses_our_runtime(folder, manifest):
             options, runtime = split_options(options)
         manifest = _with_options(manifest, options)
-        files = _pack(folder, manifest, leave_out)
+        files = pack_files(folder, manifest, leave_out)
         requirements = () if manifest.brings_python else read_requirements(folder, manifest)
         if manifest.model is not None or runtime:
             copy_files(files, built)
@@ -140,7 +136,7 @@ def open_submission(
             except InputError as error:
                 shown = str(source.parent if is_model_file(source) else folder)
                 raise InputError(*(problem.replace(str(built), shown) for problem in error.problems)) from None
-            files = _pack(built, manifest, ())
+            files = pack_files(built, manifest, ())
         yield replace(
             Submission.of(manifest, files, options),
             requirements=requirements,
@@ -273,65 +269,3 @@ def _manifest(folder: Path) -> Manifest:
     if path is not None and not stat.S_ISREG(path.lstat().st_mode):
         raise InputError(f"{path}: must be a plain file, not a link or a device")
     return read_manifest(folder)
-
-
-def _pack(folder: Path, manifest: Manifest, leave_out: Collection[Path]) -> tuple[PackedFile, ...]:
-    root, left_out = folder.resolve(), {path.resolve() for path in leave_out}
-    if root in left_out:
-        raise InputError(f"{folder}: is also the dataset's or the output's folder; give the submission one of its own")
-    own_python = Path(os.path.normpath(root / (manifest.python or ".")))
-    paths, size = [], 0
-    for path in walk(root, left_out, own_python):
-        paths.append(path)
-        size += path.lstat().st_size
-        if len(paths) > MAX_FILES or size > MAX_UNPACKED_BYTES:
-            raise InputError(f"{folder}: is past the limit of {MAX_FILES:,} files or {MAX_UNPACKED_BYTES >> 30} GiB")
-    files = (_packed(folder, path.relative_to(root), own_python.parent == path.parent != root) for path in paths)
-    program = os.path.normpath(manifest.command[0]) if manifest.command else None
-    return tuple(_runnable(folder, file) if file.name == program and file.link is None else file for file in files)
-
-
-def _runnable(folder: Path, program: PackedFile) -> PackedFile:
-    """Windows keeps no mark of what may be run, and ends lines so that a script's interpreter is not found."""
-    with open(program.path, "rb") as file:
-        first_line = file.readline(1000)
-    if first_line.startswith(b"#!") and first_line.endswith(b"\r\n"):
-        raise InputError(f"{folder / program.name}: has Windows line endings; save the script with LF")
-    return replace(program, executable=True)
-
-
-def walk(root: Path, left_out: Collection[Path] = (), own_python: Path = Path()) -> Iterator[Path]:
-    """Files and links, in a set order. Links are never followed: one could point at the truth."""
-    folders = [root]
-    while folders:
-        for path in sorted(folders.pop().iterdir()):
-            if path.name in _LEFT_OUT or Path(os.path.realpath(path)) in left_out:
-                continue
-            foreign = any(all(os.path.exists(path / name) for name in marks) for marks in _MARKS_OF_OTHER_FOLDERS)
-            if foreign and not own_python.is_relative_to(path):
-                continue
-            if path.is_dir() and not path.is_symlink():
-                folders.append(path)
-            elif path.is_symlink() or path.is_file():
-                yield path
-
-
-def _packed(folder: Path, name: Path, is_interpreter: bool) -> PackedFile:
-    path = folder.resolve() / name
-    if not path.is_symlink():
-        return PackedFile(name.as_posix(), path, file_sha256(path), executable=bool(path.stat().st_mode & 0o100))
-    if is_interpreter:
-        return PackedFile(name.as_posix(), path, link=os.readlink(path))
-    target = Path(os.path.realpath(path))
-    if not target.is_relative_to(folder.resolve()):
-        raise InputError(f"{folder / name}: is a link that leaves the submission's folder; copy the file in")
-    return PackedFile(name.as_posix(), path, link=os.path.relpath(target, path.parent))
-
-
-def copy_files(files: tuple[PackedFile, ...], folder: Path) -> None:
-    for file in files:
-        (folder / file.name).parent.mkdir(parents=True, exist_ok=True)
-        if file.link is None:
-            shutil.copy(file.path, folder / file.name)
-        else:
-            (folder / file.name).symlink_to(file.link)
