@@ -130,7 +130,7 @@ def test_navigation_scores_each_output_on_the_frames_that_have_its_label():
     ("rules", "truth", "predictions", "words"),
     [
         ("coco", [], [], "holds no image"),
-        ("coco", "labels", [], "both as paths, or both as arrays"),
+        ("coco", [CAT], "results", "a truth in memory goes with results in memory"),
         ("coco", CAT, CAT, "columns of one image"),
         ("coco", [CAT, CAT], [{}], "2 images and the predictions 1"),
         ("coco", {"a": CAT}, {"b": {}}, "truth lacks: b"),

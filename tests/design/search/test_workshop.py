@@ -65,3 +65,18 @@ def test_a_slow_network_is_reported_on_as_many_frames_as_the_time_allows(fps, fr
     # 15% of 20 minutes, for nine runs.
     finalists = [SimpleNamespace(figures={"local": {"fps": speed}}) for speed in (fps, 1000)]
     assert frames_to_report(finalists, 1200) == pytest.approx(frames, abs=1)
+
+
+def test_one_lucky_run_does_not_carry_a_network_into_the_long_training(workshop, monkeypatch):
+    shop, speeds = workshop("noisy"), iter([300, 110, 55])
+    shop.goal, shop.benches = goal("fps>=200"), [SimpleNamespace(target=SimpleNamespace(name="local"))]
+    monkeypatch.setattr(shop, "_on_targets", lambda one, model: replace(one, figures={"local": {"fps": next(speeds)}}))
+    assert shop.measured("tiny", "features", CANDIDATE.network).excess == pytest.approx(0.5)
+
+
+def test_fallbacks_are_clearly_smaller(workshop):
+    from wattmark.design.search.stages import stepping_down
+
+    sizes = [(100, 0), (95, 0), (50, 0.1), (60, 0), (55, 0), (20, 0)]
+    tried = [Candidate(str(size), "swarm", Network((size,), ()), {}, excess) for size, excess in sizes]
+    assert [one.name for one in stepping_down(tried)] == ["100", "60", "20", "95", "50", "55"]

@@ -36,7 +36,8 @@ def conclude(finalists: Sequence[Candidate], benches: Sequence[Bench], workshop:
         stated = workshop.stated(finalist.network)
         runs = (bench.measure(workshop.folder / finalist.name) for bench in benches)
         entries[finalist.name] = [replace(entry, metrics={**entry.metrics, **stated}) for entry in runs]
-    chosen = _first_within_budget(entries, goal) or finalists[0].name
+    excess = {name: goal.excess({str(run.target): run.metrics for run in runs}) for name, runs in entries.items()}
+    chosen = _first_within_budget(entries, goal) or min(excess, key=excess.__getitem__)
 
     # Nobody is barred yet, so that all have a total and the formula has a field.
     board = rank_candidates(goal.rules, (entry for runs in entries.values() for entry in runs), (), "Search")

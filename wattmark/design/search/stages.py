@@ -26,6 +26,7 @@ FINAL_TIMES_LONGER = 10
 MOST_EPOCHS = 300
 MOST_MOVES_A_CANDIDATE = 20
 BASES_TRIED = 3
+STEP_DOWN = 0.7
 FINALISTS = 3
 REPEATS = 3
 STARTING_S, SITE_S = 1, 5
@@ -183,7 +184,9 @@ class Stages:
             tried = [other for other in self._study.candidates() if other.stage in ("swarm", "sizing")]
             tried.sort(key=lambda other: (not other.remark or other.excess > 0, *self._standing(other)), reverse=True)
             smallest = self._space.network(kind := next(iter(plan.widths)), WIDTHS[0])
-            return tried[:BASES_TRIED] or [self._workshop.measured(f"{kind}-smallest", "sizing", smallest, math.inf)]
+            return self._with_fallbacks(tried, BASES_TRIED) or [
+                self._workshop.measured(f"{kind}-smallest", "sizing", smallest, math.inf)
+            ]
 
         # The leader is measured and trained again, since it may owe its place to luck, and for a fair comparison.
         bases = self._study.once(f"leaders{tag}", list[Candidate], leaders)
@@ -191,7 +194,7 @@ class Stages:
             if (best := variant(f"{base.name}-again{tag}", base.network, 3)).steps:
                 break
         else:
-            base = bases[0]
+            base = bases[0] if bases[0].excess else min(bases, key=lambda base: base.network.macs)
             best = self._tried(name := f"{base.name}-anyway{tag}", partial(self._anyway, name, base.network, steps))
         stem = base.name
         for left, (feature, add) in zip((2, 1), _FEATURES.items(), strict=True):
@@ -229,7 +232,19 @@ class Stages:
         ]
         trained.sort(key=lambda candidate: candidate.figure(self._workshop.goal.rules.accuracy) or 0)
         by_network = {candidate.network: candidate for candidate in trained}
-        return sorted(by_network.values(), key=self._standing, reverse=True)[:FINALISTS]
+        return self._with_fallbacks(sorted(by_network.values(), key=self._standing, reverse=True), FINALISTS)
+
+    def _with_fallbacks(self, best_first: list[Candidate], count: int) -> list[Candidate]:
+        return (stepping_down(best_first) if self._workshop.goal.needs_targets else best_first)[:count]
+
+
+def stepping_down(best_first: list[Candidate]) -> list[Candidate]:
+    """The best, then ever smaller ones, then the rest. Where one met a bound by luck, so did those of its size."""
+    steps = best_first[:1]
+    for candidate in best_first:
+        if not candidate.excess and candidate.network.macs <= STEP_DOWN * steps[-1].network.macs:
+            steps.append(candidate)
+    return steps + [candidate for candidate in best_first if candidate not in steps]
 
 
 _FEATURES: dict[str, Callable[[Network], Network]] = {

@@ -32,6 +32,7 @@ from wattmark.models.training.module import SkyNet
 from wattmark.models.training.recipe import DivergedError, Recipe
 
 CONTRAST = 0.1
+CONFIRMING_RUNS = 3
 STEPS_TIMED = 4
 STEPS_BETWEEN_CHECKPOINTS = 500
 LEAST_TRAINING_S = 0.5
@@ -81,7 +82,11 @@ class Workshop:
         hopeless = stated.get(FITS.key) == 0 and stage == "sketch"
         hopeless |= self.goal.excess(candidate.figures, stated_only=True) > tolerated
         if not hopeless and (stage != "sizing" or self.goal.needs_targets):
-            candidate = self._on_targets(candidate, _untrained(network).SerializeToString())
+            model = _untrained(network).SerializeToString()
+            # The third stage decides what is trained for long, and one lucky run must not do that.
+            count = CONFIRMING_RUNS if stage == "features" and self.goal.needs_targets else 1
+            runs = [self._on_targets(candidate, model) for _ in range(count)]
+            candidate = sorted(runs, key=lambda run: self.goal.excess(run.figures))[count // 2]
         return self._judged(candidate)
 
     def _on_targets(self, candidate: Candidate, model: bytes) -> Candidate:
