@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wattmark.core.errors import InputError
-from wattmark.files.tables import read_numbers
+from wattmark.files.number_rows import read_numbers
 
 ROWS = [[1.5, -2, 30, 4], [5, 6, 7.25, 800]]
 

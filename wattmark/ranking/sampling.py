@@ -18,7 +18,7 @@ from wattmark.core.columns import Floats, Indices
 from wattmark.core.errors import counted
 from wattmark.core.metrics import format_number
 from wattmark.core.scores import Resampler, Units
-from wattmark.files.tables import NameIndex
+from wattmark.files.number_rows import NameIndex
 
 DRAWS = 4000
 MOST_PARTS = 200

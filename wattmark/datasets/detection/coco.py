@@ -32,7 +32,7 @@ from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, file_names
 from wattmark.files.json_lists import JSON_FAULTS, decode_document, decode_each
-from wattmark.files.tables import NameIndex, as_floats
+from wattmark.files.number_rows import NameIndex, as_floats
 from wattmark.files.text import opening_text, read_utf8
 
 MOST_SPLITS = 30

@@ -43,7 +43,7 @@ from wattmark.datasets.detection.rows import (
 from wattmark.datasets.detection.splits import Dataset
 from wattmark.files.folders import file_names, numeric_order
 from wattmark.files.json_lists import decode_list
-from wattmark.files.tables import NameIndex, Place
+from wattmark.files.number_rows import NameIndex, Place
 from wattmark.files.text import opening_text, read_utf8
 
 BY_IDS, BY_STEMS = "coco-ids", "coco-stems"

@@ -13,7 +13,7 @@ from wattmark.datasets.detection.pairing import ResultRows, as_detections, liste
 from wattmark.datasets.detection.rows import Geometry, check_boxes, named_classes
 from wattmark.datasets.detection.splits import WHOLE, DatasetWithRegions, Splits
 from wattmark.datasets.images import find_images
-from wattmark.files.tables import read_named_rows
+from wattmark.files.number_rows import read_named_rows
 
 NUMBERS, CORNERS = 14, slice(3, 7)
 LINE = "type truncated occluded alpha left top right bottom, and 7 numbers"

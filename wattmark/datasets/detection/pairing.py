@@ -19,7 +19,7 @@ from wattmark.datasets.detection.rows import Geometry, as_columns, check_boxes, 
 from wattmark.datasets.detection.splits import Dataset, DatasetWithRegions, split_of
 from wattmark.datasets.images import without_suffix
 from wattmark.files.folders import composed
-from wattmark.files.tables import NameIndex, Place
+from wattmark.files.number_rows import NameIndex, Place
 
 NAMES_SHOWN = 10
 

@@ -13,7 +13,7 @@ from wattmark.core.errors import InputError
 from wattmark.datasets.detection.numbering import NAME_FILES
 from wattmark.datasets.detection.rows import ask_for_format
 from wattmark.files.folders import child, composed, scan
-from wattmark.files.tables import Cells, split_lines
+from wattmark.files.number_rows import Cells, split_lines
 from wattmark.files.text import read_text
 
 YOLO, YOLO_SCORE_SECOND, XYXY, XYWH = "yolo", "yolo-score-second", "text-xyxy", "text-xywh"

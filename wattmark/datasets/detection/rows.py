@@ -10,7 +10,7 @@ from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.detection import MAX_COORDINATE
 from wattmark.core.errors import ROWS_SHOWN, InputError, counted, listed
 from wattmark.files.folders import composed
-from wattmark.files.tables import Place
+from wattmark.files.number_rows import Place
 
 _UNSEEN = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 

@@ -28,7 +28,7 @@ from wattmark.datasets.detection.rows import Geometry, check_boxes, from_fractio
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits
 from wattmark.datasets.detection.yolo import check_fractions, labelled_classes
 from wattmark.datasets.images import find_images, sizes_for_fractions
-from wattmark.files.tables import NamedRows, read_named_rows
+from wattmark.files.number_rows import NamedRows, read_named_rows
 
 FIRST_TRACK_IDS = 3
 

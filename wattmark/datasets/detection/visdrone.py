@@ -17,7 +17,7 @@ from wattmark.datasets.detection.pairing import ResultRows, as_detections, liste
 from wattmark.datasets.detection.rows import check_boxes, from_xywh, refuse
 from wattmark.datasets.detection.splits import WHOLE, DatasetWithRegions, Splits
 from wattmark.datasets.images import find_images
-from wattmark.files.tables import Place, read_numbers, split_lines
+from wattmark.files.number_rows import Place, read_numbers, split_lines
 from wattmark.files.text import read_text
 
 CLASSES = (

@@ -27,7 +27,7 @@ from wattmark.datasets.detection.rows import (
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, split_of
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, composed, scan
-from wattmark.files.tables import read_named_rows
+from wattmark.files.number_rows import read_named_rows
 from wattmark.files.text import read_text, read_xml
 
 RESULT_LINE = "image score xmin ymin xmax ymax"

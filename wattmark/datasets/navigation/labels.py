@@ -9,7 +9,8 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, Problems, listed
-from wattmark.files.tables import SEPARATORS, Header, column_key, opening_rows, read_numbers, table_under
+from wattmark.files.number_rows import read_numbers
+from wattmark.files.tables import SEPARATORS, Header, column_key, opening_rows, table_under
 from wattmark.files.text import opening_text, read_text
 
 OUTPUTS = STEERING, COLLISION = "steering", "collision"

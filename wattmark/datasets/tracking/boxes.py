@@ -8,7 +8,7 @@ import numpy as np
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, listed
 from wattmark.core.tracking import Track, Video
-from wattmark.files.tables import read_numbers
+from wattmark.files.number_rows import read_numbers
 
 # Trackers that count from 1, or that round, restate the first box a little differently.
 FIRST_BOX_WITHIN_PX = 2.0

@@ -15,7 +15,7 @@ from wattmark.core.tracking import TrackingTruth, Video
 from wattmark.datasets.images import choose_split, refuse_relocation
 from wattmark.datasets.tracking.footage import image_files, image_names
 from wattmark.files.folders import child, composed, scan, subfolders
-from wattmark.files.tables import read_numbers
+from wattmark.files.number_rows import read_numbers
 from wattmark.files.text import read_text
 
 SPLITS = ("val", "test", "train")

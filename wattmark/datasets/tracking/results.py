@@ -14,7 +14,7 @@ from wattmark.core.tracking import Track, TrackingTruth, Tracks, Video
 from wattmark.datasets.tracking.boxes import POLYGONS, read_boxes, slips
 from wattmark.datasets.tracking.one_pass import key_of
 from wattmark.files.folders import scan, subfolders
-from wattmark.files.tables import read_numbers
+from wattmark.files.number_rows import read_numbers
 
 TIMES_FOLDER = "times"
 
