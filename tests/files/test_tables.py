@@ -68,3 +68,21 @@ def test_a_doubtful_table_is_refused_with_the_cause(tmp_path, text, cause):
 @pytest.mark.parametrize("text", ['team,energy_j,gpus\na,5.250,"0,1"\n', "team;energy_j;volts\na;5,250;12,05\n"])
 def test_a_column_that_is_not_read_makes_no_number_a_thousand_times_larger(tmp_path, text):
     assert read(tmp_path, text) == [("a", 5.25)]
+
+
+CELLS = st.sampled_from(
+    ["1", "0.5", "1.234", "1,234", "-2e3", "1.234.567", "", " 7 ", "1e999", "+.5", "team", "e", "é"]
+)
+
+
+@given(rows=st.lists(st.lists(CELLS, min_size=1, max_size=2), max_size=5), separator=st.sampled_from(";\t"))
+def test_the_quick_ways_agree_with_the_general_ones(tmp_path_factory, rows, separator):
+    path, tables = tmp_path_factory.mktemp("table") / "table.csv", []
+    # A quote in the header is enough to make the reader go cell by cell.
+    for heading in ("team", '"team"'):
+        path.write_text("".join(separator.join(row) + "\n" for row in [[heading, "energy_j"], *rows]), "utf-8")
+        tables.append(read_table(path, ("team", "energy_j")))
+    quick, general = tables
+    assert quick.rows == general.rows
+    if (numbers := quick.plain_numbers("energy_j")) is not None:
+        assert numbers.tolist() == [general.number(row, "energy_j") for row in general.rows]

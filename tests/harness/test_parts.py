@@ -121,12 +121,9 @@ def test_only_a_folder_with_no_labels_at_all_runs_without_accuracy(cli, tmp_path
         wattmark.contest(lab.contest_file(tmp_path, "centre-box", dataset="frames/day"), tmp_path / "out")
 
 
-def test_a_sample_keeps_each_region_to_ignore_with_its_image_and_a_merge_says_that_it_cannot(cli, tmp_path):
+def test_a_sample_keeps_each_region_to_ignore_with_its_image(tmp_path):
     for number in range(3):
         box = f"0 0 0 {number} 0 20 20 1 1 1 0 0 0 0"
         layouts.write(tmp_path / f"kitti/label_2/00000{number}.txt", f"Car {box}\nDontCare {box}\n")
     ignored = samples.of_images(find_rules("coco").formats.read_truth(tmp_path / "kitti", ReadOptions()), [2]).ignored
     assert (ignored.image.tolist(), ignored.xyxy.tolist()) == ([0], [[2, 0, 20, 20]])
-    assert (
-        "left out the regions to ignore" in cli("dataset", "merge", tmp_path / "kitti", "--out", tmp_path / "out").err
-    )

@@ -7,6 +7,7 @@ import pytest
 
 from wattmark.core.errors import InputError
 from wattmark.core.runs import PowerLog, Session
+from wattmark.records.log_times import stamped_times_s
 from wattmark.records.logs import aligned_log, read_power_log, summarise
 
 STAMP = "2025-03-04 10:00:{t:02}"
@@ -182,3 +183,27 @@ def test_a_column_that_the_power_follows_names_no_channel(read, header, cells, l
     busy = chance.sample([0, 1] * 150, 300)
     rows = (f"{t + late_s * chance.random():.3f},{4 + 4 * on},{cells[on]}" for t, on in enumerate(busy))
     assert read("\n".join([header, *rows]))["power_w"] == pytest.approx(6, abs=0.1)
+
+
+def test_channels_in_blocks_are_noticed_without_times(read, tmp_path):
+    log = tmp_path / "blocks.csv"
+    log.write_text("where,power_w\n" + "left,2\n" * 21 + "right,3\n" * 21)
+    with pytest.raises(InputError, match="--channel-column where"):
+        read_power_log(log, interval_s=1)
+    assert summarise(read_power_log(log, interval_s=1, channel_column="where")).metrics["energy_j"] == 100
+    log.write_text("phase,power_w\n" + "idle,5\n" * 4 + "run,5\n" * 17)
+    assert summarise(read_power_log(log, interval_s=1)).metrics["energy_j"] == 100
+
+
+@pytest.mark.parametrize(("tail", "energy_j"), [("21,1", 2400), ("21,12", 2400), ("21,12\n", 2466), ("21,30", 2475)])
+def test_a_last_number_that_was_cut_short_is_left_out(read, tail, energy_j):
+    assert read("time_s,power_w", "{t},120.0", tail=tail)["energy_j"] == energy_j
+
+
+@pytest.mark.parametrize(
+    "stamp", ["2025-03-04 10:00:{t:02}.250", "2025/03/04 10:00:{t:02}", "2025-03-04T10:00:{t:02}Z"]
+)
+def test_the_quick_way_with_stamps_agrees_with_the_general_one(stamp):
+    stamps = [stamp.format(t=t) for t in range(3)]
+    short = [stamp.replace("03", "3", 1) for stamp in stamps]
+    assert stamped_times_s(stamps, None)[0].tolist() == stamped_times_s(short, None)[0].tolist()

@@ -16,7 +16,7 @@ import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.errors import InputError, Problems, counted
-from wattmark.files.tables import PLAIN_NUMBER
+from wattmark.files.tables import NUMBER_CHARACTERS, PLAIN_NUMBER
 from wattmark.files.text import decode_text, read_bytes, read_text
 
 Place = Callable[[int], str]
@@ -24,7 +24,6 @@ Verbatim = Callable[[str], list[str] | None]
 MAX_LINE_CHARACTERS = 1_000_000
 BAD_LINES_SHOWN = 5
 _NUMBER = re.compile(rf"{PLAIN_NUMBER.pattern}|[+-]?(nan|inf(inity)?)", re.IGNORECASE)
-_NUMBER_CHARACTERS = b"0123456789.+-eE"
 # A spreadsheet's `#N/A` or `#DIV/0!` is a broken number, and skipping its row would shift the rest.
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,6}[!?]).*")
 _COMMENT_LINE = re.compile(r"(^|[\r\n])[ \t]*#")
@@ -211,7 +210,7 @@ def _plain_numbers(data: bytes, columns: int | None) -> Floats | None:
     data = (data.replace(b"\r\n", b"\n") if b"\r" in data else data).rstrip() + b"\n"
     if b"," not in data:
         data = data.replace(b"\t", b",").replace(b" ", b",")
-    separators = data.translate(None, _NUMBER_CHARACTERS)
+    separators = data.translate(None, NUMBER_CHARACTERS)
     columns = columns or separators.index(b"\n") + 1
     if separators != (b"," * (columns - 1) + b"\n") * (len(separators) // columns):
         return None

@@ -9,23 +9,28 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from wattmark.core.errors import InputError, did_you_mean
-from wattmark.files.text import read_text
+import numpy as np
 
-"""Words for where a row stands: the file, and the line or record."""
-"""The words of a line that must not be split as others are."""
+from wattmark.core.columns import Flags, Floats, Indices
+from wattmark.core.errors import InputError, did_you_mean
+from wattmark.files.text import collector_paused, read_text, with_plain_line_ends
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 NO_VALUE = frozenset({"", "-", "\N{EN DASH}", "\N{EM DASH}", "n/a", "#n/a", "na", "null", "none"})
 
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+NUMBER_CHARACTERS = b"0123456789.+-eE"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_DIGITS_ALIKE = str.maketrans("23456789", "11111111")
 _SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'](?=[0-9]{3}(?![0-9]))")
 _EITHER_WAY = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _UNIT_AFTER = re.compile(r" ?(%|[a-zA-Z\u00b5\u03bc]{1,2})$")
@@ -50,15 +55,32 @@ class Header(NamedTuple):
 @dataclass(frozen=True)
 class Table:
     path: Path
-    columns: tuple[str, ...]
-    rows: list[TableRow]
+    by_column: Mapping[str, list[str]]
+    lines: Indices
+    """Each row's line in the file."""
     separator: str
     used: Collection[str]
     """The columns that may settle what `1,234` means in another. Any other may hold a list or a version."""
     _marks: dict[str, set[str]] = field(default_factory=dict)
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(self.by_column)
+
+    @cached_property
+    def rows(self) -> list[TableRow]:
+        return list(map(self.row, range(len(self.lines))))
+
+    def row(self, at: int) -> TableRow:
+        return TableRow(int(self.lines[at]), {column: cells[at] for column, cells in self.by_column.items()})
+
     def cells(self, column: str) -> list[str]:
-        return [row.cells.get(column, "") for row in self.rows]
+        return self.by_column.get(column) or [""] * len(self.lines)
+
+    def without(self, rows: Flags) -> "Table":
+        kept = (~rows).tolist()
+        by_column = {column: list(compress(cells, kept)) for column, cells in self.by_column.items()}
+        return replace(self, by_column=by_column, lines=self.lines[~rows], _marks={})
 
     def place(self, row: TableRow) -> str:
         return f"{self.path}, line {row.line}"
@@ -84,6 +106,19 @@ class Table:
             raise InputError(f"{self.place(row)}: {column} {cell[:80]!r} is not a finite number")
         return value / scale
 
+    def plain_numbers(self, column: str) -> Floats | None:
+        """What `number` gives for every row, all at once, if each cell is a number as programs write it."""
+        cells = self.cells(column)
+        text = "".join(cells).encode(errors="replace")
+        if text.translate(None, NUMBER_CHARACTERS):
+            return None
+        with suppress(ValueError):
+            if np.isfinite(values := np.fromiter(map(float, cells), np.float64, len(cells))).all():
+                # One number such as 0.5 settles that the point in 1.234 is a decimal one.
+                is_settled = b"." not in text or "." in map(_decimal_mark, cells[:HEADER_WITHIN_ROWS])
+                return values if is_settled or self._settled_mark(column, ".") == "." else None
+        return None
+
     def _settled_mark(self, column: str, written: str) -> str | None:
         """The decimal mark for a number such as `1.234`, in which `written` stands before the last three digits."""
         if marks := self._marks_in([column]) or self._marks_in(self.used):
@@ -96,8 +131,9 @@ class Table:
 
     def _marks_in(self, columns: Collection[str]) -> set[str]:
         for column in set(columns) - set(self._marks):
-            numbers = {_UNIT_AFTER.sub("", cell) for cell in set(self.cells(column))}
-            self._marks[column] = set(filter(None, map(_decimal_mark, numbers)))
+            # A mark does not depend on the digits, unless the first is a zero. That leaves few cells to look at.
+            forms = set("\0".join(self.cells(column)).translate(_DIGITS_ALIKE).split("\0"))
+            self._marks[column] = set(filter(None, (_decimal_mark(_UNIT_AFTER.sub("", form)) for form in forms)))
         return {mark for column in columns for mark in self._marks[column]}
 
 
@@ -132,7 +168,7 @@ def read_table(
 
 def opening_rows(path: Path, text: str, separators: str = SEPARATORS) -> list[Header]:
     """Each line that could be the header, split in each way."""
-    head = list(islice(io.StringIO(text, newline=None), HEADER_WITHIN_ROWS))
+    head = [line[0] for line in islice(_LINE.finditer(text), HEADER_WITHIN_ROWS)]
     try:
         return [
             Header(separator, number, [cell.strip() for cell in cells])
@@ -144,28 +180,59 @@ def opening_rows(path: Path, text: str, separators: str = SEPARATORS) -> list[He
         raise InputError(f"{path}: broken or cut-off CSV: {error}") from None
 
 
+@collector_paused()
 def table_under(path: Path, text: str, header: Header, used: Collection[str]) -> Table:
     """The rows below the header's line, with its cells as the names of their columns."""
     separator, header_line, columns = header
-    try:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
-        numbered = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}: broken or cut-off CSV: {error}") from None
+    text = with_plain_line_ends(text)
+    lines, cells = _even_columns(text, header) or _any_columns(path, text, header)
     if twice := sorted(column for column, times in Counter(columns).items() if column and times > 1):
         raise InputError(f"{path}, line {header_line}: more than one column is named {', '.join(twice)}")
-    headings = next((cells for line, cells in numbered if line == header_line), None)
-    rows = []
-    for line, cells in numbered:
-        if line <= header_line or not any(cells) or cells in (headings, ["```"]):
+    return Table(path, {name: own for name, own in zip(columns, cells, strict=True) if name}, lines, separator, used)
+
+
+def _even_columns(text: str, header: Header) -> tuple[Indices, list[list[str]]] | None:
+    """The quick way, for a long log: no quotes, and nothing under the header but whole rows. None for the rest."""
+    separator, width = header.separator, len(header.cells)
+    *above, body = text.rstrip("\n").split("\n", header.line)
+    if '"' in text or "```" in body or separator == " " or len(above) < header.line:
+        return None
+    count = body.count("\n") + 1
+    cells = body.replace("\n", f"{separator}\n{separator}").split(separator)
+    if len(cells) != count * (width + 1) - 1 or cells[width :: width + 1].count("\n") != count - 1:
+        return None
+    columns = [cells[at :: width + 1] for at in range(width)]
+    if not body.isascii() or any(space in body for space in " \t\v\f\x1c\x1d\x1e\x1f" if space != separator):
+        columns = [list(map(str.strip, column)) for column in columns]
+    if "" in columns[0] or (above and above[-1].partition(separator)[0].strip() in columns[0]):
+        return None
+    return np.arange(count) + header.line + 1, columns
+
+
+def _any_columns(path: Path, text: str, header: Header) -> tuple[Indices, list[list[str]]]:
+    width, headings, lines, rows = len(header.cells), None, [], []
+    for line, cells in _split_rows(path, text, header.separator):
+        if line == header.line:
+            headings = cells
+        if line <= header.line or not any(cells) or cells in (headings, ["```"]):
             continue
-        if any(cells[len(columns) :]):
+        if any(cells[width:]):
             raise InputError(
-                f"{path}, line {line}: {len(cells)} cells under {len(columns)} headings; "
-                f"put quotes around text that holds {separator!r}"
+                f"{path}, line {line}: {len(cells)} cells under {width} headings; "
+                f"put quotes around text that holds {header.separator!r}"
             )
-        rows.append(TableRow(line, {column: cell for column, cell in zip(columns, cells, strict=False) if column}))
-    return Table(path, tuple(filter(None, columns)), rows, separator, used)
+        lines.append(line)
+        rows.append(cells + [""] * (width - len(cells)))
+    return np.array(lines, np.intp), [[cells[at] for cells in rows] for at in range(width)]
+
+
+def _split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, list(map(str.strip, cells))
+    except csv.Error as error:
+        raise InputError(f"{path}: broken or cut-off CSV: {error}") from None
 
 
 def _decimal_mark(text: str) -> str | None:

@@ -58,6 +58,10 @@ def read_text(path: Path | str, *, ascii_only: bool = False) -> str:
     return decode_text(read_bytes(path), path, ascii_only=ascii_only)
 
 
+def with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
 def read_utf8(path: Path | str) -> bytes:
     """The same text as bytes, for a JSON decoder. A large file that is plain UTF-8 already is not copied."""
     data = read_bytes(path)

@@ -10,6 +10,7 @@ import numpy as np
 from wattmark.core.columns import Floats, Indices
 from wattmark.core.errors import InputError, listed
 from wattmark.core.runs import Trace
+from wattmark.files.number_rows import NameIndex
 from wattmark.records.energy import GAP_INTERVALS
 from wattmark.records.log_formats import Rows
 from wattmark.records.log_tables import ONE_METER, UNIX_TIMES_S, Columns
@@ -35,25 +36,25 @@ def channel_column_of(path: Path, rows: Rows, time_s: Floats, power_w: Floats, g
     Channels may lie inside one another, as a rail does in its board, so only the user can say which to add.
     """
     named, option = rows.channel_column, f"{given.prefix}channel-column"
-    labels = np.array(rows.labels[named]) if named else np.zeros(len(time_s))
-    if len(channels := np.unique(labels)) > MOST_CHANNELS:
-        raise InputError(f"{path}: {named} names {len(channels):,} channels, past the limit of {MOST_CHANNELS}")
+    channels = NameIndex[str]()
+    label = channels(rows.labels[named]) if named else np.zeros(len(time_s), np.intp)
+    if (count := len(channels.names)) > MOST_CHANNELS:
+        raise InputError(f"{path}: {named} names {count:,} channels, past the limit of {MOST_CHANNELS}")
     if rows.format in ("csv", "nvidia-smi") and (named or not given.channel):
         # Two machines may each have a GPU 0.
-        own = np.flatnonzero(labels == labels[0])
+        own = np.flatnonzero(label == 0)
         if doubt := _sign_of_channels(rows, own, time_s[own], power_w[own], given):
             otherwise = "" if named else f"; if the rows are all one meter's, give {option} {ONE_METER}"
             raise InputError(f"{path}: {doubt}{otherwise}")
-    return named if len(channels) > 1 else None
+    return named if count > 1 else None
 
 
 def _sign_of_channels(rows: Rows, own: Indices, time_s: Floats, power_w: Floats, given: Columns) -> str | None:
     """Why the rows at `own` seem to be more than one meter's, with the remedy."""
     is_nvidia, (turn, at_once) = rows.format == "nvidia-smi", _rows_a_moment(time_s)
     for column, all_cells in rows.labels.items():
-        if _tells_channels(
-            column, cells := [all_cells[row] for row in own.tolist()], time_s, power_w, in_bursts=turn > 1
-        ):
+        cells = all_cells if len(own) == len(all_cells) else [all_cells[row] for row in own.tolist()]
+        if _tells_channels(column, cells, time_s, power_w, in_bursts=turn > 1, timed=rows.times is not None):
             kind = f"value in column {column}" if column.isdecimal() else column
             both = "+".join(filter(None, (rows.channel_column, column)))
             query = ", or add timestamp and index to --query-gpu" if is_nvidia else ""
@@ -62,13 +63,13 @@ def _sign_of_channels(rows: Rows, own: Indices, time_s: Floats, power_w: Floats,
                 f" {both} to add them up, with {given.prefix}total A+B for only some{query}"
             )
     place = np.arange(len(power_w))
-    if is_nvidia and rows.times[0] is None:
+    if is_nvidia and rows.times is None:
         turn = next((gpus for gpus in range(2, 17) if _swings_by(power_w, place % gpus)), 1)
     if turn == 1:
         return None
     # Only a clock's stamps are commonly cut to whole seconds.
-    is_cut = not (time_s % 1).any() and not _PART_OF_A_SECOND.search(str(rows.times[0]))
-    is_cut &= isinstance(rows.times[0], str) or time_s[0] >= UNIX_TIMES_S[0]
+    is_clock = not _PART_OF_A_SECOND.search(rows.stamps[0]) if rows.stamps else time_s[0] >= UNIX_TIMES_S[0]
+    is_cut = is_clock and not (time_s % 1).any()
     if is_nvidia or (at_once and not is_cut) or _is_smoother(power_w, place % turn):
         source = (
             "GPUs; add index to nvidia-smi's --query-gpu" if is_nvidia else "channels; add a column that names them"
@@ -87,15 +88,20 @@ def _rows_a_moment(time_s: Floats) -> tuple[int, bool]:
     usual = [len(ordered_s) * 9 // 10, np.searchsorted(np.cumsum(ordered_s), ordered_s.sum() / 2)]
     for short_s in (0, *ordered_s[usual] / 4) if len(steps_s) else ():
         sizes = np.diff(np.flatnonzero(np.concatenate([[True], np.abs(steps_s) > short_s, [True]])))
-        size, times = Counter(sizes.tolist()).most_common(1)[0]
+        size, times = Counter(sizes.tolist()).most_common(1)[0] if sizes.max() > 1 else (1, 0)
         if size > 1 and times >= 0.7 * len(sizes) and (times >= 3 or not short_s):
             return size, not short_s
     return 1, False
 
 
-def _tells_channels(column: str, cells: Sequence[str], time_s: Floats, power_w: Floats, *, in_bursts: bool) -> bool:
+def _tells_channels(
+    column: str, cells: Sequence[str], time_s: Floats, power_w: Floats, *, in_bursts: bool, timed: bool
+) -> bool:
     """By what the column does, whatever its name."""
-    names = list(dict.fromkeys(cells))
+    if len(set(cells[: 10 * MOST_CHANNELS])) >= MOST_CHANNELS:
+        return False
+    index = NameIndex[str]()
+    label, names = index(cells), index.names
     if not 1 < len(names) < min(len(cells), MOST_CHANNELS):
         return False
     if column in CHANNEL_COLUMNS:
@@ -105,7 +111,6 @@ def _tells_channels(column: str, cells: Sequence[str], time_s: Floats, power_w: 
     are_numbered = any(set(names) == set(map(str, range(first, first + len(names)))) for first in (0, 1))
     if 2 * len(names) > len(cells):
         return False
-    label = np.unique(cells, return_inverse=True)[1]
     changes = np.diff(label) != 0
     in_turn = changes[len(names) - 1 :] & (label[len(names) :] == label[: -len(names)])
     goes_round = bool(changes.all() and in_turn.all())
@@ -116,6 +121,8 @@ def _tells_channels(column: str, cells: Sequence[str], time_s: Floats, power_w: 
         volts = [float(name.replace(",", ".")) for name in names if _NUMBER.fullmatch(name)]
         are_apart = any(map(_DECIMAL.fullmatch, names)) and max(volts) > 1.2 * min(volts) > 0
         return goes_round and (are_numbered or are_apart or _swings_by(power_w, label))
+    if not timed and changes.sum() == len(names) - 1 and np.ptp(np.bincount(label)) <= 1:
+        return True  # Blocks of one length: each channel's whole recording, one after the other.
     if goes_round or (changes.mean() > 0.5 and _keep_pace(label)):
         # Whole numbers may be a coarse sensor's that flickers, unless they are numbered as channels are.
         return in_bursts or not are_whole or min(names) in ("0", "1") or _is_smoother(power_w, label)

@@ -4,6 +4,9 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
+from wattmark.core.columns import Floats, Indices
 from wattmark.core.errors import InputError, Problems
 from wattmark.files.tables import HEADER_WITHIN_ROWS, SEPARATORS
 from wattmark.harness.agent.meters.jetson import (
@@ -32,62 +35,65 @@ class Rows:
     """None where the rails are of no known board."""
     min_run_s: float = 0.0
     frozen_after_s: float | None = None
-    lines: list[int] = field(default_factory=list)
-    times: list[str | float | None] = field(default_factory=list)
-    """A stamp, seconds, or nothing."""
-    readings_w: list[dict[str, float]] = field(default_factory=list)
+    lines: Indices = field(default_factory=lambda: np.empty(0, np.intp))
+    times: list[str] | Floats | None = None
+    """Stamps, seconds, or nothing."""
+    rails_w: dict[str, Floats] = field(default_factory=dict)
     labels: dict[str, list[str]] = field(default_factory=dict)
     """A table's other columns, of which one may say which channel each row is about."""
     channel_column: str | None = None
     warnings: list[str] = field(default_factory=list)
 
-    def add(self, line: int, time: str | float | None, reading_w: dict[str, float]) -> None:
-        self.lines.append(line)
-        self.times.append(time)
-        self.readings_w.append(reading_w)
-
     @property
-    def rails(self) -> list[str]:
-        return list(dict.fromkeys(rail for reading in self.readings_w for rail in reading))
+    def stamps(self) -> list[str]:
+        return self.times if isinstance(self.times, list) else []
 
 
-def tegrastats(path: Path, lines: list[str]) -> Rows | None:
-    if all(tegrastats_rails_w(line) is None for line in lines[:HEADER_WITHIN_ROWS]):
+def tegrastats(path: Path, text: str) -> Rows | None:
+    if all(tegrastats_rails_w(line) is None for line in _opening_lines(text)):
         return None
-    rows = Rows("tegrastats", SCOPE, frozen_after_s=TegrastatsMeter.frozen_after_s)
-    for number, line in enumerate(lines, start=1):
-        if (rails_w := tegrastats_rails_w(line)) is not None:
-            stamp = STAMP.search(line, endpos=60)
-            rows.add(number, stamp[0].strip() if stamp else None, rails_w)
-    if not rows.rails:
+    lines = text.split("\n")
+    readings_w = {at: found for at, line in enumerate(lines) if (found := tegrastats_rails_w(line)) is not None}
+    if not (rails := list(dict.fromkeys(rail for reading in readings_w.values() for rail in reading))):
         raise InputError(
             f"{path}: this tegrastats log has no power rails; on some boards only root sees them, and {NO_MONITOR}"
         )
     # Stopping tegrastats often cuts its last line short.
-    if rows.lines[-1] == len(lines) and len(rows.readings_w[-1]) < len(rows.rails):
-        del rows.lines[-1], rows.times[-1], rows.readings_w[-1]
-    rows.total = jetson_total(rows.rails)
+    if len(readings_w.get(len(lines) - 1, rails)) < len(rails):
+        del readings_w[len(lines) - 1]
+    rows = Rows("tegrastats", SCOPE, jetson_total(rails), frozen_after_s=TegrastatsMeter.frozen_after_s)
+    stamps = [STAMP.search(lines[at], endpos=60) for at in readings_w]
+    rows.lines = np.array(list(readings_w), np.intp) + 1
+    rows.times = [stamp[0].strip() if stamp else "" for stamp in stamps] if any(stamps) else None
+    rows.rails_w = {rail: np.array([found.get(rail, np.nan) for found in readings_w.values()]) for rail in rails}
     rows.scope = SCOPE_OF_RAIL.get("+".join(rows.total or ()), SCOPE)
     return rows
 
 
-def ptdaemon(path: Path, lines: list[str]) -> Rows | None:
+def ptdaemon(path: Path, text: str) -> Rows | None:
     def parse(line: str) -> re.Match[str] | None:
         return _PTDAEMON.fullmatch(line.replace('"', "").strip())
 
-    if not any(map(parse, lines[:HEADER_WITHIN_ROWS])):
+    if not any(map(parse, _opening_lines(text))):
         return None
-    rows = Rows("ptdaemon", "wall", ("power",))
+    lines, numbers, stamps, power_w = text.split("\n"), [], [], []
     with Problems() as problems:
         for number, line in enumerate(lines, start=1):
             row = parse(line)
             if number == len(lines) and not (row and row["volts"]):
                 break  # A last line without its end may have lost digits.
             if row:
-                rows.add(number, row["stamp"], {"power": float(row["watts"].replace(",", "."))})
+                numbers.append(number)
+                stamps.append(row["stamp"])
+                power_w.append(float(row["watts"].replace(",", ".")))
             elif STAMP.search(line) and re.search("(?i)^time|watts", line):
                 problems.add(f"{path}, line {number}: expected Time,DATE TIME,Watts,NUMBER,... but found {line[:60]!r}")
-    return rows
+    rails_w = {"power": np.array(power_w)}
+    return Rows("ptdaemon", "wall", ("power",), lines=np.array(numbers, np.intp), times=stamps, rails_w=rails_w)
+
+
+def _opening_lines(text: str) -> list[str]:
+    return text.split("\n", HEADER_WITHIN_ROWS)[:HEADER_WITHIN_ROWS]
 
 
 def nvidia_rows() -> Rows:

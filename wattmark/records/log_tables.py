@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wattmark.core.columns import Floats
+from wattmark.core.columns import Flags, Floats
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.files.tables import NO_VALUE, SEPARATORS, Header, Table, TableRow, column_key, opening_rows, table_under
 from wattmark.records.log_formats import Rows, jtop_rows, nvidia_rows
@@ -42,6 +42,7 @@ STEPS_OF_SECONDS = (1e-4, 2.0)
 """Times without a unit that step by less may be days, and by more a microcontroller's milliseconds."""
 LONGEST_UNIX_STEP_S = 3600
 MOST_BARE_WATTS = 1000
+READINGS_BEFORE_A_CUT = 20
 
 _TIME_WORDS = {"time", "timestamp", "stamp", "t", "ts", "elapsed", "epoch", "unix", "uptime", "relative", "utc", "in"}
 _NO_DRAW = {"limit", "cap", "max", "min", "peak", "rated", "tdp", "factor", "apparent", "reactive", "mode", "state"}
@@ -69,10 +70,14 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
     """Faults in a column go to `problems`, so that one pass reports those of every column."""
     header = _header(path, text, given)
     table = table_under(path, text, header._replace(cells=list(map(_key, header.cells))), ())
-    table = replace(table, rows=[row for row in table.rows if not _is_remark(row)])
-    if not table.rows:
+    if "# " in text or " = " in text:
+        table = table.without(_remarks(table))
+    if not len(table.lines):
         raise InputError(f"{path}: there are no readings under the header")
     rows, rails = _rails(table, header.cells)
+    if _is_cut_short(table, text):
+        rows.warnings.append(f"line {table.lines[-1]} ends in the middle of a number, and is left out")
+        table = table.without(table.lines == table.lines[-1])
     if given.channel and given.channel.lower() != ONE_METER:
         parts = [_named(table, name, f"{given.prefix}channel-column") for name in given.channel.split("+")]
         rows.channel_column = "+".join(parts)
@@ -87,18 +92,15 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
         if _key(heading) == time or _key(heading) in map(rails.get, rows.total or ()):
             _refuse_multiplier(path, heading, SECONDS if _key(heading) == time else WATTS)
 
-    times: Sequence[str | float | None] = [None] * len(table.rows)
+    rows.lines = table.lines
     with problems.noting():
-        times = _times(table, time, rows, given) if time else times
-    watts = {}
+        rows.times = _times(table, time, rows, given) if time else None
     for rail, column in rails.items():
         # A rail outside the total is shown if it can be read, and is no reason to refuse the log.
         with (problems if rail in (rows.total or ()) else Problems()).noting():
-            watts[rail] = _watts(table, column, rows, given, in_total=rail in (rows.total or ())).tolist()
-    for at, row in enumerate(table.rows):
-        rows.add(row.line, times[at], {rail: values[at] for rail, values in watts.items()})
+            rows.rails_w[rail] = _watts(table, column, rows, given, in_total=rail in (rows.total or ()))
     # A column such as `power_rail` looks like a rail until it is read.
-    read = {time, *(rails[rail] for rail in watts)}
+    read = {time, *(rails[rail] for rail in rows.rails_w)}
     rows.labels |= {column: table.cells(column) for column in table.columns if column not in read}
     return rows
 
@@ -110,10 +112,19 @@ def _refuse_multiplier(path: Path, heading: str, units: Mapping[str, float]) -> 
         raise InputError(f"{path}: the heading {heading!r} scales its unit; save the column in a plain unit")
 
 
-def _is_remark(row: TableRow) -> bool:
+def _remarks(table: Table) -> Flags:
     """Power Gadget ends with lines such as `Total Elapsed Time (sec) = 20`."""
-    first, *rest = row.cells.values() or [""]
-    return first.startswith("# ") or (" = " in first and not any(rest))
+    rows = zip(*table.by_column.values(), strict=True)
+    return np.array([first.startswith("# ") or (" = " in first and not any(rest)) for first, *rest in rows], bool)
+
+
+def _is_cut_short(table: Table, text: str) -> bool:
+    """A logger that is stopped may leave `12` of `125.5`: no line end, and digits that would fit if there were more."""
+    *earlier, last = table.cells(table.columns[-1])[-READINGS_BEFORE_A_CUT - 1 :]
+    wholes = [re.split("[^0-9]", cell[:18])[0] for cell in earlier]
+    if not (last.isdecimal() and text.endswith(last) and len(earlier) > 1 and len(last) < min(map(len, wholes))):
+        return False
+    return any(int(whole) / 2 <= int(last.ljust(len(whole), "5")) <= 2 * int(whole) for whole in wholes)
 
 
 def _key(heading: str) -> str:
@@ -196,7 +207,7 @@ def _named(table: Table, name: str, option: str) -> str:
 
 def _rails(table: Table, headings: Sequence[str]) -> tuple[Rows, dict[str, str]]:
     """The format with its total, where that is known, and the column of each rail."""
-    first, columns = table.rows[0].cells, table.columns
+    first, columns = table.row(0).cells, table.columns
     if rails := {rail: column for column, rail in NVIDIA_COLUMNS.items() if column in columns}:
         return replace(nvidia_rows(), total=(next(iter(rails)),)), rails
     rails = {name[6:]: _key(name) for name in headings if name.lower().startswith("power ") and name[6:] != "avg"}
@@ -239,7 +250,7 @@ def _choose_total(table: Table, rows: Rows, rails: dict[str, str], given: Column
     rows.total = tuple(dict.fromkeys(total)) or rows.total
     if not rows.total:
         doubt = f"which of {listed(rails, 20)} make the total is unknown" if rails else "no column is known to be power"
-        found = (f"{column} ({table.rows[0].cells.get(column, '')[:30]})" for column in table.columns)
+        found = (f"{column} ({table.row(0).cells.get(column, '')[:30]})" for column in table.columns)
         option = given.prefix
         raise InputError(
             f"{table.path}: {doubt}. The columns are {listed(found, 40)}. Name the power's with {option}total A or "
@@ -249,8 +260,8 @@ def _choose_total(table: Table, rows: Rows, rails: dict[str, str], given: Column
 
 
 def _time_column(table: Table) -> str | None:
-    first, last = table.rows[0].cells, table.rows[-1].cells
-    moving = [column for column in table.columns if first is last or first.get(column) != last.get(column)]
+    first, last = table.row(0).cells, table.row(-1).cells
+    moving = [column for column in table.columns if len(table.lines) == 1 or first.get(column) != last.get(column)]
     found = [
         *(column for column in TIME_COLUMNS if column in table.columns),
         *(column for form in (STAMP, CLOCK) for column in moving if form.fullmatch(first.get(column, ""))),
@@ -281,19 +292,22 @@ def _quantities(table: Table, column: str, units: Mapping[str, float], scale: fl
 
     A cell may repeat its column's unit, but name no other. Where the column has none, each cell may have its own.
     """
-    values, known = np.full(len(table.rows), np.nan), True
+    if (values := table.plain_numbers(column)) is not None:
+        return values * (scale or 1), bool(scale)
+    cells, known = table.cells(column), True
+    value_of: dict[str, float] = {}  # Readings repeat, so each is parsed once.
     with Problems() as problems:
-        for at, row in enumerate(table.rows):
-            if _NO_READING.fullmatch(cell := row.cells.get(column, "")):
+        for line, cell in zip(table.lines.tolist(), cells, strict=True):
+            if cell in value_of:
                 continue
             own = units.get(unit := _cell_unit(cell))
-            bare = TableRow(row.line, {column: cell[: -len(unit)].rstrip()}) if own and scale in (None, own) else row
-            try:
-                if (number := table.number(bare, column)) is not None:
-                    values[at], known = number * (scale or own or 1), known and bool(scale or own)
-            except InputError as error:
-                problems.add(*error.problems)
-    return values, known
+            bare = TableRow(line, {column: cell[: -len(unit)].rstrip() if own and scale in (None, own) else cell})
+            with problems.noting():
+                if _NO_READING.fullmatch(cell) or (number := table.number(bare, column)) is None:
+                    value_of[cell] = np.nan
+                else:
+                    value_of[cell], known = number * (scale or own or 1), known and bool(scale or own)
+    return np.fromiter(map(value_of.__getitem__, cells), np.float64, len(cells)), known
 
 
 def _watts(table: Table, column: str, rows: Rows, given: Columns, *, in_total: bool) -> Floats:
@@ -311,23 +325,24 @@ def _watts(table: Table, column: str, rows: Rows, given: Columns, *, in_total: b
     )
 
 
-def _times(table: Table, column: str, rows: Rows, given: Columns) -> Sequence[str | float | None]:
+def _times(table: Table, column: str, rows: Rows, given: Columns) -> list[str] | Floats:
     cells = table.cells(column)
-    if any(":" in cell for cell in cells):
-        dates = [name for name, cell in table.rows[0].cells.items() if DATE.fullmatch(cell)]
+    if ":" in "".join(cells):
+        dates = [name for name, cell in table.row(0).cells.items() if DATE.fullmatch(cell)]
         if len(dates) == 1 and CLOCK.fullmatch(cells[0]):
             return [f"{date} {cell}" for date, cell in zip(table.cells(dates[0]), cells, strict=True)]
         return cells
     scale = _given(given.time_unit, SECONDS, f"{given.prefix}time-unit") or _stated(column, SECONDS)
+    time_s = np.full(len(cells), np.nan)
     with Problems() as problems:
         with problems.noting():
             time_s, known = _quantities(table, column, SECONDS, scale)
-        for row, cell in zip(table.rows, cells, strict=True):
-            if cell.lower() in NO_VALUE or _NO_READING.fullmatch(cell):
-                problems.add(f"{table.place(row)}: the reading has no {column}")
+        for at in np.flatnonzero(np.isnan(time_s)).tolist():
+            if cells[at].lower() in NO_VALUE or _NO_READING.fullmatch(cells[at]):
+                problems.add(f"{table.place(table.row(at))}: the reading has no {column}")
     if not known and set(table.columns) != JOULESCOPE_COLUMNS:
         _require_seconds(table, column, time_s, rows, f"{given.prefix}time-unit")
-    return list(time_s.tolist())
+    return time_s
 
 
 def _require_seconds(table: Table, column: str, time_s: Floats, rows: Rows, option: str) -> None:
@@ -338,7 +353,7 @@ def _require_seconds(table: Table, column: str, time_s: Floats, rows: Rows, opti
         return
     if SPREADSHEET_DAYS[0] < time_s[0] < SPREADSHEET_DAYS[1] and step_s < 1:
         raise InputError(
-            f"{table.place(table.rows[0])}: {column} {table.rows[0].cells[column]} could be seconds or a spreadsheet's "
+            f"{table.place(table.row(0))}: {column} {table.row(0).cells[column]} could be seconds or a spreadsheet's "
             f"count of days; give {option} s if it is seconds, or save it as dates such as 2025-10-26 17:10:54.25"
         )
     if not STEPS_OF_SECONDS[0] <= step_s < STEPS_OF_SECONDS[1]:

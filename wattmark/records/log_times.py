@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -17,6 +18,8 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _CLOCK = r"([0-9]{1,2}):([0-9]{2}):([0-9]{2})(?:(?:[.,]|:(?=[0-9]{3}))([0-9]+))?(?:\s?([AaPp])\.?\s?[Mm]\.?)?"
 DATE = re.compile(r"([0-9]{4}|[0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]{4}|[0-9]{1,2})")
 CLOCK = re.compile(_CLOCK)
+_ISO_FORM = re.compile(r"0000-00-00[T ]00:00:00(\.0+)?(Z|[+-]00:?00)?")
+_DIGITS_TO_ZERO = str.maketrans("123456789", "000000000")
 _TO_THE_MINUTE = re.compile(r"(?<=[0-9][ T])[0-9]{1,2}:[0-9]{2}(?=\s?[AaPp]|$)|^[0-9]{1,2}:[0-9]{2}(?=\s?[AaPp])")
 STAMP = re.compile(rf"{DATE.pattern}(?:[T_]|,?\s+){_CLOCK} ?(Z|UTC|[+-][0-9]{{2}}:?[0-9]{{2}})?")
 
@@ -30,7 +33,8 @@ def stamped_times_s(stamps: Sequence[str], near_s: float | None) -> tuple[Floats
     if _TO_THE_MINUTE.search(stamps[0]) and len(set(stamps)) == len(stamps):
         stamps = [_TO_THE_MINUTE.sub(r"\g<0>:00", stamp) for stamp in stamps]
     if not CLOCK.fullmatch(stamps[0]):
-        return _unix_times_s(stamps, near_s), True
+        time_s = _iso_times_s(stamps)
+        return _unix_times_s(stamps, near_s) if time_s is None else time_s, True
     time_s = np.array([_since_midnight_s(CLOCK.fullmatch(stamp)) for stamp in stamps])
     time_s[1:] += DAY_S * np.cumsum(np.diff(time_s) < -DAY_S / 2)
     if near_s is None or time_s[0] < ELAPSED_BEGINS_WITHIN_S or np.isnan(time_s).any():
@@ -39,6 +43,15 @@ def stamped_times_s(stamps: Sequence[str], near_s: float | None) -> tuple[Floats
     starts_s = [(midnight + timedelta(days, time_s[0])).timestamp() for days in (0, -1, 1)]
     since_s = time_s - time_s[0]
     return since_s + min(starts_s, key=lambda start_s: abs(start_s + since_s[-1] / 2 - near_s)), True
+
+
+def _iso_times_s(stamps: Sequence[str]) -> Floats | None:
+    """The quick way, for stamps that begin with the year and have two digits for each other part."""
+    text = "\0".join(stamps).replace("/", "-")
+    if all(map(_ISO_FORM.fullmatch, set(text.translate(_DIGITS_TO_ZERO).split("\0")))):
+        with suppress(ValueError, OverflowError, OSError):
+            return np.fromiter(map(datetime.timestamp, map(datetime.fromisoformat, text.split("\0"))), np.float64)
+    return None
 
 
 def _unix_times_s(stamps: Sequence[str], near_s: float | None) -> Floats:

@@ -13,7 +13,7 @@ from wattmark.core.columns import Floats, Indices
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.runs import MeterFacts, PowerLog, Provenance, Session, Trace
 from wattmark.files.folders import numeric_order
-from wattmark.files.text import read_text
+from wattmark.files.text import read_text, with_plain_line_ends
 from wattmark.harness.agent.meters.meter import rail_names
 from wattmark.records.energy import GAP_INTERVALS, Energy, PowerCurve, energy_over
 from wattmark.records.log_channels import channel_column_of, one_rail_a_channel
@@ -67,15 +67,14 @@ def read_power_log(
     except InputError as error:
         # Found column by column, and shown line by line.
         raise InputError(*sorted(error.problems, key=numeric_order)) from None
-    rails = {rail: np.array([reading.get(rail, np.nan) for reading in rows.readings_w]) for rail in rows.rails}
-    chosen = rows.total
+    rails, chosen = rows.rails_w, rows.total
     if not chosen or not set(chosen) <= set(rails):
         raise InputError(
             f"{path}: {'no such rail' if chosen else 'which rails make the total is unknown'}: "
             f"found {listed(rails, 20)}; name those to add up, as in {option_prefix}total A+B"
         )
     column = channel_column_of(path, rows, time_s, np.sum([rails[rail] for rail in chosen], axis=0), columns)
-    if interval_s is None and rows.times[0] is None:
+    if interval_s is None and rows.times is None:
         named = f", or name their column with {option_prefix}time-column ({listed(rows.labels, 20)})"
         raise InputError(
             f"{path}: the readings have no times; give the seconds between them with {option_prefix}interval"
@@ -100,15 +99,14 @@ def read_power_log(
 
 
 def _read_rows(path: Path, columns: Columns, problems: Problems) -> Rows:
-    text = read_text(path).replace("\r\n", "\n").replace("\r", "\n")
+    text = with_plain_line_ends(read_text(path))
     if text.count("\n") > MAX_LINES:
         raise InputError(f"{path}: is past the limit of {MAX_LINES:,} lines; average the readings to a lower rate")
-    lines = text.split("\n")
-    if (rows := tegrastats(path, lines) or ptdaemon(path, lines)) is None:
+    if (rows := tegrastats(path, text) or ptdaemon(path, text)) is None:
         return table_rows(path, text, columns, problems)
     if columns.unit or columns.time or columns.time_unit or columns.channel:
         raise InputError(f"{path}: a {rows.format} log has its own times and units; leave out the options for them")
-    if not rows.lines:
+    if not len(rows.lines):
         raise InputError(f"{path}: there are no readings")
     if rows.format == "tegrastats" and columns.total and set(columns.total) != set(rows.total or ()):
         rows.scope = "+".join(sorted(columns.total))
@@ -119,12 +117,12 @@ def _read_rows(path: Path, columns: Columns, problems: Problems) -> Rows:
 def _times_s(
     path: Path, rows: Rows, interval_s: float | None, near_s: float | None, prefix: str
 ) -> tuple[Floats, bool]:
-    if all(time is None for time in rows.times):
-        return np.arange(len(rows.times), dtype=np.float64) * (interval_s or 1), False
-    if any(isinstance(time, str) for time in rows.times):
-        time_s, dated = stamped_times_s([str(time) for time in rows.times], near_s)
+    if rows.times is None:
+        return np.arange(len(rows.lines), dtype=np.float64) * (interval_s or 1), False
+    if isinstance(rows.times, list):
+        time_s, dated = stamped_times_s(rows.times, near_s)
     else:
-        time_s = np.array(rows.times)
+        time_s = rows.times
         dated = bool(time_s[0] >= UNIX_TIMES_S[0])
     with Problems() as problems:
         for index in np.flatnonzero(np.isnan(time_s)):
@@ -145,21 +143,21 @@ def _channels(path: Path, rows: Rows, time_s: Floats, rails: dict[str, Floats], 
     for name in dict.fromkeys(rows.labels[column]):
         own = np.flatnonzero(labels == name)
         # Without times, the interval is that between a channel's own readings.
-        own_s = time_s[: len(own)] if rows.times[0] is None else _in_order(path, rows, time_s, own)
+        own_s = time_s[: len(own)] if rows.times is None else _in_order(path, rows, time_s, own)
         channels[name] = Trace(own_s, {rail: values[own] for rail, values in rails.items()})
     return channels
 
 
 def _in_order(path: Path, rows: Rows, all_s: Floats, own: Indices) -> Floats:
     """The times of one channel's rows."""
-    time_s = all_s[own]
+    time_s, written = all_s[own], rows.stamps or all_s
     with Problems() as problems:
         for at in np.flatnonzero(np.diff(time_s) < 0):
             problems.add(
-                f"{path}, line {rows.lines[own[at + 1]]}: the time runs backwards, from {rows.times[own[at]]} to "
-                f"{rows.times[own[at + 1]]}; keep one recording a file, oldest reading first"
+                f"{path}, line {rows.lines[own[at + 1]]}: the time runs backwards, from {written[own[at]]} to "
+                f"{written[own[at + 1]]}; keep one recording a file, oldest reading first"
             )
-    whole_stamps = isinstance(rows.times[0], str) and not (time_s % 1).any()
+    whole_stamps = rows.stamps and not (time_s % 1).any()
     if whole_stamps and (rows.format == "tegrastats" or not np.diff(time_s).all()):
         return spread_within_seconds(time_s)
     return time_s
@@ -168,6 +166,8 @@ def _in_order(path: Path, rows: Rows, all_s: Floats, own: Indices) -> Floats:
 def _heartbeat_s(time_s: Floats) -> float | None:
     """A smart plug reports each change at once, and else at a slow, even pace. Dropouts are not even, nor in a row."""
     steps_s = np.diff(time_s)
+    if steps_s.max(initial=0) < SHORTEST_HEARTBEAT_S:
+        return None
     even_s = steps_s[1:][np.isclose(steps_s[1:], steps_s[:-1], rtol=0.1) & (steps_s[1:] >= SHORTEST_HEARTBEAT_S)]
     if len(beats_s := even_s[even_s >= 0.9 * even_s.max(initial=0)]) < 2:
         return None

@@ -2,12 +2,14 @@
 
 import json
 import random
+from dataclasses import replace
 
 import pytest
 
 from tests.datasets.detection import layouts
 from tests.datasets.detection.layouts import write
 from wattmark.core.detection import Found
+from wattmark.core.errors import NumberingError
 from wattmark.core.rules import ReadOptions
 from wattmark.core.tasks import Answers
 from wattmark.datasets.detection.pairing import from_answers
@@ -98,10 +100,13 @@ def test_file_names_that_the_truth_lacks_leave_it_to_the_ids(score, files):
     assert score(*files([1], [1, 1], [1, 1], file_name=["x.jpg", "y.jpg"]))["metrics"]["map"] == 1
 
 
-def test_a_runs_numbered_answers_get_a_warning(files):
+def test_a_runs_numbered_answers_are_checked_too(files, tmp_path):
     truth = read_truth(files([1, 2, 3], [1, 2, 3], [])[0], ReadOptions())
     answers = {f"p{at}": [Found((5 + 30 * at, 5, 25 + 30 * at, 20), 0.9, at)] for at in range(3)}
-    assert "if 0 is kind01" in from_answers(truth, [Answers(answers, {})]).warnings[0]
+    with pytest.raises(NumberingError, match="if 0 is kind01"):
+        from_answers(truth, [Answers(answers, {})])
+    named = replace(truth, names_file=write(tmp_path / "names.txt", "kind01\nkind02\nkind03\n"))
+    assert from_answers(named, [Answers(answers, {})]).boxes.label.tolist() == [0, 1, 2]
 
 
 def test_quoted_ids_that_are_the_files_names_are_noticed(refusal, score, files):

@@ -129,6 +129,47 @@ def test_a_region_to_ignore_forgives_what_lies_in_it_and_hides_no_object(score, 
     assert "own protocol" in str(scored["warnings"])
 
 
+@pytest.mark.parametrize(("to", "origin"), [("voc", 1), ("coco", 0)])
+def test_a_merge_keeps_the_regions_to_ignore(cli, tmp_path, to, origin):
+    write(tmp_path / "set/label_2/1.txt", kitti("Car", (10, 10, 50, 50)))
+    write(tmp_path / "set/label_2/2.txt", kitti("Car", (10, 10, 50, 50)) + kitti("DontCare", (100, 0, 300, 99)))
+    cli("dataset", "merge", tmp_path / "set", "--to", to, "--out", tmp_path / "out")
+    ignored = read_truth(tmp_path / "out", ReadOptions()).ignored
+    assert (ignored.image.tolist(), (ignored.xyxy - origin).tolist()) == ([1], [[100, 0, 300, 99]])
+
+
+def test_a_column_too_many_in_labels_is_refused_where_it_would_move_the_box(tmp_path):
+    right = kitti("Car", (10, 10, 50, 50))
+    assert_boxes(write(tmp_path / "kitti/label_2/1.txt", right.replace("\n", " 7\n")).parent, [[10, 10, 50, 50]])
+    with pytest.raises(InputError, match="line 1: has one number too many"):
+        read_truth(write(tmp_path / "kitti/label_2/1.txt", right.replace("Car", "Car 7")).parent, ReadOptions())
+    truth = layouts.yolo(tmp_path / "yolo", [("a", "cat", (64, 32, 192, 96))])
+    for extra in ("1", "0.9 1", "2 0"):
+        write(next(tmp_path.rglob("a.txt")), f"0 0.5 0.5 0.5 0.5 {extra}\n")
+        with pytest.raises(InputError, match=r"a\.txt, line 1"):
+            read_truth(truth, ReadOptions())
+
+
+@pytest.mark.parametrize("row", ["voc", kitti, visdrone])
+def test_ids_that_follow_their_boxes_are_no_scores_but_ranks_are(refusal, score, tmp_path, row):
+    boxes = {f"{frame}": [(10 + frame, 10, 50 + frame, 50), (100, 10 + frame, 150, 50)] for frame in range(4)}
+    truth = tmp_path / "set/label_2"
+    for image, own in boxes.items():
+        write(truth / f"{image}.txt", "".join(kitti("Car", box) for box in own))
+
+    def results(number):
+        found = [(image, box, number(int(image), at)) for image, own in boxes.items() for at, box in enumerate(own)]
+        if row == "voc":
+            return write(tmp_path / "found/Car.txt", "".join(line(a, value, *box) for a, box, value in found)).parent
+        for image in boxes:
+            write(tmp_path / f"found/{image}.txt", "".join(row("Car", *item[1:]) for item in found if item[0] == image))
+        return tmp_path / "found"
+
+    names = ["--results-class-names", write(tmp_path / "names.txt", "a\nb\nc\nd\nCar\n")] * (row is visdrone)
+    assert "track ids" in refusal(truth, results(lambda frame, at: at + 1), *names)
+    assert score(truth, results(lambda frame, at: (frame + at) % 2 + 1), *names)["metrics"]["map"] == 1
+
+
 def test_an_angle_beside_a_box_is_refused_unless_it_is_zero(tmp_path):
     xml, document = layouts.voc_xml([("cat", (1, 1, 9, 9))]), layouts.coco_document()
     document["annotations"][1]["angle"] = 30

@@ -139,3 +139,9 @@ def test_a_flight_logs_columns_can_be_named(tmp_path):
         read(tmp_path)
     truth = read_truth(tmp_path, ReadOptions(truth_format="file=Bild,steering=Gier,collision=Treffer"))
     assert (truth.steering.tolist(), truth.collision.tolist()) == ([0, 0.5], [0, 1])
+
+
+def test_two_rows_are_too_few_to_tell_a_time_from_the_steering(tmp_path):
+    write_lines(tmp_path / "sync_steering.txt", "0.0,0.3", "0.1,-0.2")
+    with pytest.raises(InputError, match="which column holds the steering is unknown"):
+        read(tmp_path)

@@ -28,7 +28,7 @@ from wattmark.datasets.detection.rows import (
     shape_notes,
     turned,
 )
-from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, with_regions
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, file_names
 from wattmark.files.json_lists import JSON_FAULTS, decode_document, decode_each
@@ -50,6 +50,7 @@ class _Image(msgspec.Struct, gc=False):
     width: float | None = None
     height: float | None = None
     sequence: Any = None
+    ignored_xyxy: tuple[tuple[float, float, float, float], ...] = ()
 
 
 class _Category(msgspec.Struct, gc=False):
@@ -242,7 +243,7 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     files = [item.file_name or str(item.id) for item in images]
     root, image_files = find_images(files, *([options.images] if options.images else _image_folders(path)))
     names = image_names(images)
-    return Dataset(
+    truth = Dataset(
         "coco",
         tuple(names),
         tuple(classes.values()),
@@ -261,6 +262,7 @@ def _read(path: Path, options: ReadOptions) -> DetectionTruth:
         warnings=tuple(warnings),
         image_ids=tuple(item.id for item in images),
     )
+    return with_regions(truth, [(at, xyxy) for at, item in enumerate(images) for xyxy in item.ignored_xyxy])
 
 
 def _turn(item: _Annotation) -> bool:

@@ -24,6 +24,9 @@ def label_boxes(lines: NamedRows, *, has_keypoints: bool | None) -> tuple[Floats
         )
     cause = "is neither `class cx cy w h` nor an outline's pairs of x and y; the line is cut off, or in another format"
     _refuse_rows(lines, [row for row, numbers in lines.longer.items() if len(numbers) % 2], cause)
+    # Nobody outlines every object with a triangle whose last corner is on the frame's edge.
+    if sum(len(numbers) == 6 and numbers[-1].is_integer() for numbers in lines.longer.values()) == len(lines.file):
+        _refuse_rows(lines, lines.longer, "has two more columns than `class cx cy w h`, such as ids; remove them")
     return _with_outlines(lines.numbers, lines.longer), len(lines.longer)
 
 

@@ -266,8 +266,8 @@ def from_answers(truth: DetectionTruth, repetitions: Sequence[Answers[DetectorAn
     numbers = [number for name in labels.names if (number := class_number(str(name))) is not None]
     doubts = []
     if numbers and len(numbers) == len(names):
-        # Only a warning: the run is whole, and its record can be scored again with the right names.
-        doubts = check_classes(Evidence(image, xyxy, score, truth), label, numbers, names, "the answers", stated=True)
+        evidence, stated = Evidence(image, xyxy, score, truth), isinstance(truth, Dataset) and bool(truth.names_file)
+        doubts = check_classes(evidence, label, numbers, names, "the answers", stated=stated)
     return as_detections(ResultRows(image, names, label, Geometry(xyxy), score, place, answered, doubts), truth)
 
 

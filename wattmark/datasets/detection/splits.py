@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+
+import numpy as np
 
 from wattmark.core.columns import Indices
 from wattmark.core.detection import Boxes, DetectionTruth
@@ -44,6 +46,15 @@ class DatasetWithRegions(Dataset):
 
     ignored: Boxes
     """Regions that were not labelled, where a detection of any class is neither true nor false."""
+
+
+def with_regions(truth: Dataset, regions: Sequence[tuple[int, Sequence[float]]]) -> Dataset:
+    """`regions` has the image and the corners of each region to ignore that `dataset merge` has kept."""
+    if not regions:
+        return truth
+    image, xyxy = zip(*regions, strict=True)
+    ignored = Boxes(np.array(image, np.intp), np.zeros(len(image), np.intp), np.array(xyxy, np.float64))
+    return DatasetWithRegions(**{item.name: getattr(truth, item.name) for item in fields(truth)}, ignored=ignored)
 
 
 def sequences_or_none(videos: Sequence[str], images: Sequence[str]) -> tuple[str, ...] | None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.detection import Boxes, Detections, DetectionTruth
-from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection import per_image
 from wattmark.datasets.detection.evidence import Evidence, check_classes
@@ -26,11 +25,10 @@ from wattmark.datasets.detection.per_image import (
 )
 from wattmark.datasets.detection.rows import Geometry, check_boxes, from_fractions, from_xywh
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits
+from wattmark.datasets.detection.track_ids import refuse_track_ids
 from wattmark.datasets.detection.yolo import check_fractions, labelled_classes
 from wattmark.datasets.images import find_images, sizes_for_fractions
-from wattmark.files.number_rows import NamedRows, read_named_rows
-
-FIRST_TRACK_IDS = 3
+from wattmark.files.number_rows import read_named_rows
 
 
 def splits(path: Path) -> Splits:
@@ -93,7 +91,7 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
         notes += [f"{path}: read as {layout}: {reason}"] if reason else []
     boxes, score = _boxes_and_score(lines.numbers, layout)
     if score is not None:
-        _refuse_track_ids(score, lines, in_fractions=layout in (YOLO, YOLO_SCORE_SECOND))
+        refuse_track_ids(score, lines.file, lines.place, any_start=layout in (YOLO, YOLO_SCORE_SECOND))
     if layout in (YOLO, YOLO_SCORE_SECOND):
         check_fractions(boxes, lines)
         geometry = from_fractions(boxes, sizes_for_fractions(truth, image, options.image_size)[image])
@@ -112,26 +110,6 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     )
     doubts = check_classes(evidence, lines.name, numbers, names, path, stated=stated, order_assumed=bool(assumed))
     return as_detections(replace(rows, class_names=names, warnings=notes + assumed + doubts), truth)
-
-
-def _refuse_track_ids(score: Floats, lines: NamedRows, *, in_fractions: bool) -> None:
-    """Whole numbers that never repeat in an image. Beside pixels they may be percentages, unless they start low."""
-    if (
-        not len(score)
-        or score[0] != np.round(score[0])
-        or (score != score.round()).any()
-        or not 1 < score.max() < np.inf
-    ):
-        return
-    # A box without a track has the id -1 or 0.
-    tracked = np.column_stack([lines.file, score])[score > 0]
-    never_repeat = len(np.unique(tracked, axis=0)) == len(tracked)
-    if never_repeat and (in_fractions or score.min() <= FIRST_TRACK_IDS):
-        raise InputError(
-            f"{lines.place(int(np.argmax(score > 1)))}: the scores are whole numbers "
-            f"({listed(map(int, np.unique(score)))}), as track ids are; write confidences from 0 to 1 in that column, "
-            "which Ultralytics does with save_conf=True"
-        )
 
 
 def _results_layout(numbers: Floats, path: Path) -> tuple[str, str | None]:

@@ -24,7 +24,8 @@ from wattmark.datasets.detection.rows import (
     named_classes,
     turned,
 )
-from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, split_of
+from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, split_of, with_regions
+from wattmark.datasets.detection.track_ids import refuse_track_ids
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, composed, scan
 from wattmark.files.number_rows import read_named_rows
@@ -145,7 +146,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
     inside = f"{folder}{os.sep}"
     paths = [inside + files[name] for name in ids]
     image, names, corners, difficult, crowd, sizes, videos = [], [], [], [], [], [], []
-    occluded = []
+    occluded, regions = [], []
     with Problems() as problems:
         for index, path in enumerate(paths):
             try:
@@ -159,6 +160,11 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
             size = root.find("size")
             width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
             sizes.append(stated_size(width, height))
+            for item in root.findall("ignored_region"):
+                try:
+                    regions.append((index, _corners(item)))
+                except InputError as error:
+                    problems.add(f"{path}, a region to ignore: {error}")
             for number, item in enumerate(root.findall("object"), start=1):
                 if not (name := item.findtext("name", "").strip()):
                     problems.add(f"{path}, object {number}: has no <name>")
@@ -178,7 +184,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
     beside = _beside(folder)
     usual = child(beside, "JPEGImages"), folder, child(beside, "images"), child(folder, "images")
     root_of_images, image_files = find_images(ids, *([options.images] if options.images else usual))
-    return Dataset(
+    truth = Dataset(
         "voc",
         tuple(ids),
         classes,
@@ -193,6 +199,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
         sequences=sequences_or_none(videos, ids),
         warnings=tuple(warnings),
     )
+    return with_regions(truth, regions)
 
 
 def _flags(texts: list[str]) -> Flags:
@@ -245,7 +252,6 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
         list(files.values()), 5, RESULT_LINE, surplus="in the name", is_name=awkward_names(truth.images)
     )
     image = coded_images(lines.names, lines.name, truth, lines.place)
-    geometry = Geometry(lines.numbers[:, 1:].copy())
-    return as_detections(
-        ResultRows(image, _classes(files, truth), lines.file, geometry, lines.numbers[:, 0].copy(), lines.place), truth
-    )
+    geometry, score = Geometry(lines.numbers[:, 1:].copy()), lines.numbers[:, 0].copy()
+    refuse_track_ids(score, image, lines.place, xyxy=geometry.xyxy)
+    return as_detections(ResultRows(image, _classes(files, truth), lines.file, geometry, score, lines.place), truth)

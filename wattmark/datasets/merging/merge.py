@@ -12,7 +12,7 @@ from typing import Literal
 
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.progress import Progress, silent
-from wattmark.datasets.detection.splits import WHOLE, DatasetWithRegions
+from wattmark.datasets.detection.splits import WHOLE
 from wattmark.datasets.images import read_size
 from wattmark.datasets.merging.pool import Picture, Source, give_unique_names, new_names, pictures_of, safe_name
 from wattmark.datasets.merging.trees import COCO_IMAGES, VOC_IMAGES, copy_images, write_coco_labels, write_voc_labels
@@ -60,9 +60,6 @@ def merge(sources: Sequence[Source], out: Path, plan: Plan, progress: Progress =
         _require_images(pictures, sources)
     elif not plan.labels_only:
         warnings.append(f"{sources[0].name}: no images were found, so only the labels were converted; see --images")
-    parts = (part for item in sources for part in item.splits.values())
-    if any(isinstance(part, DatasetWithRegions) and len(part.ignored) for part in parts):
-        warnings.append("left out the regions to ignore, which have no class; a detection in one will count as false")
     warnings += _relabel(pictures, names) + _unlabelled_people(sources, names)
     if collided := give_unique_names(pictures, sources):
         warnings.append(f"renamed {counted(collided, 'image')} whose names collide")

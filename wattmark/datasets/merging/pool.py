@@ -12,7 +12,7 @@ import numpy as np
 
 from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import Problems, did_you_mean, listed
-from wattmark.datasets.detection.splits import WHOLE, Dataset
+from wattmark.datasets.detection.splits import WHOLE, Dataset, DatasetWithRegions
 
 MAX_NAME_BYTES = 200
 
@@ -53,6 +53,7 @@ class Picture:
     format: str = ""
     objects: list[Object] = field(default_factory=list)
     splits: list[str] = field(default_factory=list)
+    ignored_xyxy: list[list[float]] = field(default_factory=list)
 
 
 def pictures_of(source: Source, number: int) -> list[Picture]:
@@ -96,6 +97,9 @@ def _pictures(truth: DetectionTruth, source: int) -> list[Picture]:
     )
     for image, item in zip(boxes.image.tolist(), objects, strict=True):
         pictures[image].objects.append(item)
+    if isinstance(truth, DatasetWithRegions):
+        for image, xyxy in zip(truth.ignored.image.tolist(), truth.ignored.xyxy.tolist(), strict=True):
+            pictures[image].ignored_xyxy.append(xyxy)
     return pictures
 
 

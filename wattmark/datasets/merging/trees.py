@@ -58,9 +58,15 @@ def _annotation(picture: Picture, source: str) -> Element:
             _add(element, occluded_percent=item.occluded_percent)
         if item.crowd:
             _add(element, iscrowd=1)
-        corners = (plain_number(edge + (1 - picture.origin)) for edge in item.xyxy)
-        _add(SubElement(element, "bndbox"), **dict(zip(XML_CORNERS, corners, strict=True)))
+        _add_box(element, item.xyxy, picture.origin)
+    for xyxy in picture.ignored_xyxy:
+        _add_box(SubElement(root, "ignored_region"), xyxy, picture.origin)
     return root
+
+
+def _add_box(parent: Element, xyxy: Sequence[float], origin: int) -> None:
+    corners = (plain_number(edge + (1 - origin)) for edge in xyxy)
+    _add(SubElement(parent, "bndbox"), **dict(zip(XML_CORNERS, corners, strict=True)))
 
 
 def _add(parent: Element, **children: object) -> None:
@@ -79,7 +85,7 @@ def write_coco_labels(
         objects = [(picture, item) for picture in members for item in picture.objects]
         document = {
             "info": {"pixel_origin": origin},
-            "images": [_image(picture, image_ids[picture.name]) for picture in members],
+            "images": [_image(picture, image_ids[picture.name], origin) for picture in members],
             "categories": [{"id": number, "name": name} for name, number in class_ids.items()],
             # From 1: pycocotools takes a match with annotation 0 for no match.
             "annotations": [
@@ -102,10 +108,12 @@ def _image_ids(pictures: Sequence[Picture]) -> Sequence[int | str]:
     return range(1, len(pictures) + 1)
 
 
-def _image(picture: Picture, image_id: int | str) -> dict[str, object]:
+def _image(picture: Picture, image_id: int | str, origin: int) -> dict[str, object]:
     size = dict(zip(("width", "height"), map(plain_number, picture.wh or ()), strict=False))
     video = {"sequence": picture.sequence} if picture.sequence else {}
-    return {"id": image_id, "file_name": f"{picture.name}.jpg", **size, **video}
+    regions = [[plain_number(edge + origin - picture.origin) for edge in xyxy] for xyxy in picture.ignored_xyxy]
+    ignored = {"ignored_xyxy": regions} if regions else {}
+    return {"id": image_id, "file_name": f"{picture.name}.jpg", **size, **video, **ignored}
 
 
 def _geometry(item: Object, shift: int) -> dict[str, object]:

@@ -104,8 +104,10 @@ def _plain_rows(path: Path, text: str, output: str | None, unheaded: str) -> Lab
 
 def _starts_with_times(rows: Floats) -> bool:
     """The first column never falls, and passes a full turn, counts the rows, or rises evenly beside one that wavers."""
-    if len(rows) < 3 or not np.isfinite(rows[:, 0]).all():
+    if not np.isfinite(rows[:, 0]).all():
         return False
+    if len(rows) < 3:
+        return bool((np.diff(rows[:, 0]) > 0).all())  # Too few to tell, so the user is asked.
     steps = np.diff(np.nan_to_num(rows, posinf=0, neginf=0), axis=0)
     own, wavers = steps[:, 0], ((steps > 0).any(axis=0) & (steps < 0).any(axis=0)).any()
     is_even = (own == 1).all() or (wavers and np.allclose(own, own.mean(), rtol=0.25))

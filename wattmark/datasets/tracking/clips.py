@@ -25,7 +25,7 @@ def workload(truth: TrackingTruth) -> Workload:
                 if len(images := video.files()) != video.frames:
                     raise InputError(
                         f"{video.folder}: {counted(len(images), 'image')} for {counted(len(video.xywh), 'row')} of "
-                        f"truth; a run needs a frame for each row, so add what {video.name} lacks or download it again"
+                        f"truth; a run needs a frame for each row, so restore the frames or rows that are missing"
                     )
             x, y, width, height = video.xywh[0].tolist()
             clips.append(Clip(video.name, len(files), len(files) + len(images), (x, y, width, height)))
