@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import median
 
 ROOT = Path(__file__).resolve().parents[1]
+REAL_FRAMES = ROOT.parent / "shared/dac-sdc/data/sample300"
 # An installed package comes compiled, as the peers do. A checkout must not be compiled again at every start.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 

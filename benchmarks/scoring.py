@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from benchmarks.processes import BenchmarkError, Program, Usage, interleaved, python, run, wattmark
+from benchmarks.processes import REAL_FRAMES, BenchmarkError, Program, Usage, interleaved, python, run, wattmark
 from benchmarks.rows import Bench, Figure, Line, Row
 
 TOLERANCE = 1e-9
@@ -27,8 +27,34 @@ def _rank(folder: Path, scratch: Path) -> Program:
     return wattmark("contest", folder / "contest.toml", "--out", scratch / folder.name, "--no-pages")
 
 
+def _run_mini(folder: Path, scratch: Path) -> Program:
+    return wattmark("run", "dac-sdc-2022-fpga", folder, "skynet-mini")
+
+
+def _power(folder: Path, scratch: Path) -> Program:
+    return wattmark("power", folder / "log.csv")
+
+
 def _peer(name: str, module: str, *arguments: object) -> Program:
     return python(name, f"benchmarks.peers.{module}", *arguments)
+
+
+def _run(bench: Bench) -> Iterator[Line]:
+    folder, name, model = bench.workload("drone_frames"), "a plain loop", bench.scratch / "model"
+    run(wattmark("export", "submission", "skynet-mini", "--out", model))
+    loop = _peer(name, "plain_loop", folder, model)
+    ours, theirs = interleaved(_run_mini(folder, bench.scratch), loop, rounds=bench.rounds)
+    check_agreement(ours, name, theirs)
+    frames = "real" if REAL_FRAMES.is_dir() else "generated"
+    yield from _no_slower(f"`run` of a light detector on 3,000 {frames} drone frames", ours, name, theirs, 1.1)
+
+
+def _power_log(bench: Bench) -> Iterator[Line]:
+    folder, name = bench.workload("power"), "numpy.loadtxt"
+    loadtxt = _peer(name, "power", folder / "log.csv")
+    ours, theirs = interleaved(_power(folder, bench.scratch), loadtxt, rounds=bench.rounds)
+    check_agreement(ours, name, theirs)
+    yield from _no_slower("`power` on a CSV of 500,000 readings", ours, name, theirs, 4)
 
 
 def _coco(bench: Bench) -> Iterator[Line]:
@@ -42,7 +68,7 @@ def _coco(bench: Bench) -> Iterator[Line]:
 
     wall, cpu, peak = _figures(work, ours)
     for name, theirs in peers.items():
-        yield wall.against(name, theirs.wall_s, at_most=1.5 if name == names[0] else None)
+        yield wall.against(name, theirs.wall_s, at_most=1.15 if name == names[0] else None)
     for name, theirs in peers.items():
         yield cpu.against(name, theirs.cpu_s, at_most=1.25 if name == names[0] else None)
     yield peak.under(300)
@@ -54,7 +80,7 @@ def _voc(bench: Bench) -> Iterator[Line]:
     folder, name = bench.workload("voc"), "object-detection-metrics"
     ours, theirs = interleaved(score_voc(folder, bench.scratch), _peer(name, "voc", name, folder), rounds=bench.rounds)
     check_agreement(ours, "the kit's rule", run(_peer("the kit's rule", "voc", "kit", folder)))
-    yield from _faster("VOC, 4,952 files, 248,000 detections", ours, name, theirs, 3.5)
+    yield from _faster("VOC, 4,952 files, 248,000 detections", ours, name, theirs, 6)
 
 
 def _dac_sdc(bench: Bench) -> Iterator[Line]:
@@ -63,7 +89,7 @@ def _dac_sdc(bench: Bench) -> Iterator[Line]:
     run(rank)
     ours, theirs = interleaved(rank, _peer(name, "dac_sdc", folder), rounds=min(bench.rounds, 2), warm_up=False)
     check_agreement(ours, name, theirs)
-    yield from _faster("DAC-SDC, 52,500 images, 20 teams", ours, name, theirs, 3)
+    yield from _faster("DAC-SDC, 52,500 images, 20 teams", ours, name, theirs, 9)
 
 
 def _got10k(bench: Bench) -> Iterator[Line]:
@@ -71,7 +97,7 @@ def _got10k(bench: Bench) -> Iterator[Line]:
     toolkit = _peer(name, "got10k", folder, bench.scratch)
     ours, theirs = interleaved(_rank(folder, bench.scratch), toolkit, rounds=bench.rounds)
     check_agreement(ours, name, theirs)
-    yield from _faster("GOT-10k, 180 sequences, 3 repetitions, 10 trackers", ours, name, theirs, 3)
+    yield from _faster("GOT-10k, 180 sequences, 3 repetitions, 10 trackers", ours, name, theirs, 6)
 
 
 def _growth(
@@ -98,6 +124,13 @@ def _figures(work: str, usage: Usage) -> tuple[Figure, Figure, Figure]:
         Figure(work, "CPU time", usage.cpu_s, "s"),
         Figure(work, "peak memory", usage.peak_mib, "MiB"),
     )
+
+
+def _no_slower(work: str, ours: Usage, peer: str, theirs: Usage, at_most: float) -> Iterator[Line]:
+    wall, cpu, peak = _figures(work, ours)
+    yield wall.against(peer, theirs.wall_s, at_most=at_most)
+    yield cpu.against(peer, theirs.cpu_s)
+    yield peak.against(peer, theirs.peak_mib)
 
 
 def _faster(work: str, ours: Usage, peer: str, theirs: Usage, at_least: float) -> Iterator[Line]:
@@ -131,6 +164,14 @@ def _growth_row(name: str, title: str, program: Callable[[Path, Path], Program],
 
 
 ROWS = (
+    Row(
+        "run",
+        _run,
+        "`wattmark run dac-sdc-2022-fpga FRAMES skynet-mini`, isolated and with no sensor, against a loop that decodes "
+        "each frame with Pillow, calls the same model and reads the frame's label. The real frames are 300, each copied "
+        "ten times and decoded anew. The mean IoU agrees to 1e-9.",
+    ),
+    Row("power", _power_log, "`wattmark power` on the columns `time_s` and `power_w`. The mean power agrees to 1e-9."),
     Row("coco", _coco, "`wattmark score coco`. Each peer gives the same 12 figures to 1e-9. pycocotools runs once."),
     Row(
         "voc",
