@@ -13,14 +13,20 @@ from wattmark.reports.changes import comparison_tables
 from wattmark.reports.documents import comparison_document
 from wattmark.reports.tables import to_markdown
 
-_EITHER = "A submission, a reference's name, a record or result files."
-_Options = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Where it is a submission. Repeatable.")]
+_EITHER = "A submission, the name of a reference submission, a record, or result files."
+_Options = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="KEY=VALUE",
+        help="Like --option of `run`, for this one of the two submissions. You can repeat this option.",
+    ),
+]
 
 
 def compare(
     context: typer.Context,
     rules: options.RulesName,
-    dataset: Annotated[Path, typer.Argument(help="The dataset. Submissions need its images.")],
+    dataset: Annotated[Path, typer.Argument(help="The dataset. To run a submission, it must include the images.")],
     baseline: Annotated[str, typer.Argument(help=_EITHER)],
     candidate: Annotated[str, typer.Argument(help=_EITHER)],
     gates: Annotated[
@@ -28,14 +34,18 @@ def compare(
         typer.Option(
             "--gate",
             metavar="METRIC:TOLERANCE",
-            help="Such as 'fps:5%' or 'iou:0.01'. Exit with 1 if the candidate is surely worse by more. Repeatable.",
+            help="Exit with 1 if the candidate is clearly worse by more than this tolerance, such as 'fps:5%' or "
+            "'iou:0.01'. You can repeat this option.",
         ),
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Also fail a gate that stays undecided.")] = False,
-    seconds: Annotated[float, typer.Option(help="The most time for runs beyond the first three of each.")] = 60,
+    strict: Annotated[bool, typer.Option("--strict", help="Also exit with 1 if a gate's result is unclear.")] = False,
+    seconds: Annotated[
+        float, typer.Option(help="The time limit for extra runs, after each submission has run three times.")
+    ] = 60,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the submissions' records here.")] = None,
     site: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write pages here. They show the dataset's images and truth.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Write a report to this folder. It shows the dataset's images and labels."),
     ] = None,
     split: options.Split = None,
     target: options.Target = "local",
@@ -47,7 +57,8 @@ def compare(
     iou: options.Iou = None,
     mean_energy_j: options.MeanEnergy = None,
     form: Annotated[
-        Literal["table", "markdown"], typer.Option("--format", help="Markdown suits a pull request.")
+        Literal["table", "markdown"],
+        typer.Option("--format", help="How to print the result. Use markdown for a pull request."),
     ] = "table",
     as_json: options.AsJson = False,
     formula: options.Formula = None,

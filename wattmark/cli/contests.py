@@ -28,19 +28,35 @@ export = typer.Typer(
 
 def contest(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="CONTEST.toml", help="The dataset, the rules and the submissions.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets site/ to publish, and records/ to keep private.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            metavar="CONTEST.toml", help="The contest file, which names the dataset, the rules and the submissions."
+        ),
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="The output folder. You can publish its site/. Keep its records/ private."),
+    ],
     dataset: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Use this in place of the file's dataset.")
+        Path | None, typer.Option(metavar="PATH", help="Use this dataset in place of the one in the contest file.")
     ] = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Spread the runs over a Dask cluster.")
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Spread the runs over the Dask cluster that has this scheduler."),
     ] = None,
     allow_unencrypted: Annotated[
-        bool, typer.Option("--allow-unencrypted", help="Let frames cross the network to a cluster without TLS.")
+        bool,
+        typer.Option(
+            "--allow-unencrypted", help="Allow a cluster without TLS. The frames then cross the network unencrypted."
+        ),
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would run and why, and every fault.")] = False,
-    pages: Annotated[bool, typer.Option(help="Without them, only the tables and their intervals are written.")] = True,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Run nothing. List what would run and why, and every fault that is found.")
+    ] = False,
+    pages: Annotated[
+        bool, typer.Option(help="Write the HTML pages. With --no-pages, only the tables are written.")
+    ] = True,
     as_json: options.AsJson = False,
 ) -> None:
     """Run every submission that has no record yet, rank them all, and write the site.
@@ -79,7 +95,9 @@ def _show_plan(plan: Plan, as_json: bool) -> None:
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the data, records and site.")] = Path("wattmark-demo"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the data, the records and the site.")] = Path(
+        "wattmark-demo"
+    ),
     as_json: options.AsJson = False,
 ) -> None:
     """Hold a small contest for each task, on generated data and with no network.
@@ -102,10 +120,22 @@ def demo(
 
 def report(
     context: typer.Context,
-    dataset: Annotated[Path, typer.Argument(help="The dataset that was run.")],
-    records: Annotated[list[Path], typer.Argument(metavar="RECORD...", help="Records, or result files with --rules.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the pages go.")] = Path("wattmark-report"),
-    rules: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the records' own.")] = None,
+    dataset: Annotated[Path, typer.Argument(help="The dataset that the records were run on.")],
+    records: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="RECORD...", help="The records to compare. With --rules, you can also give result files."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the pages to.")] = Path(
+        "wattmark-report"
+    ),
+    rules: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The rules to score by. The default is the rules that the records were run under."
+        ),
+    ] = None,
     title: Annotated[str, typer.Option(metavar="TEXT", help="The page's heading.")] = "Report",
     split: options.Split = None,
     iou: options.Iou = None,
@@ -146,7 +176,9 @@ def kit(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="CONTEST.toml")],
     out: Annotated[Path, typer.Option(metavar="KIT.zip", help="The zip to write. It must not exist yet.")],
-    submission: Annotated[str | None, typer.Option(metavar="DIR", help="Start teams from this one.")] = None,
+    submission: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The example submission to put in the kit.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Write a starter kit for teams: the rules in words, a working submission, and the commands that score it.
@@ -169,7 +201,7 @@ def submission(
     option: options.ReferenceOptions = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write a model file or a reference, with its options, as a folder that is ready for a contest.
+    """Write a model file or a reference submission, with its options, as a folder that is ready for a contest.
 
     Example: wattmark export submission model.onnx --out entry --option nms_iou=0.6
     """
@@ -202,19 +234,33 @@ def codabench(
     split: options.Split = None,
     iou: options.Iou = None,
     rank_self_reported: Annotated[
-        bool, typer.Option("--rank-self-reported", help="Rank by DAC-SDC's total, trusting uploads' time and energy.")
+        bool,
+        typer.Option(
+            "--rank-self-reported", help="Rank by DAC-SDC's total. This trusts the time and energy that teams report."
+        ),
     ] = False,
     mean_energy_j: options.MeanEnergy = None,
     as_json: options.AsJson = False,
-    title: Annotated[str | None, typer.Option(help="Its name on the platform.", rich_help_panel=_PAGE)] = None,
+    title: Annotated[
+        str | None, typer.Option(help="The competition's name on Codabench.", rich_help_panel=_PAGE)
+    ] = None,
     start: Annotated[
-        datetime | None, typer.Option(metavar="DATE", help="In UTC; today by default.", rich_help_panel=_PAGE)
+        datetime | None,
+        typer.Option(
+            metavar="DATE", help="When the competition starts, in UTC. The default is today.", rich_help_panel=_PAGE
+        ),
     ] = None,
     end: Annotated[
-        str | None, typer.Option(metavar="DATE", help="In UTC. A day counts to its end.", rich_help_panel=_PAGE)
+        str | None,
+        typer.Option(
+            metavar="DATE",
+            help="When the competition ends, in UTC. A date without a time includes that whole day.",
+            rich_help_panel=_PAGE,
+        ),
     ] = None,
     docker_image: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The image that scores uploads.", rich_help_panel=_PAGE)
+        str | None,
+        typer.Option(metavar="NAME", help="The Docker image that scores the uploads.", rich_help_panel=_PAGE),
     ] = None,
     truth_format: options.TruthFormat = None,
     results_format: options.ResultsFormat = None,

@@ -30,7 +30,9 @@ MAX_SCENES = 1_000_000
 def stats(
     dataset: Annotated[Path, typer.Argument(help="A detection dataset in any format that score reads.")],
     split: options.Split = None,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the box sizes: .svg, .png or .pdf.")] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save a plot of the box sizes to this .svg, .png or .pdf file.")
+    ] = None,
     as_json: options.AsJson = False,
     truth_format: options.TruthFormat = None,
     class_names: options.ClassNames = None,
@@ -89,32 +91,51 @@ def _print_statistics(statistics: "Statistics") -> None:
 @dataset.command()
 def merge(
     sources: Annotated[list[Path], typer.Argument(help="Detection datasets in any format that score reads.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write. Never overwritten.")],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder to write. Existing files are never overwritten.")
+    ],
     to: Annotated[Literal["voc", "coco"], typer.Option("--to", "--format", help="The format to write.")] = "voc",
-    labels_only: Annotated[bool, typer.Option("--labels-only", help="Copy no images.")] = False,
+    labels_only: Annotated[
+        bool, typer.Option("--labels-only", help="Write only the labels, and do not copy the images.")
+    ] = False,
     rename: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="OLD=NEW", help="Repeatable. 2:OLD=NEW is for the second source.", rich_help_panel=_CLASSES
+            metavar="OLD=NEW",
+            help="Rename a class. 2:OLD=NEW renames it only in the second source. You can repeat this option.",
+            rich_help_panel=_CLASSES,
         ),
     ] = None,
     keep: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="CLASS", help="Keep only these, by their new names. Repeatable.", rich_help_panel=_CLASSES
+            metavar="CLASS",
+            help="Keep only this class, by its name after renaming. You can repeat this option.",
+            rich_help_panel=_CLASSES,
         ),
     ] = None,
     ratio: Annotated[
         str | None,
         typer.Option(
             metavar="TRAIN:TEST",
-            help=f"Several sources are divided {DEFAULT_RATIO} by default; a lone one keeps its splits.",
+            help="How to divide the images into training and test sets. For several sources, the default is "
+            f"{DEFAULT_RATIO}. A single source keeps its own splits by default.",
             rich_help_panel=_DIVIDING,
         ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="0 by default.", rich_help_panel=_DIVIDING)] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="The seed for dividing the images at random. The default is 0.", rich_help_panel=_DIVIDING
+        ),
+    ] = None,
     ignore_sequences: Annotated[
-        bool, typer.Option("--ignore-sequences", help="Let a video be on both sides.", rich_help_panel=_DIVIDING)
+        bool,
+        typer.Option(
+            "--ignore-sequences",
+            help="Allow frames of one video in both the training set and the test set.",
+            rich_help_panel=_DIVIDING,
+        ),
     ] = False,
     split: options.Split = None,
     as_json: options.AsJson = False,
@@ -123,7 +144,7 @@ def merge(
     images: options.Images = None,
     image_size: options.ImageSize = None,
 ) -> None:
-    """Join datasets into one tree with JPEG images and a seeded split, or convert one to VOC or COCO.
+    """Join datasets into one, with JPEG images and a repeatable split, or convert one dataset to VOC or COCO.
 
     Example: wattmark dataset merge INRIAPerson tdcb --out riders --rename pedestrian=person --ratio 8:2
     """
@@ -158,14 +179,21 @@ def _renames(pairs: list[str]) -> dict[str, str]:
 
 @dataset.command()
 def scenes(
-    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write. Never overwritten.")],
-    count: Annotated[int, typer.Option(min=1, max=MAX_SCENES, help="How many. Each takes about 50 kB.")] = 100,
-    seed: Annotated[int, typer.Option(help="The demo uses 0, and skynet-mini was trained on 1.")] = 0,
+    out: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder to write. Existing files are never overwritten.")
+    ],
+    count: Annotated[
+        int, typer.Option(min=1, max=MAX_SCENES, help="The number of scenes. Each takes about 50 kB.")
+    ] = 100,
+    seed: Annotated[int, typer.Option(help="The random seed. The demo uses 0, and skynet-mini was trained on 1.")] = 0,
     objects: Annotated[
-        int, typer.Option(min=1, max=100, help="The most targets a scene. Above 1, labels are VOC's.")
+        int,
+        typer.Option(
+            min=1, max=100, help="The largest number of targets in a scene. Above 1, the labels are in VOC's format."
+        ),
     ] = 1,
 ) -> None:
-    """Draw labelled aerial scenes with one small target each, in the layout of the DAC-SDC drone data.
+    """Generate labelled aerial scenes with one small target each, in the layout of the DAC-SDC drone data.
 
     Example: wattmark dataset scenes my-scenes --count 500 --seed 2
     """
@@ -178,12 +206,16 @@ def scenes(
 
 @dataset.command()
 def videos(
-    out: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write. Never overwritten.")],
-    count: Annotated[int, typer.Option(min=1, max=MAX_SCENES, help="How many.")] = 20,
-    frames: Annotated[int, typer.Option(min=2, max=10_000, help="In each. A frame takes about 8 kB.")] = 60,
-    seed: Annotated[int, typer.Option(min=0, help="siam-mini was trained on 1.")] = 0,
+    out: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder to write. Existing files are never overwritten.")
+    ],
+    count: Annotated[int, typer.Option(min=1, max=MAX_SCENES, help="The number of videos.")] = 20,
+    frames: Annotated[
+        int, typer.Option(min=2, max=10_000, help="The number of frames in each video. A frame takes about 8 kB.")
+    ] = 60,
+    seed: Annotated[int, typer.Option(min=0, help="The random seed. siam-mini was trained on 1.")] = 0,
 ) -> None:
-    """Draw labelled videos of one moving figure each, in GOT-10k's layout.
+    """Generate labelled videos with one moving figure each, in GOT-10k's layout.
 
     Example: wattmark dataset videos my-videos --count 500 --frames 5 --seed 2
     """

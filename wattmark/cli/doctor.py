@@ -21,7 +21,7 @@ def doctor(
     expose: options.Expose = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Prove a target by a tiny run, list its meters and runtimes, and say how to mend what does not work.
+    """Test a target with a tiny run, list its meters and runtimes, and say how to fix what does not work.
 
     Example: wattmark doctor --target ssh://jetson
     """

@@ -19,24 +19,38 @@ from wattmark.reports.tables import Cell, Figure, TextTable
 def power(
     log: Annotated[
         Path,
-        typer.Argument(metavar="LOG", help="From tegrastats, nvidia-smi or PTDaemon, or any table of times and power."),
+        typer.Argument(
+            metavar="LOG", help="A log from tegrastats, nvidia-smi or PTDaemon, or any table of times and power."
+        ),
     ],
     interval: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="The time between readings, for a log without times.")
     ] = None,
     total: Annotated[
         str | None,
-        typer.Option(metavar="A+B", help="The column of power, or the rails, columns or channels to add up."),
+        typer.Option(
+            metavar="A+B", help="The column that holds the power, or the rails, columns or channels to add up."
+        ),
     ] = None,
     unit: Annotated[
-        str | None, typer.Option("--unit", "--power-unit", metavar="UNIT", help="Of the power: W, mW, uW or kW.")
+        str | None,
+        typer.Option("--unit", "--power-unit", metavar="UNIT", help="The unit of the power: W, mW, uW or kW."),
     ] = None,
-    time_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column of times.")] = None,
-    time_unit: Annotated[str | None, typer.Option(metavar="UNIT", help="s, ms, us, ns, min or h.")] = None,
+    time_column: Annotated[str | None, typer.Option(metavar="NAME", help="The column that holds the times.")] = None,
+    time_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="The unit of the times: s, ms, us, ns, min or h.")
+    ] = None,
     channel_column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column that names each row's channel, or none.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The column that says which channel each row is from. Give none if all the rows are from one meter.",
+        ),
     ] = None,
-    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the total: .svg, .png or .pdf.")] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save a plot of the total power to this .svg, .png or .pdf file."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Summarise a power log: mean power, energy and each rail.

@@ -17,15 +17,23 @@ def profile(
     submission: options.Submission,
     target: options.Target = "local",
     accelerator: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Estimate tiles and cycles for ultra96 or gap8. Nothing is run.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Run nothing, and estimate the tiles and cycles on this accelerator: ultra96 or gap8."
+        ),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write a page, its charts and a CSV.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write a page, its charts and a CSV file to this folder.")
+    ] = None,
     option: options.ReferenceOptions = None,
     input_shape: Annotated[
         list[str] | None,
-        typer.Option(metavar="[NAME=]1x3x640x640", help="For an input whose axes are free. Repeatable."),
+        typer.Option(
+            metavar="[NAME=]1x3x640x640",
+            help="The shape of an input whose size the model file does not fix. You can repeat this option.",
+        ),
     ] = None,
-    seconds: Annotated[float, typer.Option(metavar="S", help="The longest to repeat each model's calls.")] = 2.0,
+    seconds: Annotated[float, typer.Option(metavar="S", help="How long to keep calling each model to time it.")] = 2.0,
     python: options.Python = None,
     env: options.Env = None,
     wheels: options.Wheels = None,
@@ -35,7 +43,7 @@ def profile(
     isolation: options.Isolation = "auto",
     expose: options.Expose = None,
 ) -> None:
-    """Show each layer's MACs, parameters, output and time on the target, and name those that cost most.
+    """Show each layer's MACs, parameters, output and time on the target, and name the layers that cost most.
 
     Example: wattmark profile skynet --target ssh://jetson
     """

@@ -38,21 +38,29 @@ class Format(StrEnum):
 
 
 def published(
-    name: Annotated[str | None, typer.Argument(help="A table. Without one, the tables are listed.")] = None,
+    name: Annotated[str | None, typer.Argument(help="The table to show. Leave it out to list the tables.")] = None,
     round_name: Annotated[
-        str | None, typer.Option("--round", metavar="NAME", help="An edition's round, where not the final.")
+        str | None,
+        typer.Option(
+            "--round", metavar="NAME", help="The round of a DAC-SDC edition to show. The default is the final."
+        ),
     ] = None,
-    form: Annotated[Format | None, typer.Option("--format", help="Print the table in this form.")] = None,
+    form: Annotated[Format | None, typer.Option("--format", help="Print the table in this format.")] = None,
     as_json: options.AsJson = False,
     iou: Annotated[float | None, typer.Option(help="Mean IoU (2018 to 2022).", rich_help_panel=_OWN)] = None,
     f1: Annotated[float | None, typer.Option(help="F1 (2023 and 2024).", rich_help_panel=_OWN)] = None,
     miou: Annotated[float | None, typer.Option(help="Polygon mIoU (2024).", rich_help_panel=_OWN)] = None,
-    fps: Annotated[float | None, typer.Option(help="Frames a second.", rich_help_panel=_OWN)] = None,
+    fps: Annotated[float | None, typer.Option(help="Speed in frames per second.", rich_help_panel=_OWN)] = None,
     power_w: Annotated[float | None, typer.Option(help="Mean power in watts.", rich_help_panel=_OWN)] = None,
-    energy_j: Annotated[float | None, typer.Option(help="Or energy in joules.", rich_help_panel=_OWN)] = None,
+    energy_j: Annotated[
+        float | None, typer.Option(help="Energy in joules, in place of --power-w.", rich_help_panel=_OWN)
+    ] = None,
     frames: Annotated[
         int | None,
-        typer.Option(help="How many images the energy is for, where not the edition's.", rich_help_panel=_OWN),
+        typer.Option(
+            help="How many images the energy is for, if that is not the size of the edition's test set.",
+            rich_help_panel=_OWN,
+        ),
     ] = None,
 ) -> None:
     """Show published results with their sources, or where your own figures would have placed in DAC-SDC.

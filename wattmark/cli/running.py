@@ -18,10 +18,18 @@ if TYPE_CHECKING:
 LOG_LINES_SHOWN = 20
 
 Dataset = Annotated[
-    Path, typer.Argument(help="The dataset as it was downloaded. A video or a folder of images gives no accuracy.")
+    Path,
+    typer.Argument(
+        help="The dataset as it was downloaded. A video or a folder of images without labels gives only speed and "
+        "energy."
+    ),
 ]
 Limit = Annotated[
-    int | None, typer.Option(metavar="N", help="Run only a seeded sample of N images, or N sequences for a tracker.")
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="Run only a sample of N images, or N sequences for a tracker. The sample is the same each time.",
+    ),
 ]
 
 
@@ -31,7 +39,10 @@ def run(
     dataset: Dataset,
     submission: options.Submission,
     out: Annotated[
-        Path | None, typer.Option(metavar="RECORD", help="Keep the record here. An unfinished run there resumes.")
+        Path | None,
+        typer.Option(
+            metavar="RECORD", help="Keep the record in this folder. If it holds an unfinished run, that run continues."
+        ),
     ] = None,
     limit: Limit = None,
     split: options.Split = None,
@@ -43,7 +54,9 @@ def run(
     iou: options.Iou = None,
     mean_energy_j: options.MeanEnergy = None,
     require: options.Require = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the record that is there.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the record that is already in the --out folder.")
+    ] = False,
     as_json: options.AsJson = False,
     formula: options.Formula = None,
     lowest_wins: options.LowestWins = False,
@@ -62,7 +75,7 @@ def run(
     class_names: options.ClassNames = None,
     images: options.Images = None,
 ) -> None:
-    """Run a submission while a meter samples, and give its accuracy, speed and energy.
+    """Run a submission on a dataset, and measure its accuracy, speed and energy.
 
     Example: wattmark run dac-sdc-2019-gpu data/drones skynet --out records/skynet
     """
@@ -76,7 +89,10 @@ def run(
 def check(
     context: typer.Context,
     submission: options.Submission,
-    rules: Annotated[str | None, typer.Option(metavar="NAME", help="Hand frames over as these rules do.")] = None,
+    rules: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Give the frames to the submission in the way that these rules do."),
+    ] = None,
     target: options.Target = "local",
     python: options.Python = None,
     env: options.Env = None,
@@ -87,7 +103,7 @@ def check(
     expose: options.Expose = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Try a submission on a few generated frames, a short last batch among them, and explain what is wrong.
+    """Try a submission on a few generated frames, and explain what is wrong with it.
 
     Example: wattmark check examples/minimal
     """
@@ -123,10 +139,11 @@ def check(
 
 
 def submissions(as_json: options.AsJson = False) -> None:
-    """List the reference submissions with their options, source, licence and needs.
+    """List the reference submissions that come with Wattmark, with their options, source, licence and needs.
 
-    Use a name wherever a submission goes. Set an option with `wattmark run ... --option bits=16`, or with
-    `options = { bits = 16 }` in a contest file. Needs are Python packages on the target, beyond numpy and Pillow.
+    You can give one of these names in place of any submission. Set an option with `wattmark run ... --option
+    bits=16`, or with `options = { bits = 16 }` in a contest file. "needs" lists the Python packages that the target
+    must have, besides numpy and Pillow.
 
     Example: wattmark submissions --json
     """

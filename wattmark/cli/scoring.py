@@ -66,19 +66,26 @@ def rank(
     context: typer.Context,
     rules_and_table: Annotated[
         list[str],
-        typer.Argument(metavar="[RULES] TABLE", help="A CSV file with a row a team. With --formula it needs no rules."),
+        typer.Argument(
+            metavar="[RULES] TABLE",
+            help="The rules, and a CSV file with a row for each team. With --formula, you can leave out the rules.",
+        ),
     ],
-    round: Annotated[str | None, typer.Option(metavar="NAME", help="The round to rank, where not the final.")] = None,
+    round: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The round to rank. The default is the final.")
+    ] = None,
     mean_energy_j: options.MeanEnergy = None,
     as_json: options.AsJson = False,
     formula: options.Formula = None,
     lowest_wins: options.LowestWins = False,
-    baseline: Annotated[str | None, typer.Option(metavar="NAME", help="The row that baseline(key) reads.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The row that baseline(key) in a formula refers to.")
+    ] = None,
 ) -> None:
     """Rank a table of figures, by the rules' own total or by a formula over its columns.
 
-    Under rules, the columns are team, their metrics as fractions, fps, energy_j or power_w, late and round.
-    With power_w alone, --mean-energy is in joules a frame.
+    If you give rules, the columns are team, the rules' metrics as fractions, fps, energy_j or power_w, late and
+    round. If the table has power_w and no energy_j, give --mean-energy in joules per frame.
 
     Example: wattmark rank dac-sdc-2019-fpga teams.csv
     """
@@ -89,10 +96,12 @@ def rank(
 
 
 def rules(
-    name: Annotated[str | None, typer.Argument(metavar="[RULES]", help="Describe these, with their metrics.")] = None,
+    name: Annotated[
+        str | None, typer.Argument(metavar="[RULES]", help="The rules to describe. Leave it out to list all the rules.")
+    ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """List the rules, those of plug-ins too, or say what each metric of one set of rules means.
+    """List all the rules, including those of plug-ins, or explain the metrics of one set of rules.
 
     Example: wattmark rules coco
     """
@@ -118,16 +127,20 @@ def rules(
 
 
 def pack(
-    rules: Annotated[str, typer.Argument(metavar="RULES", help="got10k, otb or lasot.")],
+    rules: Annotated[str, typer.Argument(metavar="RULES", help="The rules: got10k, otb or lasot.")],
     dataset: Annotated[Path, typer.Argument(help="The dataset as it was downloaded.")],
     results: Annotated[Path, typer.Argument(help="A record, or one tracker's folder or zip of results.")],
     out: Annotated[
-        Path, typer.Option(metavar="PATH", help="The zip to write, or for otb and lasot a folder. Never overwritten.")
+        Path,
+        typer.Option(
+            metavar="PATH",
+            help="The zip to write. For otb and lasot, it may be a folder. Existing files are never overwritten.",
+        ),
     ],
     split: options.Split = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Check a tracker's results and write the zip for GOT-10k's server, or a file a sequence for pysot and pytracking.
+    """Check a tracker's results, and write them in the form that GOT-10k's server, pysot or pytracking reads.
 
     Example: wattmark pack got10k data/GOT-10k records/mine --split test --out mine.zip
     """
@@ -145,10 +158,10 @@ def verify(
     rules: Annotated[str | None, typer.Argument(metavar="[RULES]", help="Check only these rules.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Prove that this installation gives the official scorers' numbers.
+    """Check that this installation gives the same numbers as the official scorers.
 
-    Scores the packaged edge cases from their files and compares every figure to 1e-9. Exits with 1 on a mismatch. A
-    case that needs an extra which is not installed is skipped.
+    The command scores the test cases that come with Wattmark, and exits with 1 if a figure differs by more than 1e-9.
+    It skips a case that needs an extra which is not installed.
 
     Example: wattmark verify coco
     """

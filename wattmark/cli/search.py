@@ -19,22 +19,48 @@ _METHOD = "The method"
 
 def search(
     context: typer.Context,
-    dataset: Annotated[Path, typer.Argument(help="Images with boxes: the drone data, VOC, COCO, YOLO, ...")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets site/ and best/. A search there resumes.")],
-    minutes: Annotated[float, typer.Option(metavar="N", help="The time for all of it, earlier starts included.")],
+    dataset: Annotated[
+        Path, typer.Argument(help="A dataset of images with boxes, such as the drone data, VOC, COCO or YOLO.")
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR", help="The folder for site/ and best/. If it holds an earlier search, that search continues."
+        ),
+    ],
+    minutes: Annotated[
+        float,
+        typer.Option(
+            metavar="N", help="The time for the whole search. If you continue a search, the time already spent counts."
+        ),
+    ],
     require: Annotated[
-        list[str] | None, typer.Option(metavar="BOUND", help="To be met on every target, as 'fps>=200'. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="BOUND",
+            help="A bound that the network must meet on every target, such as 'fps>=200'. You can repeat this option.",
+        ),
     ] = None,
     target: Annotated[
-        list[str] | None, typer.Option(metavar="T", help="local, the default, or ssh://USER@HOST:PORT. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="T",
+            help="A machine to measure on: local (the default), or ssh://USER@HOST:PORT. You can repeat this option.",
+        ),
     ] = None,
     accelerator: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="It must fit ultra96 or gap8, by estimate. Bounds may name fps_ceiling."),
+        typer.Option(
+            metavar="NAME",
+            help="The accelerator that the network must fit, by estimate: ultra96 or gap8. --require can then use "
+            "fps_ceiling.",
+        ),
     ] = None,
     rules: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Search for these rules' score. By default, for the best IoU or mAP."),
+        typer.Option(
+            metavar="NAME", help="Search for the best score under these rules. The default is the best IoU or mAP."
+        ),
     ] = None,
     python: options.Python = None,
     env: options.Env = None,
@@ -42,19 +68,29 @@ def search(
     as_json: options.AsJson = False,
     sampler: Annotated[
         Literal["swarm", "random", "tpe"],
-        typer.Option(case_sensitive=False, help="What proposes networks.", rich_help_panel=_METHOD),
+        typer.Option(case_sensitive=False, help="The method that proposes networks.", rich_help_panel=_METHOD),
     ] = "swarm",
     candidates: Annotated[
-        int | None, typer.Option(metavar="N", help="Train at most N of its proposals.", rich_help_panel=_METHOD)
+        int | None, typer.Option(metavar="N", help="Train at most N of the proposed networks.", rich_help_panel=_METHOD)
     ] = None,
     steps: Annotated[
         int | None,
-        typer.Option(metavar="N", help="The shortest training. By default, from the time.", rich_help_panel=_METHOD),
+        typer.Option(
+            metavar="N",
+            help="The number of steps in the shortest training. The default depends on --minutes.",
+            rich_help_panel=_METHOD,
+        ),
     ] = None,
-    seed: Annotated[int, typer.Option(help="Fixes the split and the draws.", rich_help_panel=_METHOD)] = 0,
+    seed: Annotated[
+        int, typer.Option(help="The seed for dividing the data and for the random choices.", rich_help_panel=_METHOD)
+    ] = 0,
     study: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A journal that several machines share.", rich_help_panel=_METHOD),
+        typer.Option(
+            metavar="FILE",
+            help="An Optuna journal file, through which several machines share one search.",
+            rich_help_panel=_METHOD,
+        ),
     ] = None,
     input_size: InputSize = None,
     bfloat16: Bfloat16 = None,
@@ -73,7 +109,7 @@ def search(
 ) -> None:
     """Design a detector for your device, as SkyNet was designed, and write it as a ready submission.
 
-    Needs the torch extra. If no network meets the bounds, it exits with 1 and gives the nearest.
+    This needs the torch extra. If no network meets the bounds, the command writes the nearest one and exits with 1.
 
     Example: wattmark search data_training --out found --minutes 20 --require 'fps>=200'
     """

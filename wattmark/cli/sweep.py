@@ -21,21 +21,36 @@ def sweep(
     rules: options.RulesName,
     dataset: Dataset,
     submission: options.Submission,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets site/, best/ and records/. A sweep there resumes.")],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR",
+            help="The folder for site/, best/ and records/. If it holds an earlier sweep, that sweep continues.",
+        ),
+    ],
     vary: Annotated[
         list[str],
         typer.Option(
             metavar="KEY=A,B",
-            help="threads, precision, runtime, provider, input_size, batch, or any option or argument. Repeatable.",
+            help="An option and the values to try. KEY is threads, precision, runtime, provider, input_size, batch, "
+            "or any other option or argument. You can repeat this option.",
         ),
     ],
     option: options.ReferenceOptions = None,
     calibration: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Images for INT8. Without them, a few of the dataset's are set aside."),
+        typer.Option(
+            metavar="DIR",
+            help="A folder of images to calibrate INT8 on. By default, a few of the dataset's images are set aside "
+            "for that.",
+        ),
     ] = None,
     require: Annotated[
-        list[str] | None, typer.Option(metavar="BOUND", help="The best must meet it, as in 'fps>=30'. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="BOUND",
+            help="A bound that the best combination must meet, such as 'fps>=30'. You can repeat this option.",
+        ),
     ] = None,
     limit: Limit = None,
     split: options.Split = None,
@@ -62,7 +77,7 @@ def sweep(
     class_names: options.ClassNames = None,
     images: options.Images = None,
 ) -> None:
-    """Measure every combination of some options, and name the best.
+    """Measure every combination of the given options, and say which is best.
 
     Example: wattmark sweep coco data/coco model.onnx --vary threads=1,2 --vary precision=fp32,int8 --out tuned
     """

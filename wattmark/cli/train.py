@@ -20,10 +20,17 @@ _NETWORK, _RECIPE = "The network", "The recipe"
 
 InputSize = Annotated[
     str | None,
-    typer.Option(metavar="WxH", help="What frames are stretched to: 320x160 by default.", rich_help_panel=_NETWORK),
+    typer.Option(
+        metavar="WxH", help="The size that frames are stretched to. The default is 320x160.", rich_help_panel=_NETWORK
+    ),
 ]
 Bfloat16 = Annotated[
-    bool | None, typer.Option("--bfloat16", help="Quicker, on a processor that has it.", rich_help_panel=_RECIPE)
+    bool | None,
+    typer.Option(
+        "--bfloat16",
+        help="Train in bfloat16, which is faster on a processor that supports it.",
+        rich_help_panel=_RECIPE,
+    ),
 ]
 
 
@@ -34,54 +41,91 @@ def _of_recipe(words: str, default: object) -> Any:
 
 def train(
     context: typer.Context,
-    dataset: Annotated[Path, typer.Argument(help="Images with boxes: the drone data, VOC, COCO, YOLO, GOT-10k, ...")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The submission folder to write. Never overwritten.")],
-    name: Annotated[str | None, typer.Option(help="The submission's name. By default, the folder's.")] = None,
+    dataset: Annotated[
+        Path, typer.Argument(help="A dataset of images with boxes, such as the drone data, VOC, COCO, YOLO or GOT-10k.")
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The submission folder to write. Existing files are never overwritten.")
+    ],
+    name: Annotated[str | None, typer.Option(help="The submission's name. The default is the folder's name.")] = None,
     task: Annotated[
-        Literal["detect", "track"], typer.Option(help="A detector, or a Siamese tracker from GOT-10k's layout.")
+        Literal["detect", "track"],
+        typer.Option(help="detect trains a detector. track trains a Siamese tracker, on videos in GOT-10k's layout."),
     ] = "detect",
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the training in DIR, as it was begun.")] = False,
+    resume: Annotated[
+        bool,
+        typer.Option(
+            "--resume", help="Continue the training in the --out folder, with the settings that it started with."
+        ),
+    ] = False,
     variant: Annotated[
         Variant | None,
-        typer.Option(case_sensitive=False, help="The family member.", show_default="C", rich_help_panel=_NETWORK),
+        typer.Option(
+            case_sensitive=False,
+            help="Which model of SkyNet's family to train.",
+            show_default="C",
+            rich_help_panel=_NETWORK,
+        ),
     ] = None,
     network: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Train afresh the network that a search found.", rich_help_panel=_NETWORK),
+        typer.Option(
+            metavar="DIR",
+            help="Train a network that a search found, starting from random weights.",
+            rich_help_panel=_NETWORK,
+        ),
     ] = None,
     init: Annotated[
         str | None,
         typer.Option(
             metavar="NAME|DIR",
-            help="Fine-tune skynet, skynet-mini, ismart2, or a folder that train or search wrote. "
-            "For a tracker: siam-mini, such a folder, or a checkpoint.",
+            help="Fine-tune skynet, skynet-mini, ismart2, or a folder that train or search wrote. For a tracker, give "
+            "siam-mini, a folder that train wrote, or a checkpoint.",
             rich_help_panel=_NETWORK,
         ),
     ] = None,
     width: Annotated[
-        float | None, typer.Option(help="Multiplies every layer's channels.", rich_help_panel=_NETWORK)
+        float | None,
+        typer.Option(help="Multiply the number of channels in every layer by this factor.", rich_help_panel=_NETWORK),
     ] = None,
     activation: Annotated[
         Activation | None,
-        typer.Option(case_sensitive=False, help="By default, the network's own.", rich_help_panel=_NETWORK),
+        typer.Option(
+            case_sensitive=False,
+            help="The activation function. The default is the network's own.",
+            rich_help_panel=_NETWORK,
+        ),
     ] = None,
     input_size: InputSize = None,
     no_classes: Annotated[
         bool,
-        typer.Option("--no-classes", help="With one object an image, learn its box alone.", rich_help_panel=_NETWORK),
+        typer.Option(
+            "--no-classes",
+            help="Learn only the box, and not its class. Each image must have one object.",
+            rich_help_panel=_NETWORK,
+        ),
     ] = False,
-    epochs: Annotated[int | None, _of_recipe("Passes over the data.", Recipe.epochs)] = None,
-    batch_size: Annotated[int | None, _of_recipe("Images a step.", Recipe.batch_size)] = None,
+    epochs: Annotated[int | None, _of_recipe("The number of passes over the data.", Recipe.epochs)] = None,
+    batch_size: Annotated[
+        int | None, _of_recipe("The number of images in each training step.", Recipe.batch_size)
+    ] = None,
     learning_rate: Annotated[
-        float | None, _of_recipe("AdamW's, at its peak.", f"{Recipe.learning_rate}; less with --init")
+        float | None,
+        _of_recipe("The highest learning rate that AdamW reaches.", f"{Recipe.learning_rate}; less with --init"),
     ] = None,
     validation_share: Annotated[
-        float | None, _of_recipe("The share of frames kept out of training.", Recipe.validation_share)
+        float | None, _of_recipe("The share of the frames that is kept for validation.", Recipe.validation_share)
     ] = None,
-    seed: Annotated[int | None, _of_recipe("Fixes the split, first weights, order and augmentation.", 0)] = None,
+    seed: Annotated[
+        int | None, _of_recipe("The seed for the split, the first weights, the order and the augmentation.", 0)
+    ] = None,
     crop: Annotated[
         float | None,
-        _of_recipe("Train on this share of each side, around an object: quicker, where objects are small.", 1),
+        _of_recipe(
+            "Train on a crop around an object, with this share of the frame's width and height. "
+            "This is faster, and suits small objects.",
+            1,
+        ),
     ] = None,
     bfloat16: Bfloat16 = None,
     model: train_tracker.Model = None,
@@ -93,10 +137,11 @@ def train(
     class_names: options.ClassNames = None,
     images: options.Images = None,
 ) -> None:
-    """Train or fine-tune a member of SkyNet's family, or a Siamese tracker, and write a ready submission.
+    """Train or fine-tune a detector of SkyNet's family, or a Siamese tracker, and write it as a ready submission.
 
-    Needs the torch extra, and uses a GPU if there is one. After Ctrl-C or a kill, DIR holds a detector's best epoch
-    so far, or a tracker's last. A tracker's batch is 16 pairs, and its learning rate 0.001.
+    This needs the torch extra, and uses a GPU if there is one. After Ctrl-C or a kill, the --out folder holds a
+    detector's best epoch so far, or a tracker's last epoch. For a tracker, the default batch is 16 pairs and the
+    default learning rate is 0.001.
 
     Example: wattmark train data_training --init skynet --out my-skynet
     """

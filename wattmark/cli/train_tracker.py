@@ -15,14 +15,20 @@ from wattmark.models.siamese.recipe import Recipe
 _PANEL = "With --task track"
 
 Model = Annotated[
-    designs.Model | None, typer.Option(help="The tracker.", show_default="siamrpn", rich_help_panel=_PANEL)
+    designs.Model | None,
+    typer.Option(help="The kind of tracker to train.", show_default="siamrpn", rich_help_panel=_PANEL),
 ]
 Backbone = Annotated[
-    designs.Backbone | None, typer.Option(help="Its backbone.", show_default="skynet", rich_help_panel=_PANEL)
+    designs.Backbone | None,
+    typer.Option(help="The tracker's backbone network.", show_default="skynet", rich_help_panel=_PANEL),
 ]
 Pairs = Annotated[
     int | None,
-    typer.Option(help="In an epoch.", show_default="one a frame, and at most 100,000", rich_help_panel=_PANEL),
+    typer.Option(
+        help="The number of training pairs in each epoch.",
+        show_default="one for each frame, up to 100,000",
+        rich_help_panel=_PANEL,
+    ),
 ]
 
 _ONLY_FOR_TRACKERS = ("model", "backbone", "pairs")

@@ -32,7 +32,7 @@ COCO_CLASSES = (
 
 
 class FastestDetOptions(Options, frozen=True):
-    score_threshold: Annotated[float, Meta(ge=0, le=1, description="Keep the boxes that score more.")] = 0.3
+    score_threshold: Annotated[float, Meta(ge=0, le=1, description="Keep the boxes whose score is above this.")] = 0.3
 
 
 def _fastestdet(folder: Path, options: FastestDetOptions) -> Manifest:

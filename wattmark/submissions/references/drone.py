@@ -44,15 +44,25 @@ Bits = Annotated[int, Meta(ge=2, le=24)]
 
 
 class NetworkOptions(Options, frozen=True):
-    pipelined: Annotated[bool, Meta(description="Overlap reading, resizing, inference and decoding.")] = False
-    weight_bits: Annotated[Bits | None, Meta(description="Simulate fixed-point weights.")] = None
-    feature_bits: Annotated[Bits | None, Meta(description="Simulate fixed-point feature maps.")] = None
-    calibration: Annotated[str | None, Meta(description="A folder of images that set the feature maps' ranges.")] = None
-    calibration_frames: Annotated[int, Meta(ge=1, description="At most this many of them, from the first.")] = 50
+    pipelined: Annotated[bool, Meta(description="Read, resize, infer and decode several frames at the same time.")] = (
+        False
+    )
+    weight_bits: Annotated[Bits | None, Meta(description="Simulate fixed-point weights with this many bits.")] = None
+    feature_bits: Annotated[Bits | None, Meta(description="Simulate fixed-point feature maps with this many bits.")] = (
+        None
+    )
+    calibration: Annotated[
+        str | None, Meta(description="A folder of images on which to measure the feature maps' ranges.")
+    ] = None
+    calibration_frames: Annotated[
+        int, Meta(ge=1, description="Use only this many calibration images, from the start of the folder.")
+    ] = 50
 
 
 class SkyNetOptions(NetworkOptions, frozen=True):
-    variant: Annotated[Literal["A", "B", "C"], Meta(description="Only C has published weights.")] = "C"
+    variant: Annotated[Literal["A", "B", "C"], Meta(description="The SkyNet model. Only C has published weights.")] = (
+        "C"
+    )
 
 
 def _build_skynet(folder: Path, options: SkyNetOptions) -> Manifest:
@@ -154,7 +164,7 @@ REFERENCES = (
     Reference(
         "skynet-mini",
         "detect",
-        "SkyNet model C at a quarter of its width, trained on generated scenes and only for them",
+        "SkyNet model C at a quarter of its width; it is trained on generated scenes, and works only on those",
         partial(_build_network, "skynet-mini"),
         NetworkOptions,
         needs=("onnxruntime",),

@@ -40,7 +40,9 @@ class DroNetOptions(Options, frozen=True):
 
 
 class PulpOptions(Options, frozen=True):
-    variant: Annotated[Literal["original", "himax"], Meta(description="Which published weights.")] = "original"
+    variant: Annotated[Literal["original", "himax"], Meta(description="Which of the published weights to use.")] = (
+        "original"
+    )
 
 
 class ConstantOptions(Options, frozen=True):
@@ -104,7 +106,7 @@ REFERENCES = (
     Reference.script(
         "centroid",
         "navigate",
-        "Steers for the bright ground ahead and brakes for dark; suits the demo's scenes, not real roads",
+        "Steers towards bright ground and brakes for dark ground; suits the demo's scenes, not real roads",
         "centroid:Centroid",
     ),
 )

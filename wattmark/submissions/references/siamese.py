@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 MINI_GRAPHS = Path(__file__).with_name("siam_mini")
 """As `wattmark train` wrote them; docs/siamese.md has the commands."""
 
-Checkpoint = Annotated[str | None, Meta(description="pysot's or the SkyNet authors' file, or one that `train` wrote.")]
+Checkpoint = Annotated[
+    str | None, Meta(description="A file of weights from pysot, from the SkyNet authors' code or from `train`.")
+]
 
 
 class SiamRpnOptions(Options, frozen=True):
@@ -30,7 +32,9 @@ class SiamRpnOptions(Options, frozen=True):
 class SiamMaskOptions(Options, frozen=True):
     backbone: Literal["skynet", "resnet50"] = "skynet"
     checkpoint: Checkpoint = None
-    masks: Annotated[str | None, Meta(description="A folder on the target to save them in, without isolation.")] = None
+    masks: Annotated[
+        str | None, Meta(description="A folder on the target to save the masks in. It needs --isolation none.")
+    ] = None
 
 
 def write_graphs(folder: Path, design: Design, weights: "Weights") -> None:

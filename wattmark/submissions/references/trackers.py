@@ -80,7 +80,7 @@ REFERENCES = (
         source="OpenCV",
         licence="Apache-2.0",
     ),
-    Reference.script("static", "track", "The first box, for every frame", "blind:StaticTracker"),
+    Reference.script("static", "track", "Answers with the first box in every frame", "blind:StaticTracker"),
     Reference.script(
         "template",
         "track",
