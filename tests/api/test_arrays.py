@@ -130,7 +130,7 @@ def test_navigation_scores_each_output_on_the_frames_that_have_its_label():
     ("rules", "truth", "predictions", "words"),
     [
         ("coco", [], [], "holds no image"),
-        ("coco", [CAT], "results", "a truth in memory goes with results in memory"),
+        ("coco", [CAT], "results", "so give the results in memory too"),
         ("coco", CAT, CAT, "columns of one image"),
         ("coco", [CAT, CAT], [{}], "2 images and the predictions 1"),
         ("coco", {"a": CAT}, {"b": {}}, "truth lacks: b"),

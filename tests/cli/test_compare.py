@@ -60,7 +60,7 @@ def test_an_unclear_gate_passes_unless_strict_and_says_what_would_settle_it(comp
     one_miss.write_text(results[0].read_text().replace("<xmin>5<", "<xmin>10<"))
     found = compare(results[0], one_miss, "--gate", "iou:0.01", "--json")
     assert (found.status, found.json["gates"][0]["outcome"]) == (0, "unclear")
-    assert "times as much data would settle it" in found.json["gates"][0]["advice"]
+    assert "times as much data would decide it" in found.json["gates"][0]["advice"]
     assert compare(results[0], one_miss, "--gate", "iou:0.01", "--strict").status == 1
 
 
@@ -73,7 +73,7 @@ def test_an_unclear_gate_passes_unless_strict_and_says_what_would_settle_it(comp
         (("--gate", "fps:-5%"), "should read like 'fps:5%'"),
         (("--gate", "latency_p99_s:5%"), "the baseline has no latency_p99_s"),
         (("--seconds", "nan"), "must be from 0 to"),
-        (("--baseline-option", "bits=8"), "options are for submissions"),
+        (("--baseline-option", "bits=8"), "only a submission takes options"),
     ],
 )
 def test_what_cannot_be_tested_exits_with_2(compare, results, options, words):
@@ -158,7 +158,7 @@ def test_a_throttled_target_is_named(compare, tmp_path):
 
     first = record(tmp_path, "a", repeats=2)
     notes = compare(first, edited(shutil.copytree(first, tmp_path / "b"), throttle), "--json").json["notes"]
-    assert "The target was throttled, which unsettles speed and energy." in notes
+    assert "The target was throttled, which makes speed and energy less reliable." in notes
 
 
 def write_videos(folder, name_of):

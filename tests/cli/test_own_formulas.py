@@ -108,7 +108,7 @@ def test_columns_that_the_formula_does_not_name_may_hold_anything(rank):
         ("note", [], "line 2: note 'x' is not a finite number"),
         ("dice / baseline(dice)", [], "--baseline"),
         ("dice / baseline(dice)", ["--baseline", "Redd"], "did you mean 'Red'"),
-        ("dice", ["--mean-energy", 5], "no mean energy to pin"),
+        ("dice", ["--mean-energy", 5], "does not use a mean energy"),
     ],
 )
 def test_a_table_that_does_not_fit_the_formula_is_refused(rank, formula, options, message):

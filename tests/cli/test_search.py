@@ -113,4 +113,4 @@ def test_only_the_training_frames_shape_the_networks(scenes, tmp_path, monkeypat
 
 def test_a_folder_of_other_files_is_left_alone(cli, scenes):
     done = cli("search", scenes, "--out", scenes, "--minutes", 1)
-    assert (done.status, "no search's" in done.err) == (2, True)
+    assert (done.status, "a search did not write" in done.err) == (2, True)

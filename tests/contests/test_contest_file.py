@@ -67,7 +67,7 @@ def test_a_kept_failure_says_how_to_try_again(hold, tmp_path):
     lab.detector(tmp_path / "a", "1 / 0")
     message = hold("a").err
     (name,) = records(tmp_path)
-    assert f"{name}, with the log; a [[decision]] can rerun it" in message
+    assert f"{name}; to run it again, add a [[decision]]" in message
 
 
 def test_a_meters_program_is_found_beside_the_contest_file(hold, tmp_path):

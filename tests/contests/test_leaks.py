@@ -147,7 +147,7 @@ def test_a_scheduler_in_the_clear_is_refused_before_anything_is_opened(hold, cli
         "--scheduler",
         "tcp://192.0.2.1:1",
     )
-    assert (done.status, "in the clear" in done.err) == (2, True)
+    assert (done.status, "unencrypted; use tls://" in done.err) == (2, True)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])

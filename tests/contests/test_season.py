@@ -121,13 +121,13 @@ def test_a_broken_upload_is_its_teams_outcome(organiser, tmp_path):
         ["wrong task", "no manifest", "linked", "cut off"], "invalid"
     )
     for team, words in {
-        "linked": "a link that leaves",
+        "linked": "a link that points outside",
         "cut off": "a.zip: cannot be unpacked",
         "good": "is a link",
     }.items():
         assert words in organiser.feedback(team)
         assert str(tmp_path) not in organiser.feedback(team)
-    assert "nobody.zip in the inbox is no team's folder" in organiser.last.err
+    assert "nobody.zip in the inbox is not a team's folder" in organiser.last.err
     # It was still being copied, and so has not used up the quota.
     organiser.upload("cut off", "a.zip", cut=1)
     assert organiser.hold(rounds=rounds)["march"]["cut off"]["rank"] == 2
@@ -197,7 +197,7 @@ def test_the_same_bytes_again_are_no_new_upload_and_the_team_is_told(organiser):
     organiser.hold()
     shutil.copy(first, first.with_name("b.zip"))
     assert organiser.hold()["march"]["red"]["upload"] == "a.zip"
-    assert "b.zip\n  Not run: it has the bytes of a.zip" in organiser.feedback("red")
+    assert "b.zip\n  Not run: it has the same content as a.zip" in organiser.feedback("red")
 
 
 def test_a_round_that_is_withdrawn_leaves_the_site_and_the_feedback(organiser):

@@ -49,7 +49,7 @@ def test_links_to_the_truth_are_refused(hold, tmp_path):
     for label in (tmp_path / "data").glob("*.xml"):
         (tmp_path / "up/files" / label.name).symlink_to(label)
     (row,) = by_name(hold({"results": "up/*"})).values()
-    assert (row["status"], "a link that leaves" in row["detail"]) == ("invalid", True)
+    assert (row["status"], "a link that points outside" in row["detail"]) == ("invalid", True)
 
 
 @pytest.mark.parametrize("target", ["up/good/results.xml", "data/0.xml"])

@@ -45,7 +45,7 @@ def test_the_best_meets_the_bounds_and_runs_and_a_failure_is_listed(sweep, tmp_p
     assert again.metrics["iou"] == pytest.approx(0.8)
 
     none = sweep("--vary", "cut=0,2", "--require", "iou>1", *QUICK)
-    assert (none.status, "None meets the requirements" in none.out, (tmp_path / "out/best").exists()) == (
+    assert (none.status, "No entry meets the requirements" in none.out, (tmp_path / "out/best").exists()) == (
         1,
         True,
         False,
@@ -56,8 +56,8 @@ def test_it_says_whether_the_best_can_be_told_from_the_next(sweep, tmp_path):
     for number in range(6, 40):
         lab.write_frame(tmp_path / f"data/{number}.png", 0)
         (tmp_path / f"data/{number}.xml").write_bytes((tmp_path / "data/0.xml").read_bytes())
-    assert "surely ahead of cut=5" in sweep("--vary", "cut=0,5", "--formula", "iou", *QUICK).out
-    assert "cannot be told from" in sweep("--vary", "pause=0,0.0", "--formula", "iou", *QUICK).out
+    assert "clearly ahead of cut=5" in sweep("--vary", "cut=0,5", "--formula", "iou", *QUICK).out
+    assert "It ties with" in sweep("--vary", "pause=0,0.0", "--formula", "iou", *QUICK).out
 
 
 def test_variants_that_speed_ranks_are_run_again_in_turn(sweep):

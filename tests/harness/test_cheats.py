@@ -62,7 +62,7 @@ def test_a_dataset_inside_the_submissions_folder_does_not_travel(run, tmp_path, 
 def test_a_link_to_the_labels_is_refused(run, tmp_path, data):
     team = lab.detector(tmp_path / "team")
     (team / "weights").symlink_to(data / "0.xml")
-    assert "leaves the submission's folder" in run(team).err
+    assert "points outside the submission's folder" in run(team).err
 
 
 def test_an_interpreter_cannot_open_the_dataset(run, tmp_path, data, record):

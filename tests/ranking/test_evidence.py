@@ -107,7 +107,7 @@ def test_single_runs_say_nothing_of_speed_until_others_have_shown_the_noise():
     assert [(row.separated, "fps" in row.intervals) for row in rows(BY_FPS, *once)] == [(None, False)] * 2
     first = rows(BY_FPS, *once, timed("c", 3, 3.1, 3.2), timed("d", 3, 3.1, 3.2))[0]
     assert first.separated
-    assert "stands in" in first.gap.leaves_out[0]
+    assert "assumed to equal" in first.gap.leaves_out[0]
 
 
 def test_runs_in_a_row_on_a_busy_machine_show_no_noise_however_tight():

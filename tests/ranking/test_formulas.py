@@ -49,7 +49,7 @@ def test_values(text, expected):
         ("macs + parameters", "no figure for its macs or parameters"),
         ("energy_j", "its energy_j is not above 0"),
         ("ap50", "no figure for its ap50"),
-        ("mean(fps)", "no field"),
+        ("mean(fps)", "too few entries"),
         ("baseline(fps)", "no baseline"),
     ],
 )

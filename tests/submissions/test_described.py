@@ -146,7 +146,7 @@ def test_files_must_lie_inside_the_submission(folder, key):
     outside.write_text("person")
     (folder / "link").symlink_to(outside)
     for name in ("../outside", "..\\outside", str(outside), "link"):
-        with pytest.raises(InputError, match="lies outside the submission"):
+        with pytest.raises(InputError, match="is outside the submission"):
             build(folder, **{key: name})
 
 

@@ -139,8 +139,8 @@ def test_a_navigator_runs_bare_and_in_a_manifest(cli, tmp_path, shape, outputs):
 @pytest.mark.parametrize(
     ("shape", "output", "message"),
     [
-        ((1, 3, 50, 50), np.zeros((1, 1000)), "gives 1 x 1000, which are no detector's boxes"),
-        ((1, 3, 50, 50), np.zeros((1, 21, 5, 5)), "no detector's boxes"),
+        ((1, 3, 50, 50), np.zeros((1, 1000)), "gives 1 x 1000, which are not a detector's boxes"),
+        ((1, 3, 50, 50), np.zeros((1, 21, 5, 5)), "not a detector's boxes"),
         ((1, 128), np.zeros((1, 2)), "not one batch of images"),
         ((1, 1, 28, 28), np.zeros((1, 10)), "neither the RGB frames"),
         ((1, 1, 200, 200), np.zeros((1, 10)), "two numbers of a navigator"),

@@ -37,7 +37,7 @@ def test_what_lies_about_in_a_working_folder_does_not_travel(tmp_path):
 def test_a_link_out_of_the_folder_is_refused(tmp_path):
     team = lab.detector(tmp_path / "team")
     (team / "labels").symlink_to(lab.drone_set(tmp_path / "data"))
-    with pytest.raises(InputError, match="a link that leaves the submission's folder"):
+    with pytest.raises(InputError, match="a link that points outside the submission's folder"):
         opened(team)
 
 

@@ -64,7 +64,10 @@ def test_a_file_that_is_cut_short_or_foreign_is_refused(cli, tmp_path, kept):
 
 def test_a_model_of_another_task_is_refused(cli, tmp_path):
     write_fixed_answer(tmp_path / "net.onnx", "yolov8", BOXES, SCORES, SIZE)
-    assert "was exported to 'classify'" in cli("check", noted(tmp_path / "net.onnx", names=NAMES, task="classify")).err
+    assert (
+        "exported for the task 'classify'"
+        in cli("check", noted(tmp_path / "net.onnx", names=NAMES, task="classify")).err
+    )
 
 
 def test_options_set_arguments_and_make_another_record(cli, tmp_path):

@@ -153,7 +153,7 @@ def test_calibration_runs_none_of_the_submissions_code(scenes, tmp_path):
     [
         ("skynet-mini", {"precision": "int8"}, "needs --option calibration=DIR"),
         ("skynet-mini", {"precision": "int8", "calibration": "scored"}, "every calibration image is also scored"),
-        ("skynet-mini", {"precision": "int8", "calibration": ["gone.jpg"]}, "is no image file"),
+        ("skynet-mini", {"precision": "int8", "calibration": ["gone.jpg"]}, "is not an image file"),
         ("skynet-mini", {"precision": "int4"}, "choose from fp16, fp32, int8"),
         ("skynet-mini", {"runtime": "litert"}, "cannot run this kind of file"),
         ("skynet-mini", {"threads": "0"}, "threads cannot be"),

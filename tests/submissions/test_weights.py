@@ -112,7 +112,9 @@ def test_assets_may_lie_behind_links_and_in_the_home_folder(server, tmp_path, mo
 def test_a_mistyped_folder_and_a_wrong_file_are_named(server, tmp_path, monkeypatch):
     (tmp_path / "net.bin").write_text("<html>the page about the file</html>")
     monkeypatch.setenv("WATTMARK_ASSETS", os.pathsep.join([str(tmp_path), str(tmp_path / "wieghts")]))
-    with pytest.raises(SetupError, match=r"net\.bin has its name but not its SHA-256.*wieghts, which does not exist"):
+    with pytest.raises(
+        SetupError, match=r"net\.bin has the right name but the wrong SHA-256.*wieghts, which does not exist"
+    ):
         fetch(served(server, "missing"))
 
 

@@ -81,13 +81,18 @@ def compare(
     check_field(chosen, mean_energy_j, has_baseline=True)
     wanted = parse_gates([gates] if isinstance(gates, str) else gates or (), chosen)
     if not 0 <= seconds <= MOST_SECONDS:
-        raise InputError(f"the time for repetitions must be from 0 to {MOST_SECONDS:,} seconds, and {seconds:g} is not")
+        raise InputError(f"--seconds must be from 0 to {MOST_SECONDS:,}, not {seconds:g}")
     if out is not None and (Path(out).is_file() or any(Path(out).glob("*"))):
-        raise InputError(f"{out}: is not empty, and every comparison makes its runs anew; choose another place")
+        raise InputError(
+            f"{out}: is not empty, and a comparison cannot reuse earlier runs; choose an empty or new folder"
+        )
     if site is not None:
         check_report_place(Path(site))
         if out is not None and Path(out).resolve().is_relative_to(Path(site).resolve()):
-            raise InputError(f"{site}: would hold the records too, and a site is written anew; keep the two apart")
+            raise InputError(
+                f"{site}: the records would be inside the site, which is replaced each time; give --site and --out "
+                "separate folders"
+            )
     reading = ReadOptions.of(
         split, truth_format, results_format, class_names, results_class_names, images, image_size, videos
     )
@@ -145,7 +150,7 @@ def _open_side(
     if isinstance(source, str) or not source.exists() or holds_submission(source):
         return _Side(record, stack.enter_context(bench.job(source, options)))
     if options:
-        raise InputError(f"{source}: options are for submissions, and this holds results")
+        raise InputError(f"{source}: holds results, and only a submission takes options; leave out its options")
     return _Side(record, entry=bench.judge.entry(source))
 
 
@@ -198,7 +203,10 @@ def _conclusion(
     if candidate.failure:
         return Comparison(judge.rules, baseline, candidate)
     if len({entry.run.facts.frames_sha256 for entry in entries if entry.run}) > 1:
-        raise InputError("the two were run on different data, so they share no metric; run both on this dataset")
+        raise InputError(
+            "the baseline and the candidate were run on different data, so they cannot be compared; run both on "
+            "this dataset"
+        )
     pair = Pair(judge.rules, baseline, candidate, mean_energy_j)
     pair.require_testable(gates)
     results = tuple(map(pair.judge, gates))
@@ -223,6 +231,6 @@ def _run_notes(entries: list[Entry], took_turns: bool) -> Iterator[str]:
     if took_turns:
         yield f"Each ran {runs[0].records} times, in turn."
     elif len(runs) > 1:
-        yield "The two did not run in turn, so speed and energy leave out any drift of the target between them."
+        yield ("The two did not run in turn, so a change in the target between their runs may affect speed and energy.")
     for how in dict.fromkeys(how for one in runs for how in one.disturbed):
-        yield f"The target was {how}, which unsettles speed and energy."
+        yield f"The target was {how}, which makes speed and energy less reliable."

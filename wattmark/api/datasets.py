@@ -39,7 +39,9 @@ def merge_datasets(
 ) -> Merged:
     require_vacant(out)
     if len(paths) > 1 and (options.images or options.class_names):
-        raise InputError("--images and --class-names describe one source; convert that one first, then merge")
+        raise InputError(
+            "--images and --class-names work with only one source; convert the source that needs them first, then merge"
+        )
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("a source is named twice; name each once")
     with ExitStack() as stack:

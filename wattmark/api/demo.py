@@ -104,7 +104,7 @@ def _prepare(part: _Part, out: Path, progress: Progress) -> None:
     file, data = out / f"{part.name}.toml", out / "data" / part.name
     if not file.exists():
         if data.exists():
-            raise InputError(f"{data}: is not the demo's; choose another folder with --out")
+            raise InputError(f"{data}: exists, and the demo did not write it; choose another folder with --out")
         out.mkdir(parents=True, exist_ok=True)
         write_atomically(file, part.contest_file().encode())
     if not data.exists():

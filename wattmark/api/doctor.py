@@ -101,7 +101,7 @@ def _trial(reference: str, connection: Connection, settings: RunSettings, progre
 def _problem(record: Record) -> str | None:
     facts, meter = record.facts, record.facts.meter
     if facts.failure:
-        detail = " ".join((facts.failure.detail or "it said no more").split())
+        detail = " ".join((facts.failure.detail or "it gave no details").split())
         remedy = NEWER_RUNTIME if facts.submission.name == NETWORK else "try --isolation none to rule out the sandbox"
         return f"{facts.submission.name} {facts.failure.reason} ({detail}); {remedy}"
     if meter.provenance.kind != "measured":
@@ -109,4 +109,4 @@ def _problem(record: Record) -> str | None:
     fault = facts.sessions[0].meter_fault
     if not fault and not (total_power(record.trace(), meter)[1] > 0).any():
         fault = "it read no power at all"
-    return fault and f"the meter {meter.provenance.name} failed ({fault}); mend it, or choose another with --meter"
+    return fault and f"the meter {meter.provenance.name} failed ({fault}); fix it, or choose another with --meter"

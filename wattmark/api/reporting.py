@@ -87,7 +87,10 @@ def report(
 def check_report_place(out: Path) -> None:
     check_site_place(out)
     if (out / LISTING).exists() and not (out / _REPORT_MARK).exists():
-        raise InputError(f"{out}: is a contest's site, to be published, and a report shows the truth; choose another")
+        raise InputError(
+            f"{out}: is a contest's site, which is public, and a report would show the truth there; choose another "
+            "folder"
+        )
 
 
 def write_report(
@@ -123,7 +126,7 @@ def _facts(path: Path) -> RunFacts | None:
 def _rules_of(recorded: Mapping[Path, RunFacts | None]) -> str:
     names = sorted({facts.rules for facts in recorded.values() if facts})
     if not names:
-        raise InputError(f"{next(iter(recorded))}: is no record, so name its rules with --rules")
+        raise InputError(f"{next(iter(recorded))}: is not a record; for result files, name the rules with --rules")
     if len(names) > 1:
         raise InputError(f"the records were run under {listed(names)}; choose one with --rules")
     return names[0]

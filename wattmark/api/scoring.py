@@ -55,7 +55,10 @@ def score(
         truth, results = (_saved_if_coco(side, name, stack) for name, side in (("truth", truth), ("results", results)))
         if not isinstance(truth, str | PathLike):
             if isinstance(results, str | PathLike) or power_log or reading != ReadOptions():
-                raise InputError("a truth in memory goes with results in memory, and with no options for files")
+                raise InputError(
+                    "the truth is in memory, so give the results in memory too, and leave out the options for "
+                    "reading files"
+                )
             return with_total(chosen, _arrays_entry(chosen, truth, results), mean_energy_j)
         if isinstance(results, str | PathLike):
             judge = stack.enter_context(open_judge(chosen, Path(truth), as_recorded(reading, Path(results))))
@@ -76,7 +79,7 @@ def _saved_if_coco(side: Any, name: str, stack: ExitStack) -> Any:
     try:
         file.write_bytes(msgspec.json.encode(content, enc_hook=lambda values: values.tolist()))
     except (AttributeError, TypeError) as error:
-        raise InputError(f"the {name}: holds something that is no number, text, list or dict: {error}") from None
+        raise InputError(f"the {name}: holds a value that is not a number, text, list or dict: {error}") from None
     return file
 
 

@@ -87,7 +87,7 @@ def search(
     input_wh = sides_of(input_size) if input_size else (INPUT_WIDTH, INPUT_HEIGHT)
     accelerator = find_accelerator(accelerator).name if accelerator else None
     if not accelerator and any(FPS_CEILING.key in str(text) for text in (*_several(require), formula)):
-        raise InputError(f"{FPS_CEILING.key} is an accelerator's figure; give --accelerator ultra96 or gap8")
+        raise InputError(f"{FPS_CEILING.key} is known only for an accelerator; give --accelerator ultra96 or gap8")
     targets = [Target.of(address, python, env) for address in dict.fromkeys(_several(target) or [LOCAL])]
     if len({one.name for one in targets}) < len(targets):
         raise InputError("--target names one machine twice; give each once")
@@ -102,7 +102,7 @@ def search(
 
     check_places(out)
     if not (out / CLOCK_NAME).exists() and any(not path.name.startswith(".") for path in out.glob("*")):
-        raise InputError(f"{out}: holds files that are no search's; choose an empty or new folder")
+        raise InputError(f"{out}: holds files that a search did not write; choose an empty or new folder")
     with ExitStack() as stack:
         content = stack.enter_context(unpacked(Path(dataset)))
         data = Labelled.read(content, reading)

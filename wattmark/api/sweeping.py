@@ -78,7 +78,7 @@ def sweep(
     )
     check_places(out)
     if (own_files := place_of(source)) and own_files.is_relative_to((out / "best").resolve()):
-        raise InputError(f"{source}: would be replaced by this sweep's best; choose another --out")
+        raise InputError(f"{source}: would be replaced when this sweep writes its best variant; choose another --out")
     where, store = Target.of(target, python, env), Store(out / "records")
     bench = Bench(
         chosen, Path(dataset), where, settings, store, reading=reading, private=[out], wheels=wheels, progress=progress
@@ -115,7 +115,7 @@ def _with_batches(rules: Rules, varied: Mapping[str, Mapping[str, object]], fixe
     """Rules that allow the largest batch to be tried."""
     for batch in {str({**fixed, **own}.get("batch", 1)) for own in varied.values()}:
         if not batch.isdecimal() or len(batch) > 9 or not int(batch):
-            raise InputError(f"batch is a whole number of frames from 1; {batch!r} is not")
+            raise InputError(f"batch must be a whole number of frames, 1 or more, not {batch!r}")
         rules = choose_rules(rules, batch_frames=max(int(batch), rules.timing.batch_frames))
     return rules
 

@@ -142,8 +142,8 @@ def _start(
     path = Path(init) / CHECKPOINT_NAME if Path(init).is_dir() else Path(init)
     if not path.exists():
         raise InputError(
-            f"{path}: is not there; a tracker starts from a checkpoint, from a folder that `train` wrote, "
-            f"or from {MINI.name} with no other --model"
+            f"{path}: does not exist; --init takes a checkpoint, a folder that `train` wrote, or {MINI.name} (with "
+            "no other --model)"
         )
     checkpoint = read_checkpoint(path)
     return *fitting_weights(path, checkpoint, allowed or designs_of(model or "", backbone or "")), checkpoint
@@ -180,15 +180,21 @@ def _read_videos(path: Path, split: str | None, progress: Progress) -> list[Sigh
                 videos.append(Sightings([str(files[frame]) for frame in seen], video.xywh[seen]))
             progress("Listing frames", done, len(truth.videos))
     if len(videos) < 2:
-        raise InputError(f"{path}: training needs two videos that each show their target twice; one is for validation")
+        raise InputError(
+            f"{path}: training needs at least two videos that show their target in two frames or more; one video "
+            "is kept for validation"
+        )
     return videos
 
 
 def _mask_warnings(design: Design, videos: Sequence[Sightings]) -> Iterable[str]:
     if design.masks and not any(mask_file(video.files[0]).exists() for video in videos):
-        yield f"there is no {mask_file(videos[0].files[0])} or the like, so the boxes are trained and the mask is not"
+        yield (
+            f"no mask file such as {mask_file(videos[0].files[0])} was found, so the boxes are trained and the "
+            "mask is not"
+        )
     if design.refines:
-        yield "Refine, which draws this design's finer mask, is left as it is"
+        yield "the Refine module, which draws this model's finer mask, is not trained"
 
 
 def _mean_iou(folder: Path, arguments: dict[str, Any], videos: Sequence[Sightings]) -> float:

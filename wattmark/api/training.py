@@ -122,7 +122,7 @@ def train(
             _publish(out, checkpoint, finished=diverged)
     done = read_history(out, Training)
     if done.before and done.before.accuracy > done.kept.accuracy:
-        on_warnings([f"no epoch did as well on the validation frames as {done.init} itself"])
+        on_warnings([f"training did not help: {done.init} itself is better on the validation frames than every epoch"])
     return done
 
 
@@ -217,6 +217,6 @@ def _require_same(out: Path, earlier: Training, plan: Training) -> None:
         differences.append("another network")
     if differences:
         raise InputError(
-            f"{out}: was started with {listed(differences, 12)}, and --resume changes nothing; "
-            f"to go on differently, train into another folder with --init {out}"
+            f"{out}: was started with {listed(differences, 12)}, and --resume cannot change that; to continue with "
+            f"other settings, train into another folder with --init {out}"
         )

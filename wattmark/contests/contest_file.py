@@ -55,14 +55,16 @@ class RoundTable(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if (self.uploads is None) == (self.earlier is None):
-            raise ValueError("Give either `uploads`, a folder with one for each team, or `from`, an earlier round")
+            raise ValueError(
+                "Give either `uploads` (a folder with a subfolder for each team) or `from` (an earlier round)"
+            )
         if self.earlier and (self.deadline or self.quota):
             raise ValueError("A round with `from` takes no uploads, and so has no `deadline` or `quota`")
 
     @property
     def terms(self) -> str:
         if self.earlier:
-            return "Each team's entry that counted in an earlier round is run again."
+            return "Each team enters with the upload that counted in an earlier round, which is run again."
         quota = f" A team has {counted(self.quota, 'upload')}." if self.quota else ""
         deadline = f" The deadline is {self.deadline.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC." if self.deadline else ""
         return f"Each team's {self.counts} upload counts.{quota}{deadline}"

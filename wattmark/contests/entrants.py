@@ -87,7 +87,9 @@ def entrants_of(table: SubmissionTable, folder: Path, own: set[str], warnings: l
         yield Entrant(pattern, table, pattern, table.options | calibration)
         return
     if table.options and table.results:
-        raise InputError(f"{pattern}: options are for a `source`, and results are not run")
+        raise InputError(
+            f"{pattern}: `options` work only with `source`, because `results` are not run; remove `options`"
+        )
     if from_file(folder, pattern).exists():
         path = from_file(folder, pattern)
         named_by_folder = path.stem.lower() in ("results", "submission") and path.parent != folder

@@ -96,7 +96,11 @@ class Inbox:
                 hashes[state.digest] = sha256
                 if (first := known.setdefault((team, sha256), _text(path.name))) != _text(path.name):
                     self.strays.append(
-                        Stray(team, _text(path.name), f"has the bytes of {first}, and so is no new upload")
+                        Stray(
+                            team,
+                            _text(path.name),
+                            f"has the same content as {first}, so it does not count as a new upload",
+                        )
                     )
         self._ledger.hashes = hashes
         for rerun in reruns:
@@ -154,7 +158,7 @@ def scan_inbox(folder: Path) -> tuple[list[tuple[str, Path, _State]], list[Stray
     for entry in sorted(scan(folder), key=lambda entry: entry.name) if folder.exists() else ():
         team, place = _text(entry.name), Path(entry.path)
         if entry.is_symlink() or not entry.is_dir():
-            strays.append(Stray(None, team, "is no team's folder; an upload goes in TEAM/UPLOAD.zip"))
+            strays.append(Stray(None, team, "is not a team's folder; put each upload in TEAM/UPLOAD.zip"))
             continue
         try:
             paths = [place] if child(place, MANIFEST_NAME) else sorted(Path(one.path) for one in scan(place))

@@ -48,7 +48,7 @@ def repeated_fairly(
         entries.update(_scored([slot for slot, made, goal in wanted if made < goal], Slot.entry, progress))
         for slot, error in errors.items():
             entries[slot] = replace(
-                entries[slot], warnings=(*entries[slot].warnings, f"a further run was lost: {error}")
+                entries[slot], warnings=(*entries[slot].warnings, f"a repeated run could not be completed: {error}")
             )
         lost.update(errors)
 

@@ -101,8 +101,8 @@ class Boards:
             standard = open_record(setting / (setting / "standard").read_text("utf-8").strip())
         if how := unlike(open_record(record), standard):
             raise SetupError(
-                f"in a reference run, {job.board} {how} than {standard.facts.board}; mend it and remove {record}, "
-                "or make it a target of its own"
+                f"in a reference run, {job.board} {how} than {standard.facts.board}; fix the board and remove "
+                f"{record}, or list it as a separate target"
             )
 
 

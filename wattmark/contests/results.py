@@ -57,7 +57,9 @@ def _entry(entrant: Entrant, judge: Judge, folder: Path) -> Entry:
     costs = [key for key in metrics if key in claimed]
     if absurd := [key for key in costs if not 1 / LARGEST_COST < (metrics[key] or 1) < LARGEST_COST]:
         metrics |= dict.fromkeys(costs)
-        warnings += (f"its {listed(absurd)} cannot be a measurement, so its time and energy are taken as missing",)
+        warnings += (
+            f"its {listed(absurd)} is not a plausible measurement, so its time and energy are taken as missing",
+        )
     # An uploaded record could have been written by hand, so it counts for no more than any other file.
     meter = SELF_REPORTED if metrics.get("fps") or metrics.get("energy_j") else None
     if meter and entry.meter and entry.meter.old_method:
@@ -82,4 +84,4 @@ def _refuse_links(upload: Path) -> None:
     inside = (Path(parent, name) for parent, folders, files in os.walk(upload) for name in (*folders, *files))
     links = [path for path in inside if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(own)]
     if links:
-        raise InputError(f"{listed(links, 3)}: a link that leaves the upload; put the file itself there")
+        raise InputError(f"{listed(links, 3)}: is a link that points outside the upload; put the file itself there")

@@ -215,7 +215,10 @@ class Stage:
         if file.baseline and not any(entry.name == file.baseline and entry.status == "ok" for entry in entries):
             notes.append(f"the baseline {file.baseline!r} has no result, so nothing is compared with it")
         elif not self.table and any(entry.name.startswith(f"{file.baseline} (") for entry in entries):
-            notes.append(f"several entries are named {file.baseline!r}; give the baseline a table with that `name`")
+            notes.append(
+                f"several entries are named {file.baseline!r}; give the baseline its own [[submission]] table with "
+                "that `name`"
+            )
         own_say = self.table.public_data if self.table else None
         return replace(
             board,

@@ -115,7 +115,10 @@ class Slot:
         except PlugInError as error:
             return self.bench.cut_short(self.name, error)
         if entry.failure:
-            advice = f"its failure is kept in {self.record}, with the log; a [[decision]] can rerun it"
+            advice = (
+                f"the record and log of its failure are in {self.record}; to run it again, add a [[decision]] to "
+                "the contest file"
+            )
             entry = replace(entry, warnings=(*entry.warnings, advice))
         return entry
 

@@ -39,7 +39,7 @@ class CutShortError(InputError):
 class NumberingError(InputError):
     """Results number their images or classes otherwise than the truth. The evidence for that tells of the truth."""
 
-    FOR_A_TEAM = "the results number their classes or images otherwise than the dataset does"
+    FOR_A_TEAM = "the results number their classes or images differently from the dataset"
 
 
 class SetupError(WattmarkError):

@@ -102,7 +102,7 @@ class Entry:
     def to_pandas(self, by: Literal["class", "sequence"] | None = None) -> Any:
         """A frame of one row, or with a row for each class or sequence. Figures are in SI units."""
         if by not in (None, "class", "sequence"):
-            raise InputError(f'by is "class", "sequence" or None; {by!r} is not')
+            raise InputError(f'`by` must be "class", "sequence" or None, not {by!r}')
         parts = self.per_class if by == "class" else self.per_sequence
         return data_frame([{by: name, **figures} for name, figures in parts.items()] if by else [self.as_row()])
 

@@ -114,7 +114,7 @@ def sizes_for_fractions(truth: DetectionTruth, needed: Indices, given: str | Non
 def _width_and_height(text: str) -> tuple[int, int]:
     size = re.fullmatch(r"\s*([1-9][0-9]{0,5})\s*[xX\u00d7,]\s*([1-9][0-9]{0,5})\s*", text)
     if size is None:
-        raise InputError(f"--image-size is a width and a height in pixels, such as 640x360; {text!r} is not")
+        raise InputError(f"--image-size must be a width and a height in pixels, such as 640x360, not {text!r}")
     return int(size[1]), int(size[2])
 
 

@@ -60,7 +60,11 @@ def choose(board: Leaderboard, judge: Judge) -> Choice:
 def _verdict(board: Leaderboard) -> str:
     if not (ranked := [row for row in board.rows if row.rank]):
         ran = any(row.entry.status == "ok" for row in board.rows)
-        return "None meets the requirements, so there is no best." if ran else "None ran, so there is no best."
+        return (
+            "No entry meets the requirements, so there is no best."
+            if ran
+            else "No entry ran successfully, so there is no best."
+        )
     best, *others = ranked
     merit = board.rules.formula.text if board.rules.formula else board.rules.accuracy
     words = (
@@ -70,8 +74,12 @@ def _verdict(board: Leaderboard) -> str:
         return words
     name = runner_up.entry.name
     if runner_up.rank == 1:
-        return f"{words} It cannot be told from {name} by that, and comes first because it was seen to use less energy."
-    return f"{words} It is surely ahead of {name}." if best.separated else f"{words} It cannot be told from {name}."
+        return f"{words} It ties with {name}, and comes first because it used less energy in these runs."
+    return (
+        f"{words} It is clearly ahead of {name}."
+        if best.separated
+        else f"{words} We cannot tell whether it is ahead of {name}."
+    )
 
 
 def check_places(out: Path) -> None:

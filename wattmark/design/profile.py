@@ -53,7 +53,8 @@ def read_networks(submission: Submission, shapes: Mapping[str, Shape]) -> list[N
         except FreeAxisError as error:
             name, shape = error.args
             raise InputError(
-                f"{file}: leaves an input's size open; give --input-shape {name}={shape}, with a number for each ?"
+                f"{file}: does not fix the size of an input; give --input-shape {name}={shape}, with a number for "
+                "each ?"
             ) from None
         if sum(map(math.prod, inputs.values())) > MOST_INPUT_VALUES:
             raise InputError(f"{file}: its inputs are past the limit of {MOST_INPUT_VALUES:,} values")
@@ -82,7 +83,7 @@ def _require_used(shapes: Mapping[str, Shape], inputs: Sequence[tuple[str, Shape
         if not any(name in ("", own) and _agrees(shape, declared) for own, declared in inputs):
             known = (f"{own}={'x'.join(str(size or '?') for size in sizes)}" for own, sizes in inputs)
             asked = f"{name}={'x'.join(map(str, shape))}".removeprefix("=")
-            raise InputError(f"the input shape {asked} suits no input; they are {listed(known)}")
+            raise InputError(f"the input shape {asked} fits none of the model's inputs, which are {listed(known)}")
 
 
 def counts_of(submission: Submission, networks: Sequence[Network]) -> Profile:
@@ -110,12 +111,15 @@ def counts_of(submission: Submission, networks: Sequence[Network]) -> Profile:
     if others := [name for name in _onnx_files(submission) if name not in (*profile.inputs, once)]:
         notes.append(f"Left out, since its manifest's arguments do not name them: {listed(others)}.")
     notes += [
-        f"{network.file} takes {network.batch_frames} frames a call. Outputs are a call's, and other figures a frame's."
+        (
+            f"{network.file} takes {network.batch_frames} frames a call. The outputs are for one call, and the other "
+            "figures are for one frame."
+        )
         for network in networks
         if network.batch_frames > 1
     ]
     if unknown := [layer.name for layer in layers if layer.macs is None]:
-        notes.append(f"The total leaves out the MACs of {listed(unknown)}, which the file does not settle.")
+        notes.append(f"The total leaves out the MACs of {listed(unknown)}, which cannot be worked out from the file.")
     if manifest.macs not in (None, profile.macs):
         notes.append(f"Its manifest states {manifest.macs:,} MACs.")
     if manifest.parameters not in (None, profile.parameters):
@@ -151,11 +155,14 @@ def with_times(profile: Profile, networks: Sequence[Network], facts: RunFacts, t
         for layer in profile.layers
     )
     providers = sorted({kernel.provider for times in timed for kernel in times.kernels})
-    notes = [f"Each time is the median of {min(times.calls for times in timed)} calls or more, on noise."]
+    notes = [
+        (f"Each time is the median of {min(times.calls for times in timed)} calls or more, with noise as the input.")
+    ]
     if set(providers) - {CPU}:
         notes.append(
-            "Off the CPU, a layer's time may be only that of queueing its work, and a provider that compiles the "
-            "network times it as a whole. Trust the time without the profiler, or give --option provider=cpu."
+            "On a device other than the CPU, a layer's time may be only the time to queue its work. A provider "
+            "that compiles the network times it as a whole. Trust the time without the profiler, or give --option "
+            "provider=cpu."
         )
     if unprofiled_s > BUSY_RATIO * (sum(seconds.values()) + sum(outside.values())) + BUSY_MARGIN_S:
         busy = "whole calls took much longer than their layers add up to, so the target may have been busy"

@@ -51,12 +51,12 @@ def set_calibration_aside(bench: Bench, limit: int | None) -> list[str]:
     """Leave some frames unscored, for every variant alike, and give their files."""
     whole = bench.judge
     if whole.size < 2:
-        raise InputError("the dataset is too small to spare any of it for INT8; give --calibration DIR")
+        raise InputError("the dataset is too small to set frames aside for calibrating INT8; give --calibration DIR")
     most = whole.size - min(SPARE_FRAMES, max(1, int(SPARE_SHARE * whole.size)))
     limit = most if limit is None else min(limit, most)
     spare = whole.sample(limit, rest=True).workload.files
     bench.judge = whole.sample(limit)
-    note = "INT8 is calibrated on frames outside that sample; give --calibration DIR to use others"
+    note = "INT8 is calibrated on the frames outside that sample; give --calibration DIR to use other images"
     bench.judge = replace(bench.judge, notes=(*bench.judge.notes, note))
     return list(map(os.fspath, spare))
 

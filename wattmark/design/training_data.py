@@ -25,7 +25,9 @@ ANCHORS = 3
 IMAGES_MEASURED = 1000
 RANKING_THRESHOLD, COUNTING_THRESHOLD = 0.01, 0.3
 """Average precision gains from doubtful boxes. The F1 of DAC-SDC's road scenes counts each as a mistake."""
-ONE_VIDEO = "all frames come from one video, whose end is kept out of training; its figures will flatter the model"
+ONE_VIDEO = (
+    "all frames come from one video, and its end is used for validation, so the validation figures will be too high"
+)
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,10 @@ class Labelled:
             groups = self.truth.sequences or self.truth.images
             kept_out = np.isin(groups, validation_groups(groups, share, seed))
         if kept_out[self.truth.boxes.image[_counted(self.truth)]].all():
-            raise InputError(f"{self.truth.root}: has too few objects; all are in the frames kept out of training")
+            raise InputError(
+                f"{self.truth.root}: has too few objects: all of them are in the validation frames, and none is "
+                "left for training"
+            )
         return self.part(np.flatnonzero(~kept_out)), self.part(np.flatnonzero(kept_out))
 
     @cached_property

@@ -217,5 +217,5 @@ def member(variant: Variant, width: float = 1, activation: Activation | None = N
 
 def sides_of(input_size: str) -> tuple[int, int]:
     if not (sides := re.fullmatch(r"\s*([0-9]{1,6})\s*[xX\u00d7]\s*([0-9]{1,6})\s*", input_size)):
-        raise InputError(f"--input-size is a width and a height in pixels, such as 320x320; {input_size!r} is not")
+        raise InputError(f"--input-size must be a width and a height in pixels, such as 320x320, not {input_size!r}")
     return int(sides[1]), int(sides[2])

@@ -112,13 +112,13 @@ class Evidence:
     def _gap_in(self, at: int, key: str) -> str | None:
         entry, runs = self._entries[at], self._entries[at].runs
         if not self.board.glossary[key].depends_on_device:
-            return "the choice of data, of which there is too little" if self._unknown(at, key) else None
+            return "the variation with the data, because there is too little data" if self._unknown(at, key) else None
         if runs is None:
             return f"the noise in {entry.meter.kind if entry.meter else 'stated'} speed and energy"
         if _own_noise(runs, key) is not None:
             return None
         if not self._unknown(at, key):
-            return "the own noise of an entry that ran once, for which that of the repeated entries stands in"
+            return "the noise of an entry that ran once, which is assumed to equal that of the repeated entries"
         if len(runs.metrics) > 1 and runs.disturbed:
             return f"the noise from run to run, since the runs did not take turns on a {runs.disturbed[0]} target"
         return "the noise from run to run, which one run does not show"

@@ -25,7 +25,7 @@ Ranked = TypeVar("Ranked", bound=Ranking)
 
 MAX_CHARACTERS = 2000
 MAX_DEPTH = 100
-TOTAL = Metric("total", "Total", "What the formula makes of the entry's figures.", digits=3)
+TOTAL = Metric("total", "Total", "The formula's value for this entry.", digits=3)
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: np.add,
@@ -113,10 +113,10 @@ def with_formula(rules: Ranked, text: str | None, lowest_wins: bool) -> Ranked:
     """The user's formula takes the place of the rules' own, and of the floor that went with that."""
     if text is None:
         if lowest_wins:
-            raise InputError("--lowest-wins says how your own formula ranks; give --formula too")
+            raise InputError("--lowest-wins works only with your own formula; give --formula too")
         return rules
     if not isinstance(text, str):
-        raise InputError(f"a formula is a string, such as 'ap / energy_j', and {text!r} is not")
+        raise InputError(f"a formula must be a string, such as 'ap / energy_j', not {text!r}")
     # A contest file may spread a formula over several lines, with comments.
     text = " ".join(word for line in text.splitlines() for word in line.partition("#")[0].split())
     parse(text)
@@ -144,9 +144,9 @@ def work_out(formula: Formula, metrics: Metrics, field: Field, glossary: Glossar
         if lacking := [key for key in expression.keys("own") if not _is_number(own.get(key))]:
             raise UndefinedError(f"there is no figure for its {' or '.join(lacking)}")
         if whose == "own":
-            raise UndefinedError(f"its {key} is not above 0, which no measurement gives")
-        pinning = ", and no mean energy is pinned" if key == "energy_j" else ""
-        raise UndefinedError(f"there is no field to compare its {key} with{pinning}")
+            raise UndefinedError(f"its {key} is not above 0, so it cannot be a real measurement")
+        pinning = ", and no fixed mean energy was given" if key == "energy_j" else ""
+        raise UndefinedError(f"there are too few entries to work out the mean {key}{pinning}")
 
     words: dict[str, list[str]] = {"note": [], "no rank": [], "no total": []}
     try:

@@ -193,12 +193,12 @@ class Pair:
         # An interval narrows with the root of the evidence.
         times = max(2.0, (widths["all"] / 2 / max(abs(self._shown_margin(gate)), 1e-100)) ** 2)
         if times > 100:
-            return "the figures are too close to settle" + (" at this tolerance" if gate.tolerance else "")
+            return "the figures are too close to decide" + (" at this tolerance" if gate.tolerance else "")
         runs = min((len(entry.runs.metrics) for entry in (self._baseline, self._candidate) if entry.runs), default=1)
         return {
-            "runs": f"about {math.ceil(runs * times)} runs of each would settle it, or a quieter machine",
-            "data": f"about {math.ceil(times)} times as much data would settle it",
-            "meter": "a more exact meter, or longer calls, would settle it",
+            "runs": f"about {math.ceil(runs * times)} runs of each, or a quieter machine, would decide it",
+            "data": f"about {math.ceil(times)} times as much data would decide it",
+            "meter": "a more exact meter, or longer calls, would decide it",
         }[max(ALL_SOURCES, key=widths.__getitem__)]
 
 

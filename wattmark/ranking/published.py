@@ -150,9 +150,13 @@ def place(rules: Ranking, figures: Mapping[str, float], *, round: str | None = N
         metrics["energy_j"] = per_frame_j * (1 if field.per_frame else publication.test_frames or 1)
     mean = publication.implied_mean_energy_per_frame_j
     if mean:
-        notes.append(f"The field's mean energy is taken as {mean:.3f} J a frame, which the winner's total implies.")
+        notes.append(
+            f"The mean energy of all entries is taken as {mean:.3f} J a frame, which the winner's total implies."
+        )
     elif formula_keys(rules, "mean"):
-        notes.append("Your energy joins the field's mean, as it would have, which moves every total.")
+        notes.append(
+            "Your energy is included in the mean of all entries, as it would have been, and that changes every total."
+        )
 
     own = Entry(OWN_NAME, rules.name, metrics=metrics, meter=field.entries[0].meter)
     board = _ranked(rules, replace(field, entries=(*field.entries, own)), title, mean)
@@ -180,7 +184,7 @@ def _check(rules: Ranking, figures: Mapping[str, float]) -> None:
         for key, value in figures.items():
             with problems.noting():
                 if key not in rules.accuracy_keys and not 0 < value < math.inf:
-                    raise InputError(f"{_option(key)} must be a number above 0, and {value:g} is not")
+                    raise InputError(f"{_option(key)} must be a number above 0, not {value:g}")
                 check_figure(glossary[key], value)
 
 

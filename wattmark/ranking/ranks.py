@@ -136,8 +136,8 @@ def rank_entries(
     warnings = list(dict.fromkeys(note for of_group in notes.values() for note in of_group))
     if mean_energy_j is not None and len(groups) > 1:
         warnings.append(
-            f"the pinned mean energy serves {len(groups)} groups that were not measured alike ({'; '.join(groups)}), "
-            "and can be right for only one of them"
+            f"the one mean energy that you gave is used for {len(groups)} groups that were measured differently "
+            f"({'; '.join(groups)}), and can be right for only one of them"
         )
     return Leaderboard(
         title,
@@ -162,9 +162,11 @@ def check_field(rules: Ranking, mean_energy_j: float | None, *, has_baseline: bo
     if mean_energy_j is None:
         return
     if "energy_j" not in formula_keys(rules, "mean"):
-        raise InputError(f"{rules.name} has no mean energy to pin; that is for a formula with mean(energy_j)")
+        raise InputError(
+            f"{rules.name} does not use a mean energy, so leave it out; it is for a formula with mean(energy_j)"
+        )
     if not 0 < mean_energy_j < math.inf:
-        raise InputError(f"the mean energy must be a number of joules above 0, and {mean_energy_j:g} is not")
+        raise InputError(f"the mean energy must be a number of joules above 0, not {mean_energy_j:g}")
 
 
 def _barred_unless(rules: Ranking, requirements: Sequence[Requirement], entry: Entry, among_runs: bool) -> Entry:
@@ -194,7 +196,7 @@ def _borderline(rules: Ranking, requirements: Sequence[Requirement], entries: Se
     for requirement in requirements:
         if names := [entry.name for entry in entries if _met_in_some_runs(rules, requirement, entry)]:
             doubt = f"we cannot tell whether {requirement} holds for {listed(names, 10)}"
-            yield f"{doubt}: it did in some runs, which is enough"
+            yield f"{doubt}: it held in some runs, so it counts as met"
 
 
 def _groups(rules: Ranking, entries: list[Entry]) -> dict[str, list[Entry]]:

@@ -77,7 +77,7 @@ class Sample:
         if believed < self.part.max():
             words += (
                 f". Neighbours among them seem alike, as frames of a video are, so they count as {believed + 1} "
-                f"stretches of about {format_number(members / (believed + 1), digits=2)}"
+                f"samples of about {format_number(members / (believed + 1), digits=2)} each"
             )
         return words + (". With so few, the intervals are rough." if believed + 1 < ROUGH_BELOW_PARTS else ".")
 

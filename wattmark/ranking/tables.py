@@ -32,7 +32,7 @@ _LATE = {
     **dict.fromkeys(("no", "n", "false", "0", "on time", *NO_VALUE), False),
 }
 _SUMMARY_ROWS = frozenset({"total", "totals", "sum", "mean", "average"})
-_SUMMARY = "a summary, not a team; if it is a team, move it up"
+_SUMMARY = "a summary, not a team; if it is a team, move it above another team's row"
 # A contest's own leaderboard.csv has these, and its groups must stay apart.
 _LEADERBOARD_COLUMNS = frozenset({"group", "kind", "scope"})
 
@@ -90,7 +90,7 @@ def read_figure_table(rules: Ranking, path: Path, round_name: str | None, meter:
             with problems.noting():
                 entries.append(_entry(rules, table, row, team, [glossary[key] for key in keys], meter))
     if twice := [name for name, count in Counter(entry.name for entry in entries).items() if count > 1]:
-        warnings.append(f"more than one row is named {listed(twice)}; each is ranked by itself")
+        warnings.append(f"more than one row is named {listed(twice)}; each is ranked separately")
     per_frame = from_power and _lacks_joules(rules, table, entries)
     if per_frame:
         warnings.append("energy is taken as power / FPS, so the mean energy is in joules a frame")
@@ -201,7 +201,7 @@ def rank_table(
         if max(mean_energy_j / typical, typical / mean_energy_j) > _SURELY_ANOTHER_UNIT:
             unit = "joules a frame (power / FPS)" if table.per_frame else "joules for the whole test set"
             raise InputError(
-                f"a mean energy of {mean_energy_j:g} is out of all scale with the table's energies, which are about "
+                f"a mean energy of {mean_energy_j:g} is far from the table's energies, which are about "
                 f"{typical:.3g} {unit}; give it in that unit"
             )
     rows = tuple(map(_named_per_frame, board.rows)) if table.per_frame else board.rows

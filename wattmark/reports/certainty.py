@@ -88,7 +88,9 @@ def verdict_notes(board: Leaderboard, rows: Sequence[Row]) -> list[str]:
     notes += left_out(f"The interval of {_noun(board.glossary[board.rules.ranked_by])}", rows)
     for how in ("busy", "throttled"):
         if names := [row.entry.name for row in rows if row.entry.runs and how in row.entry.runs.disturbed]:
-            notes.append(f"The target was {how} while it ran {listed(names, 10)}, which unsettles speed and energy.")
+            notes.append(
+                f"The target was {how} while it ran {listed(names, 10)}, which makes speed and energy less reliable."
+            )
     return notes
 
 

@@ -30,7 +30,7 @@ def comparison_tables(comparison: Comparison) -> list[TextTable]:
         TextTable(title, ["Metric", "Baseline", "Candidate", "Difference", "95% interval", "Verdict"], rows, notes)
     ]
     if gates := [(result.gate, result.outcome, result.advice or "") for result in comparison.gates]:
-        tables.append(TextTable("", ["Gate", "Outcome", "What would settle it"], gates))
+        tables.append(TextTable("", ["Gate", "Outcome", "What would decide it"], gates))
     return tables
 
 

@@ -26,8 +26,8 @@ _NO_CLASS_PAGES = (
     "In a contest of this size only the leaders' classes have pages. wattmark report makes them for any run."
 )
 HIDDEN_DATA = (
-    "The data is hidden, so this page holds summary figures alone: a submission could spell out what it saw in a "
-    "chart or a log. A team gets those for its own runs and data from wattmark report."
+    "The data is hidden, so this page has only summary figures. A submission could use a chart or a log to reveal "
+    "what it saw. Teams can get charts and logs for their own runs and data from wattmark report."
 )
 
 

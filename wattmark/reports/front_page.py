@@ -21,9 +21,12 @@ LEADERS = 8
 CURVES = 10
 _INTERVAL = (
     "95% interval",
-    "It stands under a figure, and says how far that might move on other data of this kind and in other runs.",
+    (
+        "The small range under a figure. It says how much the figure might change on other data of this kind and in "
+        "other runs."
+    ),
 )
-_FRONT = ("Pareto front", "The ranked entries that no other ranked entry beats on both counts of a plot.")
+_FRONT = ("Pareto front", "The ranked entries that no other ranked entry beats on both axes of a plot.")
 
 
 def front_page(
@@ -41,7 +44,9 @@ def front_page(
         if len(groups) == 1:
             sections += [Section("Standings", [Panel("", table, wide=True)]), Section("Plots", plots)]
         else:
-            apart = "Ranked by itself: figures of different targets, kinds or scopes never share a ranking."
+            apart = (
+                "This group is ranked separately: figures of different targets, kinds or scopes never share a ranking."
+            )
             named = [replace(plot, subject=f"{board.title}: {name}") for plot in plots]
             sections.append(Section(name, [Panel("", table, wide=True), *named], apart))
     sections += [*more, *_against_baseline(board, pages), *_devices(board, pages)]

@@ -25,7 +25,13 @@ PARAMETERS = Metric.count("parameters", "Parameters", "Learned values, as the fi
 TIME = Metric("seconds", "Time", "The median on the target, for one frame.", "ms", "lower", scale=1e3, decimals=3)
 CYCLES = Metric("cycles", "Cycles", "For one frame, from the design's figures.", "estimated", "lower", decimals=0)
 SHARE = Metric(
-    "share", "Share", "Of the whole time or, without times, of the cycles or MACs.", "%", None, scale=100, decimals=1
+    "share",
+    "Share",
+    "The layer's share of the whole time. If there are no times, its share of the cycles or MACs.",
+    "%",
+    None,
+    scale=100,
+    decimals=1,
 )
 _COSTS = {"seconds": "time", "cycles": "estimated cycles", "macs": "MACs"}
 _OF_PLANS = ("cycles", "tile", "tiles", "memory_bytes", "tile_bytes", "reason")
@@ -112,7 +118,7 @@ def write_profile(profile: Profile, folder: Path) -> None:
         tiles.insert(0, Tile("Time a frame", _ms(profile.seconds), without))
     charts = [
         Panel(f"Costliest layers, by {cost}", _layer_bars(profile)),
-        Panel("Along the network", _running_totals(profile), "A steep stretch is a costly layer."),
+        Panel("Along the network", _running_totals(profile), "A steep part of the line is a costly layer."),
     ]
     if profile.cost == "seconds":
         charts.insert(1, Panel("Time by operator", _operator_bars(profile), "A layer counts under its first operator."))
@@ -177,7 +183,9 @@ def _notes(profile: Profile) -> list[str]:
         notes.append("A layer without a time was fused into a neighbour by the runtime, or removed.")
     if outside := sum(profile.outside_layers_s.values()):
         most = ", ".join(list(profile.outside_layers_s)[:3])
-        notes.append(f"{_ms(outside)} ({outside / (profile.seconds or 1):.0%}) is no one layer's, mostly {most}.")
+        notes.append(
+            f"{_ms(outside)} ({outside / (profile.seconds or 1):.0%}) belongs to no layer, and is mostly {most}."
+        )
     return [*notes, *profile.notes]
 
 

@@ -48,16 +48,16 @@ def search_sections(story: Story) -> list[Section]:
         Section(
             "The bundles",
             [Panel("Each bundle's sketch", _bundles(story, sketches), wide=True), *_fronts(story, sketches)],
-            "Each was stacked alone with the same channels, measured, and trained briefly. Those on the Pareto front "
-            "of accuracy and cost went on, if a stack of them could meet the budget.",
+            "Each bundle was stacked into a small network with the same channels, measured, and trained briefly. The "
+            "bundles on the Pareto front of accuracy and cost were kept, if a stack of them could meet the budget.",
         ),
         Section(
             "The candidates",
             [*_fronts(story, trained), *_progress(story, trained), Panel("All", _table(story, others), wide=True)],
-            f"{counted(len(others), 'network')} came up, and {len(trained):,} of them trained on "
-            f"{counted(training, 'frame')}, later ones for longer. Accuracy here is on the "
-            f"{counted(validation, 'validation frame')} that chose among them, and so it flatters the best. The "
-            f"finalists' figures above are from {counted(held_out, 'other frame')}.",
+            f"The search proposed {counted(len(others), 'network')}, and trained {len(trained):,} of them on "
+            f"{counted(training, 'frame')}. Later ones were trained for longer. Accuracy here is on the "
+            f"{counted(validation, 'validation frame')} used to choose among them, so it is too high for the best "
+            f"ones. The finalists' figures above are from {counted(held_out, 'other frame')}.",
         ),
         Section("The layers", [Panel(f"{story.chosen} beside SkyNet", _layers(story), wide=True)]),
     ]

@@ -109,7 +109,10 @@ def build_described(manifest: Manifest, folder: Path, *, is_bare: bool = False) 
     if isinstance(name, str) and (is_bare or not {"layout", "input_size", "classes"} <= table.keys()):
         file = read_model_file(folder / _file_inside(folder, name))
         if file.task != manifest.task:
-            raise InputError(f'{file.path}: is a network for task = "{file.task}", and {MANIFEST_NAME} has another')
+            raise InputError(
+                f'{file.path}: is a network for task = "{file.task}", and {MANIFEST_NAME} names another task; '
+                "correct the task there"
+            )
         table = _completed(table, file) if file.task == "detect" else table
     model: TorchvisionModel | DetectorModel | NavigatorModel
     if name is None:
@@ -163,7 +166,7 @@ def _arguments(
     task = "navigate" if isinstance(model, NavigatorModel) else "detect"
     with Problems() as problems:
         if manifest.task != task or manifest.input != "array" or manifest.arguments:
-            problems.add(f'{_PLACE}: goes with task = "{task}", and with neither input = "path" nor arguments')
+            problems.add(f'{_PLACE}: needs task = "{task}", and cannot be used with input = "path" or with arguments')
         with problems.noting():
             if isinstance(model, TorchvisionModel):
                 keys |= {"architecture": keys.pop("torchvision"), "checkpoint": _file_inside(folder, model.checkpoint)}
@@ -184,11 +187,11 @@ def _file_inside(folder: Path, name: str) -> str:
     root = folder.resolve()
     path = Path(os.path.realpath(root / name.replace("\\", "/").replace("\0", "?")))
     if not path.is_relative_to(root):
-        raise InputError(f"{_PLACE}: {name!r} lies outside the submission; copy the file into its folder")
+        raise InputError(f"{_PLACE}: {name!r} is outside the submission; copy the file into its folder")
     if not os.path.isfile(path):
         raise InputError(f"{_PLACE}: the submission holds no file {name!r}")
     if path.is_relative_to(root / "scripts"):
-        raise InputError(f"{_PLACE}: {name!r} lies in scripts/, which Wattmark replaces; move the file")
+        raise InputError(f"{_PLACE}: {name!r} is in scripts/, which Wattmark replaces; move the file")
     return path.relative_to(root).as_posix()
 
 

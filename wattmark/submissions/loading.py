@@ -195,8 +195,8 @@ def _wrap(model: Path, folder: Path) -> None:
             shutil.copyfile(file, folder / name)
     if missing := [name for name in read.weight_files if name not in beside or not (folder / name).is_file()]:
         raise InputError(
-            f"{model}: keeps its weights in {listed(missing)}, and only a {beside[0]} beside it is taken along; "
-            "export it with the weights inside, or under this name"
+            f"{model}: keeps its weights in {listed(missing)}, but Wattmark copies only a file named {beside[0]} "
+            "beside it; export it with the weights inside, or in a file of that name"
         )
     name = model.stem.encode(errors="replace").decode()[:200]
     write_manifest(folder, Manifest(name, task, model={model.suffix[1:].lower(): model.name}))
@@ -246,7 +246,8 @@ def _located(path: Path) -> Path:
     if not path.exists():
         hint = did_you_mean(str(path), REFERENCES)
         raise InputError(
-            f"{path}: is no file, folder or reference submission{hint}; `wattmark submissions` lists those"
+            f"{path}: is not a file, a folder or a reference submission{hint}; `wattmark submissions` lists the "
+            "reference submissions"
         )
     if path.name.lower() == MANIFEST_NAME:
         return path.parent

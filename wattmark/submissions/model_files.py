@@ -75,7 +75,9 @@ class ModelFile:
         """Refuses a model of any task that cannot run without code."""
         shape, stated = self.image_shape, self.notes.get("task", "detect")
         if stated != "detect":
-            raise InputError(f"{self.path}: was exported to {str(stated)[:40]!r}, and is no detector or navigator")
+            raise InputError(
+                f"{self.path}: was exported for the task {str(stated)[:40]!r}, so it is not a detector or a navigator"
+            )
         if shape[1:] in ([1, SIDE, SIDE], [SIDE, SIDE, 1]):
             if all(self.outputs) and sum(math.prod(output[1:]) for output in self.outputs) != 2:
                 raise InputError(f"{self.path}: does not give the two numbers of a navigator: steering and collision")
@@ -90,7 +92,7 @@ class ModelFile:
         if ranks == {4} or (ranks == {2} and len(self.outputs) == 1):
             shapes = " and ".join(" x ".join(str(axis or "N") for axis in output) for output in self.outputs[:4])
             raise InputError(
-                f"{self.path}: gives {shapes}, which are no detector's boxes; export a detector with its boxes "
+                f"{self.path}: gives {shapes}, which are not a detector's boxes; export a detector with its boxes "
                 "decoded, or write a submission with code for it"
             )
         return "detect"

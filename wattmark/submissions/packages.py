@@ -36,7 +36,8 @@ def read_requirements(folder: Path, manifest: Manifest) -> tuple[str, ...]:
         for module, package in _IMPORTED_FIRST.items():
             if manifest.entry and (folder / module / "__init__.py").exists():
                 problems.add(
-                    f"{folder / module}: would lose to the target's; remove it, and list {package} in {REQUIREMENTS}"
+                    f"{folder / module}: would be ignored, because the target's own copy is imported first; remove "
+                    f"it, and list {package} in {REQUIREMENTS}"
                 )
         for line in (line for line in lines if not line.startswith(_INDEX_OPTIONS)):
             if (requirement := _parsed(line)) is None:

@@ -66,7 +66,7 @@ def _packed(folder: Path, name: Path, is_interpreter: bool) -> PackedFile:
         return PackedFile(name.as_posix(), path, link=os.readlink(path))
     target = Path(os.path.realpath(path))
     if not target.is_relative_to(folder.resolve()):
-        raise InputError(f"{folder / name}: is a link that leaves the submission's folder; copy the file in")
+        raise InputError(f"{folder / name}: is a link that points outside the submission's folder; copy the file in")
     return PackedFile(name.as_posix(), path, link=os.path.relpath(target, path.parent))
 
 

@@ -60,7 +60,7 @@ def set_precision(
     weight_files: list[str] = []
     for name in networks:
         if not (path := (folder / name).resolve()).is_relative_to(folder.resolve()) or not path.is_file():
-            raise InputError(f"{manifest.name}: {name!r} is no file of the submission")
+            raise InputError(f"{manifest.name}: the submission has no file {name!r}")
         model = read_onnx(path, name)
         weight_files += map(str, external_files(model, path).values())
         if any(tensor.data_type in _REDUCED and len(tensor.dims) > 1 for tensor in model.graph.initializer):
@@ -94,11 +94,14 @@ def _unscored(calibration: str | Sequence[str] | None, scored: Collection[str], 
         )
     files = images_under(Path(calibration)) if isinstance(calibration, str) else list(map(Path, calibration))
     if missing := [file for file in files if not file.is_file()]:
-        raise InputError(f"{missing[0]}: is no image file to calibrate on")
+        raise InputError(f"{missing[0]}: is not an image file, so it cannot be used for calibration")
     if not files:
         raise InputError(f"{calibration}: holds no images to calibrate on")
     if not (files := [file for file in files if not scored or file_sha256(file) not in scored]):
-        raise InputError(f"{name}: every calibration image is also scored, which would flatter INT8; give other images")
+        raise InputError(
+            f"{name}: every calibration image is also scored, which would make INT8 look too accurate; give other "
+            "images"
+        )
     picks = np.unique(np.linspace(0, len(files) - 1, MOST_CALIBRATION_FRAMES).round().astype(int))
     return [str(files[at].resolve()) for at in picks]
 

@@ -35,7 +35,7 @@ def fetch(weights: Weights) -> Path:
         if _holds(path, weights):
             return Path(path)
         if os.path.basename(path) == weights.file_name:
-            doubts.append(f"{path} has its name but not its SHA-256")
+            doubts.append(f"{path} has the right name but the wrong SHA-256")
     if _holds(str(cached), weights):
         return cached
     doubts += [f"WATTMARK_ASSETS names {root}, which does not exist" for root in _roots() if not os.path.exists(root)]

@@ -66,7 +66,7 @@ RULES = (
     Rules(
         name="dronet",
         summary="DroNet: explained variance and RMSE of the steering, and how well a probability of 0.5 or more "
-        "foretells a collision, each pooled over frames.",
+        "predicts a collision, each pooled over frames.",
         task=NAVIGATE,
         formats=_FORMATS,
         scorer=score_dronet,

@@ -90,11 +90,13 @@ def choose_rules(
         if not rules.takes_iou:
             raise InputError(f"{rules.name} fixes its own overlap thresholds; --iou is for voc2007 and voc2010")
         if not 0 < iou <= 1:
-            raise InputError(f"--iou is a fraction above 0 and up to 1, such as 0.5; {iou:g} is not")
+            raise InputError(f"--iou must be a fraction above 0 and at most 1, such as 0.5, not {iou:g}")
         rules = replace(rules, scorer=partial(rules.scorer, iou=iou))
     if batch_frames is not None:
         if type(batch_frames) is not int or not 1 <= batch_frames <= MAX_BATCH_FRAMES:
-            raise InputError(f"--batch-frames is a whole number from 1 to {MAX_BATCH_FRAMES:,}; {batch_frames} is not")
+            raise InputError(
+                f"--batch-frames must be a whole number from 1 to {MAX_BATCH_FRAMES:,}, not {batch_frames}"
+            )
         if batch_frames > 1 and rules.task.delivery.first_method:
             raise InputError(
                 f"under {rules.name} a batch would show a tracker the frames ahead; --batch-frames must be 1"

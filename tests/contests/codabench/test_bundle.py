@@ -134,7 +134,7 @@ def test_a_wrong_numbering_is_refused_without_the_evidence_from_the_truth(export
     platform = export("coco", layouts.coco(tmp_path / "pets"))
     found = [record | {"category_id": {3: 0, 7: 1}[record["category_id"]]} for record in layouts.coco_list()]
     assert not platform.score({"found.json": json.dumps(found)})
-    assert "otherwise than the dataset" in platform.log
+    assert "differently from the dataset" in platform.log
     assert "sit on an object" not in platform.log
 
 

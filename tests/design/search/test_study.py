@@ -66,7 +66,7 @@ def test_a_torn_last_line_loses_nothing_else(machine, tmp_path):
 
 def test_another_file_is_not_taken_for_a_journal(machine, tmp_path):
     (tmp_path / "shared.journal").write_text("my notes")
-    with pytest.raises(InputError, match="no Optuna journal"):
+    with pytest.raises(InputError, match="not an Optuna journal"):
         machine("a")
     assert (tmp_path / "shared.journal").read_text() == "my notes"
 

@@ -83,7 +83,7 @@ def test_siammask_learns_its_mask_and_its_checkpoint_fits_the_reference(cli, tra
     [
         (("--width", 0.5), "with --task track, leave out --width"),
         (("--model", "siammask", "--backbone", "alexnet"), "choose the backbone skynet or resnet50"),
-        (("--init", "skynet"), "a tracker starts from a checkpoint"),
+        (("--init", "skynet"), "--init takes a checkpoint"),
         (("--pairs", 0), "--pairs must be at least 1"),
         (("--task", "detect", "--pairs", 9), "without --task track, leave out --pairs"),
         (("--model", "siam-mini", "--split", "val"), "has no split named 'val'"),

@@ -91,7 +91,7 @@ def test_a_class_has_its_own_view_and_the_diagonal_holds_only_what_was_right(tmp
     assert (np.diagonal(matrix.counts).tolist(), np.sum(matrix.counts)) == ([2] * 25 + [0] * 6, 55)
     view = titled(panels["Classes"].body.views["class 31"]())
     facts = dict(view["Errors by kind"].body.facts)
-    assert (facts["Its objects were taken for"], facts["It was said of"]) == ("class 32", "class 30")
+    assert (facts["Its objects were taken for"], facts["Objects mistaken for it"]) == ("class 32", "class 30")
     assert facts["Wrong class"].startswith("1 ")
     assert [len(picture.outlines) for picture in view["Worst cases"].body.pictures] == [2]
     assert panels["Worst cases"].note.startswith("The worst 1 of 1 image with a fault.")

@@ -72,7 +72,7 @@ def test_a_checkpoints_code_is_never_run(torch, tmp_path):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     torch.save({"state_dict": Code()}, tmp_path / "mine.pth")
-    with pytest.raises(InputError, match="is not a checkpoint of weights alone"):
+    with pytest.raises(InputError, match="is not a checkpoint that holds only weights"):
         build_reference("siamrpn", {"checkpoint": str(tmp_path / "mine.pth")}, tmp_path / "built")
     assert not (tmp_path / "ran").exists()
 

@@ -52,7 +52,7 @@ def require_private(address: str) -> None:
     with suppress(ValueError):
         if scheme in ("tls", "wss", "inproc") or host == "localhost" or ip_address(host).is_loopback:
             return
-    raise SetupError(f"{address} would get the frames in the clear; use tls://, or give --allow-unencrypted")
+    raise SetupError(f"the frames would go to {address} unencrypted; use tls://, or give --allow-unencrypted")
 
 
 def run_on_cluster(slots: Sequence[Slot], scheduler: str, progress: Progress, allow_unencrypted: bool) -> None:

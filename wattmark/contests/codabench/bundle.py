@@ -85,7 +85,9 @@ def export_codabench(
     _check_request(chosen, out, competition, rank_self_reported, mean_energy_j)
     with open_judge(chosen, Path(truth), options) as judge:
         if getattr(judge.truth, "withheld", False):
-            raise InputError(f"{truth}: this split's truth is withheld, so no upload could be scored; choose another")
+            raise InputError(
+                f"{truth}: this split's truth is withheld, so no upload could be scored; choose another split"
+            )
         settings = Settings(
             rules=chosen.name,
             truth=f"truth/{judge.path.resolve().name}",
@@ -119,7 +121,9 @@ def _check_request(
         raise InputError(f"the competition must end after its start, {competition.start:%Y-%m-%d %H:%M:%S}")
     if not rank_self_reported:
         if mean_energy_j is not None:
-            raise InputError("a mean energy matters only to the total; add --rank-self-reported, or leave it out")
+            raise InputError(
+                "--mean-energy is used only in the total; add --rank-self-reported, or leave out --mean-energy"
+            )
     elif rules.formula is None:
         raise InputError(f"{rules.name} ranks on accuracy alone; leave out --rank-self-reported")
     elif formula_keys(rules, "mean") and mean_energy_j is None:

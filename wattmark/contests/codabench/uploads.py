@@ -80,7 +80,7 @@ def _unwrapped(folder: Path) -> Path:
 
 def _check_upload(rules: Rules, content: Path) -> None:
     if is_record(content):
-        raise InputError("the upload is a record, whose time and energy nobody can vouch for; upload result files")
+        raise InputError("the upload is a record, whose time and energy cannot be checked; upload result files")
     names = [entry.name for entry in scan(content)] if content.is_dir() else [content.name]
     if not set(names) - {"metadata"}:
         raise InputError("the upload is empty; zip the result files")

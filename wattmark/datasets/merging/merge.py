@@ -62,7 +62,10 @@ def merge(sources: Sequence[Source], out: Path, plan: Plan, progress: Progress =
         warnings.append(f"{sources[0].name}: no images were found, so only the labels were converted; see --images")
     parts = (part for item in sources for part in item.splits.values())
     if any(isinstance(part, DatasetWithRegions) and len(part.ignored) for part in parts):
-        warnings.append("left out the regions to ignore, which have no class; a detection in one will count as false")
+        warnings.append(
+            "left out the regions to ignore, because they have no class; a detection in such a region will count "
+            "as false"
+        )
     warnings += _relabel(pictures, names) + _unlabelled_people(sources, names)
     if collided := give_unique_names(pictures, sources):
         warnings.append(f"renamed {counted(collided, 'image')} whose names collide")
@@ -105,8 +108,8 @@ def _relabel(pictures: Sequence[Picture], names: Sequence[Mapping[str, str]]) ->
     numbers = Counter(name for source in names for name in set(source.values()) if name.isdecimal())
     if shared := sorted(name for name, times in numbers.items() if times > 1):
         warnings.append(
-            f"several sources have the unnamed classes {listed(shared)}, which were taken to be the same; "
-            f"--rename 2:{shared[0]}=NAME renames in the second source alone"
+            f"several sources have the unnamed classes {listed(shared)}, and equal numbers were taken as the same "
+            f"class; to rename one in the second source only, give --rename 2:{shared[0]}=NAME"
         )
     return warnings
 
@@ -173,7 +176,10 @@ def training_share(ratio: str) -> Fraction:
     except (ValueError, ZeroDivisionError):
         part = share = Fraction(-1)
     if part < 0 or not 0 <= share <= 1:
-        raise InputError(f"--ratio is training to test images, such as 8:2, or the training share, 0.8; not {ratio!r}")
+        raise InputError(
+            "--ratio must be a ratio of training to test images, such as 8:2, or the training share, such as 0.8, "
+            f"not {ratio!r}"
+        )
     return share
 
 

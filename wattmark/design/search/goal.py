@@ -20,7 +20,11 @@ _OF_A_WHOLE_RUN = {"seconds": "fps", "energy_j": "energy_per_frame_j", "cpu_seco
 
 FITS = Metric("fits", "Fits (estimated)", "1 if every layer fits the accelerator.", source="stated", decimals=0)
 FPS_CEILING = Metric(
-    "fps_ceiling", "FPS ceiling (estimated)", "The most that the accelerator could do.", source="stated", decimals=1
+    "fps_ceiling",
+    "FPS ceiling (estimated)",
+    "The highest frame rate that the accelerator could reach.",
+    source="stated",
+    decimals=1,
 )
 
 Figures = Mapping[str, Metrics]
@@ -38,8 +42,8 @@ class Goal:
         for requirement in self.requirements:
             if better := _OF_A_WHOLE_RUN.get(requirement.metric):
                 raise InputError(
-                    f"--require {requirement}: that depends on how many frames are run, which a search chooses; "
-                    f"bound {better} instead"
+                    f"--require {requirement}: that metric depends on the number of frames, which the search "
+                    f"chooses; put the bound on {better} instead"
                 )
 
     @cached_property

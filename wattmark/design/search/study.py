@@ -42,7 +42,9 @@ class Clock:
         try:
             spent = msgspec.json.decode(read_bytes(self._file), type=_Spent) if self._file.exists() else None
         except msgspec.DecodeError as error:
-            raise InputError(f"{self._file}: is damaged ({error}); remove it, and the minutes count from 0") from None
+            raise InputError(
+                f"{self._file}: is damaged ({error}); remove it, and the time spent will count from 0 again"
+            ) from None
         self.worker = spent.worker if spent else uuid.uuid4().hex[:8]
         self._zero = started - (spent.seconds if spent else 0)
         self.save()
@@ -74,7 +76,7 @@ class Study:
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         self._journal, self._clock = journal, clock
         if journal.exists() and read_bytes(journal)[:11] not in (b"", b'{"op_code":'):
-            raise InputError(f"{journal}: is no Optuna journal, and is left as it is; name another file")
+            raise InputError(f"{journal}: is not an Optuna journal, and was not changed; name another file")
         journal.parent.mkdir(parents=True, exist_ok=True)
         # Optuna's own lock is a file that outlives a kill.
         lock: Any = FileLock(f"{journal}.lock")
@@ -106,8 +108,8 @@ class Study:
             f"{name} ({first.get(name) or 'none'})" for name in settings if first.get(name) != settings[name]
         ]:
             raise InputError(
-                f"{self._journal}: this search began with other {listed(others, 12)}; "
-                "give the same again, or choose another place for a new search"
+                f"{self._journal}: this search began with other {listed(others, 12)}; give the same settings "
+                "again, or choose another place for a new search"
             )
 
     def candidate(self, name: str, make: Callable[[], Candidate]) -> Candidate:

@@ -39,8 +39,8 @@ def read_checkpoint(path: Path) -> Mapping[str, Any]:
         content = None
     if not isinstance(content, Mapping):
         raise InputError(
-            f"{path}: is not a checkpoint of weights alone, and nothing else is loaded, since that would run its code; "
-            "if it is whole and you trust it, save it again with torch.save(model.state_dict(), FILE)"
+            f"{path}: is not a checkpoint that holds only weights, and loading anything else could run code; if "
+            "the file is complete and you trust it, save it again with torch.save(model.state_dict(), FILE)"
         )
     return content
 
@@ -73,7 +73,7 @@ def _differences(found: dict[str, tuple[int, ...]], wanted: dict[str, tuple[int,
     faults = {
         "it lacks": [key for key in wanted if key not in found],
         "it also has": [key for key in found if key not in wanted],
-        "other shapes are in": [
+        "the shapes differ in": [
             f"{key} ({shown(found[key])}, not {shown(shape)})"
             for key, shape in wanted.items()
             if found.get(key, shape) != shape

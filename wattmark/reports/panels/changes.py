@@ -6,8 +6,10 @@ from wattmark.ranking.gates import Comparison
 from wattmark.reports.changes import comparison_tables
 from wattmark.reports.panels.parts import Panel, Section
 
-_VERDICTS = "A difference is the candidate's figure less the baseline's. A verdict needs its interval to leave out 0."
-_GATES = "A gate fails where the candidate is surely worse by more than its tolerance."
+_VERDICTS = (
+    "A difference is the candidate's figure minus the baseline's. It counts as real only if its interval excludes 0."
+)
+_GATES = "A gate fails if the candidate is clearly worse by more than the gate's tolerance."
 
 
 def comparison_answer(comparison: Comparison) -> str:

@@ -48,12 +48,12 @@ def _detail(score: Score) -> MatchDetail | OverlapDetail | None:
 def losses(score: Score, rules: Ranking) -> Iterator[Panel]:
     detail, now = _detail(score), score.metrics.get(rules.accuracy)
     label = next((metric.label for metric in rules.metrics if metric.key == rules.accuracy), rules.accuracy)
-    note = f"The points of {label} that mending each kind alone would gain. A point is 0.01."
+    note = f"The points of {label} that fixing only this kind of error would gain. A point is 0.01."
     if isinstance(detail, OverlapDetail):
         kinds = overlap_errors(detail)
         gains = {kind: float((1 - detail.iou[flags]).sum()) / len(flags) for kind, (flags, _) in kinds.items()}
         notes = {kind: f"{counted(int(flags.sum()), 'image')}: {meaning}" for kind, (flags, meaning) in kinds.items()}
-        note += " Together they are all that it lacks."
+        note += " Together they add up to all the points that were lost."
     elif detail and now is not None and isinstance(rules, Rules):
         rescored = {kind: rules.scorer(detail.truth, found).metrics[rules.accuracy] for kind, found in mended(detail)}
         gains, examined = (
@@ -62,8 +62,8 @@ def losses(score: Score, rules: Ranking) -> Iterator[Panel]:
         )
         notes = {kind: f"{count:,} {TIMES} {ERROR_KINDS[kind]}" for kind, count in examined.errors().items()}
         note += (
-            " They come from scoring all the detections again, and need not add up. Mending localisation also fits "
-            f"every true box exactly. The counts are at {_basis(examined)}"
+            " They come from scoring all the detections again, and need not add up. Fixing localisation also "
+            f"makes every true detection fit exactly. The counts are at {_basis(examined)}"
         )
     else:
         return
@@ -101,7 +101,7 @@ def together(scores: Sequence[tuple[str, Score]], accuracy: Metric) -> Iterator[
             axes = _RECALL, axis("Mean precision of the classes", 0, 1)
             lines.append(line)
     if lines:
-        note = f"Higher is better. In brackets stands each entry's {accuracy.label}."
+        note = f"Higher is better. Each entry's {accuracy.label} is in brackets."
         yield Panel(title, Chart(*axes, lines, legend=True), note)
 
 
@@ -147,7 +147,7 @@ def _class_panels(examined: Examination, confusion: Confusion, name: str, pictur
     ]
     for title, counts in (
         ("Its objects were taken for", confusion.counts[place]),
-        ("It was said of", confusion.counts[:, place]),
+        ("Objects mistaken for it", confusion.counts[:, place]),
     ):
         others = Counter(
             {other: n for other, n in zip(confusion.names[:-1], counts.tolist(), strict=False) if n and other != name}

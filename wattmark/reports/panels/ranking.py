@@ -12,7 +12,7 @@ from wattmark.reports.panels.parts import Facts, Panel, Working
 from wattmark.reports.standings import Addresses
 from wattmark.reports.tables import TIMES
 
-_WHOSE = {"own": "", "mean": ", the mean of the field", "baseline": ", the baseline's"}
+_WHOSE = {"own": "", "mean": ", the mean of all entries", "baseline": ", the baseline's"}
 
 
 def ranking_panels(board: Leaderboard, row: Row, pages: Addresses) -> Iterator[Panel]:
@@ -89,7 +89,7 @@ def _remedy(remedy: Remedy, rival: Row) -> str:
     beside = f" {rival.entry.name} has {_amount(metric, theirs)}." if theirs is not None else ""
     if needed is None:
         most = "the best possible" if metric.source == "answers" else f"{MOST_FACTOR:,} times better"
-        return f"Not by itself, even at {most}. It has {_amount(metric, now)}.{beside}"
+        return f"Changing only this is not enough, even at {most}. It has {_amount(metric, now)}.{beside}"
     more = "more" if needed > now else "less"
     if metric.in_points:
         change = f"{_at_least(100 * abs(needed - now))} points {more} {remedy.what}"

@@ -66,7 +66,7 @@ def together(scores: Sequence[tuple[str, Score]], accuracy: Metric) -> Iterator[
         if lines:
             chart = Chart(axis(x_label, 0, lines[0].x[-1]), axis(y_label, 0, 1), lines, legend=True)
             label = accuracy.label if key == "success" else key.replace("_", " ")
-            yield Panel(title, chart, f"Higher is better. In brackets stands each tracker's {label}.")
+            yield Panel(title, chart, f"Higher is better. Each tracker's {label} is in brackets.")
     yield from _by_attribute([(name, score) for name, score in scores if score.explain], accuracy)
 
 
