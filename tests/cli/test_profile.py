@@ -132,7 +132,7 @@ def test_a_batch_is_divided_among_its_frames(tmp_path):
         (["cut.onnx"], "cut short"),
         (["damaged.onnx"], "is not an ONNX file"),
         (["apart/m.onnx"], "keeps its weights in 'gone.bin'"),
-        (["m.onnx", "--input-shape", "picture=1x3x8x8", "--option", "input_size=8"], "they are image=?x3x?x?"),
+        (["m.onnx", "--input-shape", "picture=1x3x8x8", "--option", "input_size=8"], "which are image=?x3x?x?"),
         (["m.onnx", "--input-shape", "1x4x8x8"], "fits none of the model's inputs"),
         (["m.onnx", "--input-shape", "1x3x0x8"], "whole numbers above 0"),
         (["m.onnx", "--input-shape", "1x3x99999x99999"], "past the limit"),

@@ -141,9 +141,10 @@ def check(
 def submissions(as_json: options.AsJson = False) -> None:
     """List the reference submissions that come with Wattmark, with their options, source, licence and needs.
 
-    You can give one of these names in place of any submission. Set an option with `wattmark run ... --option
-    bits=16`, or with `options = { bits = 16 }` in a contest file. "needs" lists the Python packages that the target
-    must have, besides numpy and Pillow.
+    You can give one of these names in place of any submission.
+    Set an option with `wattmark run ... --option bits=16`.
+    In a contest file, write `options = { bits = 16 }`.
+    "needs" lists the Python packages that the target must have, besides numpy and Pillow.
 
     Example: wattmark submissions --json
     """

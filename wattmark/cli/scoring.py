@@ -84,8 +84,8 @@ def rank(
 ) -> None:
     """Rank a table of figures, by the rules' own total or by a formula over its columns.
 
-    If you give rules, the columns are team, the rules' metrics as fractions, fps, energy_j or power_w, late and
-    round. If the table has power_w and no energy_j, give --mean-energy in joules per frame.
+    If you give rules, the columns are team, the rules' metrics as fractions, fps, energy_j or power_w, late and round.
+    If the table has power_w and no energy_j, give --mean-energy in joules per frame.
 
     Example: wattmark rank dac-sdc-2019-fpga teams.csv
     """

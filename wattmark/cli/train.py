@@ -139,9 +139,9 @@ def train(
 ) -> None:
     """Train or fine-tune a detector of SkyNet's family, or a Siamese tracker, and write it as a ready submission.
 
-    This needs the torch extra, and uses a GPU if there is one. After Ctrl-C or a kill, the --out folder holds a
-    detector's best epoch so far, or a tracker's last epoch. For a tracker, the default batch is 16 pairs and the
-    default learning rate is 0.001.
+    This needs the torch extra, and uses a GPU if there is one.
+    After Ctrl-C or a kill, the --out folder holds a detector's best epoch so far, or a tracker's last epoch.
+    For a tracker, the default batch is 16 pairs and the default learning rate is 0.001.
 
     Example: wattmark train data_training --init skynet --out my-skynet
     """
