@@ -168,7 +168,7 @@ ROWS = (
         "run",
         _run,
         "`wattmark run dac-sdc-2022-fpga FRAMES skynet-mini`, isolated and with no sensor, against a loop that decodes "
-        "each frame with Pillow, calls the same model and reads the frame's label. The real frames are 300, each copied "
+        "each frame with Pillow, calls the same model and reads the frame's label. The 300 real frames are copied "
         "ten times and decoded anew. The mean IoU agrees to 1e-9.",
     ),
     Row("power", _power_log, "`wattmark power` on the columns `time_s` and `power_w`. The mean power agrees to 1e-9."),

@@ -105,7 +105,7 @@ def test_pages_and_the_organisers_own_files_are_not_lost(hold, tmp_path):
     hold("centre-box")
     (site / "index.html").write_text("our own")
     refused = hold("centre-box", pages=True)
-    assert (refused.status, "index.html is someone else's work" in refused.err) == (2, True)
+    assert (refused.status, "index.html would be overwritten" in refused.err) == (2, True)
     assert (site / "index.html").read_text() == "our own"
     (site / "index.html").unlink()
     hold("centre-box", pages=True)

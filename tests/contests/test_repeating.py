@@ -74,7 +74,7 @@ def test_a_further_run_that_fails_is_reported_and_not_tried_again(hold, tmp_path
     lab.detector(tmp_path / "a", setup=once)
     row = by_name(hold("a", repeats=None))["a"]
     assert (row["status"], row["runs"], order_of_runs(tmp_path)) == ("ok", 1, "aa")
-    assert any("in the further run 2, which is left out" in warning for warning in row["warnings"])
+    assert any("the repeated run 2 is left out" in warning for warning in row["warnings"])
 
 
 @pytest.fixture

@@ -243,7 +243,7 @@ def test_a_log_with_holes_has_no_energy(log, text, reason):
         ("time_s,channel,power_w\n0,usb,2\n0,dc,10\n1,usb,2\n", "more than one channel .usb, dc."),
         ("name, power.draw [W]\nA, 50 W\nB, 250 W\nA, 50 W\n", "add timestamp and index"),
         ("RAM 1/2MB GPU@23C\n", "no power rails"),
-        ("RAM 1/2MB LEFT 5/5 RIGHT 6/6\n", "total is unknown: found LEFT, RIGHT"),
+        ("RAM 1/2MB LEFT 5/5 RIGHT 6/6\n", "make the total: found LEFT, RIGHT"),
     ],
 )
 def test_a_bad_log_is_refused_with_the_cause(log, text, message):

@@ -105,7 +105,9 @@ class Judge:
             if is_record(content):
                 return formats.from_answers(self.truth, self._answers(open_record(content)))
             if formats.read_results is None:
-                raise InputError(f"{results}: is no record, and {self.rules.name} has no format for result files")
+                raise InputError(
+                    f"{results}: is not a record, and {self.rules.name} has no format for result files; give a record"
+                )
             return formats.read_results(content, self.truth, self.reading)
 
     def entry(self, results: Path, power_log: PowerLog | None = None) -> Entry:
@@ -141,7 +143,7 @@ class Judge:
             if first_run and (runs[-1].entry.metrics["energy_j"] or power_log or not _meter_failed(records[-1])):
                 break
             if failure := (further := self._runs(repeat, power_log))[0].entry.failure:
-                failures.append(f"in the further run {repeat.path.name}, which is left out, it {failure.reason}")
+                failures.append(f"the repeated run {repeat.path.name} is left out, because it {failure.reason}")
             else:
                 records.append(repeat)
                 runs += further
@@ -243,7 +245,10 @@ class Judge:
             raise InputError(f"{record.path}: the run ended as {facts.status}, so its answers are incomplete")
         if (limit := facts.settings.get("limit")) != self.reading.limit:
             part = f"a sample of {limit}" if limit else "the whole dataset"
-            raise InputError(f"{record.path}: was run on {part}, and these figures are for another part of it")
+            raise InputError(
+                f"{record.path}: was run on {part}, but a different part of the dataset is being scored; use "
+                "records that were run with the same --limit"
+            )
         # Different datasets often share names such as `0.jpg`. A few hashes tell them apart.
         recorded, files = record.frame_hashes(), list(self._frame_files.items())
         for frame, file in files[:: len(files) // FRAMES_COMPARED + 1]:

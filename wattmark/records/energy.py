@@ -139,7 +139,7 @@ def energy_over(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats,
     except UnmeasurableError as error:
         return Energy(None, str(error))
     if not 0 < (energy_j := PowerCurve.of(trace, meter.total).energy_j(start_s, end_s)) < np.inf:
-        return Energy(None, f"the meter shows {energy_j:g} J, which no running machine uses")
+        return Energy(None, f"the meter shows {energy_j:g} J, which is impossible for a running machine")
     return Energy(energy_j, None, tuple(warnings))
 
 
@@ -166,7 +166,7 @@ def require_life(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats
     touched = curve.touched(start_s, end_s)
     _check_life(trace, meter, touched)
     if not any(map(is_counter, meter.total)) and np.mean(curve.to_w[touched] == 0) > BRIDGED_SHARE:
-        raise UnmeasurableError("the meter shows 0 J, which no running machine uses")
+        raise UnmeasurableError("the meter shows 0 J, which is impossible for a running machine")
     moved = np.any([np.diff(values) != 0 for values in trace.rails.values()], axis=0)
     moves = np.flatnonzero(np.append(moved, True))
     # For each change of value: how often the sensor had changed until then, and the odds of the rest that follows.
@@ -177,7 +177,10 @@ def require_life(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floats
         held = slice(moves[number] + 1, moves[number + 1])
         still_s, working_s = curve.lengths_s[held].sum(), curve.lengths_s[held] @ touched[held]
         if min(working_s, still_s - working_s) > STUCK_S:
-            raise UnmeasurableError(f"the sensor is frozen: it held one value for {still_s:,.1f} s, at work and not")
+            raise UnmeasurableError(
+                f"the sensor is frozen: it held one value for {still_s:,.1f} s, both while the submission worked "
+                "and while it did not"
+            )
 
 
 def total_power(trace: Trace, meter_facts: MeterFacts) -> tuple[Floats, Floats]:
@@ -228,8 +231,8 @@ def _require_cover(trace: Trace, meter: MeterFacts, start_s: Floats, end_s: Floa
     if (apart_s := max(trace.time_s[0] - end_s[-1], start_s[0] - trace.time_s[-1])) > _CLOCKS_DIFFER_S:
         side = "after" if trace.time_s[0] > end_s[-1] else "before"
         raise UnmeasurableError(
-            f"all the readings lie {apart_s:,.0f} s or more {side} the timed calls; "
-            "if they are from a log with another clock or time zone, correct it with --power-offset"
+            f"all the readings are {apart_s:,.0f} s or more {side} the timed calls; if they are from a log with "
+            "another clock or time zone, correct it with --power-offset"
         )
     if (late_s := trace.time_s[0] - start_s[0]) > _ROUNDING_S:
         raise UnmeasurableError(f"the readings begin {late_s:,.3f} s after the first timed call")

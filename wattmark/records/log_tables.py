@@ -249,7 +249,9 @@ def _choose_total(table: Table, rows: Rows, rails: dict[str, str], given: Column
         rows.scope = "+".join(sorted(total))
     rows.total = tuple(dict.fromkeys(total)) or rows.total
     if not rows.total:
-        doubt = f"which of {listed(rails, 20)} make the total is unknown" if rails else "no column is known to be power"
+        doubt = (
+            f"cannot tell which of {listed(rails, 20)} make the total" if rails else "no column is known to be power"
+        )
         found = (f"{column} ({table.row(0).cells.get(column, '')[:30]})" for column in table.columns)
         option = given.prefix
         raise InputError(

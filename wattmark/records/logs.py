@@ -70,7 +70,7 @@ def read_power_log(
     rails, chosen = rows.rails_w, rows.total
     if not chosen or not set(chosen) <= set(rails):
         raise InputError(
-            f"{path}: {'no such rail' if chosen else 'which rails make the total is unknown'}: "
+            f"{path}: {'no such rail' if chosen else 'cannot tell which rails make the total'}: "
             f"found {listed(rails, 20)}; name those to add up, as in {option_prefix}total A+B"
         )
     column = channel_column_of(path, rows, time_s, np.sum([rails[rail] for rail in chosen], axis=0), columns)
@@ -91,7 +91,8 @@ def read_power_log(
     if rows.format == "csv" and (heartbeat_s := _heartbeat_s(trace.time_s)):
         trace, interval_s = _held(trace, heartbeat_s), interval_s or heartbeat_s
         rows.warnings.append(
-            f"the meter reports each change, and else every {heartbeat_s:g} s; a reading holds until then"
+            f"the meter reports each change, and otherwise every {heartbeat_s:g} s; each reading is taken to hold "
+            "until the next one"
         )
     provenance = Provenance(f"{rows.format} log", "measured", (scope or "").strip().lower() or rows.scope)
     meter = MeterFacts(provenance, tuple(trace.rails), chosen, interval_s, rows.min_run_s, rows.frozen_after_s)

@@ -41,7 +41,7 @@ COPYING_ERROR = 0.3
 """How far the power of putting a frame in place may be from that of decoding one, which stands for it."""
 KNOWN_COPYING_ERROR = 0.05
 
-_PACE = "run again with --meter external, which gives a log's meter enough to read"
+_PACE = "run again with --meter external, which makes the run long enough for an external meter"
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
     if passes and (cheaper := doubts.how_much_quicker(passes)):
         if not scored.is_enough:
             raise _remembering(cheaper)
-        warnings.append(f"frames that were shown again {cheaper}; its energy is that of the scored calls")
+        warnings.append(f"frames that were shown again {cheaper}, so the energy is taken from the scored calls only")
     if passes and (not scored.is_enough or scored.fit.habits.queued_s):
         found = _with_passes(scored, fitted(phases))
     doubt = _standing_in_share(found, calls, passes) if found.stood_in else doubts.cold_share(calls, passes)

@@ -113,7 +113,7 @@ def test_the_steering_is_found_among_other_columns(tmp_path, lines):
 )
 def test_a_first_column_that_may_be_a_time_is_not_taken_for_the_steering(tmp_path, lines):
     write_lines(tmp_path / "sync_steering.txt", *lines)
-    with pytest.raises(InputError, match="which column holds the steering is unknown"):
+    with pytest.raises(InputError, match="cannot tell which column holds the steering"):
         read(tmp_path)
 
 
@@ -143,5 +143,5 @@ def test_a_flight_logs_columns_can_be_named(tmp_path):
 
 def test_two_rows_are_too_few_to_tell_a_time_from_the_steering(tmp_path):
     write_lines(tmp_path / "sync_steering.txt", "0.0,0.3", "0.1,-0.2")
-    with pytest.raises(InputError, match="which column holds the steering is unknown"):
+    with pytest.raises(InputError, match="cannot tell which column holds the steering"):
         read(tmp_path)

@@ -87,7 +87,7 @@ def test_what_changes_the_figures_unnoticed_in_the_toolkit_is_named(score, resul
     for words in (
         "no sequence of the dataset: Other.txt",
         "as the toolkit does: Seq_1_001_old.txt",
-        "weighs more: Seq_1",
+        "count for more in GOT-10k's figures: Seq_1",
         "no time file: Seq_10",
         "adds to old times: Seq_1_2",
         "3 frames whose time is 0",

@@ -210,8 +210,9 @@ def _require_no_better_ids(path: Path, columns: Columns, evidence: Evidence, tru
     for meaning, found, remedy in others:
         if found.min() >= 0 and found.max() < len(truth.images) and (hits := evidence.hits_if(found[columns.image])):
             raise NumberingError(
-                f"{path}: {len(evidence.beneath)} sure detections sit on an object, but {hits} would if image_id were "
-                f"{meaning}; {remedy}. --results-format {BY_IDS} takes the ids as they are"
+                f"{path}: the image ids seem wrong: {len(evidence.beneath)} confident detections overlap an "
+                f"object, but {hits} would if image_id were {meaning}; {remedy}. --results-format {BY_IDS} takes "
+                "the ids as they are"
             )
 
 

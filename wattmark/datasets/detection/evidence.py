@@ -83,7 +83,9 @@ def check_classes(
     unsupported = order_assumed and (mostly_wrong or (not agreed and len(seen) >= FEW_DETECTIONS))
     if not (better or mostly_wrong or unsupported):
         return []
-    finding = f"{where}: of {len(seen)} sure detections that sit on an object, {len(seen) - agreed} have another class"
+    finding = (
+        f"{where}: of {len(seen)} confident detections that overlap an object, {len(seen) - agreed} have another class"
+    )
     if better:
         fits = sum(better.get(number) in classes for number, classes in seen)
         moved = sorted({number for number, classes in seen if taken[number] != better.get(number) in classes})

@@ -102,7 +102,10 @@ def read_single_objects(path: Path, options: ReadOptions) -> DetectionTruth:
     truth = read_truth(path, options)
     if len(odd := np.flatnonzero(np.bincount(truth.boxes.image, minlength=len(truth.images)) != 1)):
         names = listed(truth.images[image] for image in odd)
-        raise InputError(f"{path}: these rules need exactly one object an image, unlike {names}; use voc2007 or coco")
+        raise InputError(
+            f"{path}: these rules need exactly one object in each image, and these images have none or several: "
+            f"{names}; use voc2007 or coco"
+        )
     return samples.in_image_order(truth)
 
 

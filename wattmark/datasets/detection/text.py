@@ -122,7 +122,7 @@ def _results_layout(numbers: Floats, path: Path) -> tuple[str, str | None]:
     if not are_fractions(numbers):
         return (
             YOLO if are_fractions(numbers[:, :4]) else YOLO_SCORE_SECOND
-        ), "only there are all four numbers fractions"
+        ), "the four box numbers are all fractions only in that layout"
     layout, reason = per_image.score_last_or_second(numbers, path)
     return layout, None if layout == YOLO else reason
 

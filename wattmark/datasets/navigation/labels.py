@@ -98,7 +98,7 @@ def _plain_rows(path: Path, text: str, output: str | None, unheaded: str) -> Lab
     rows = read_numbers(path)
     if rows.shape[1] > 1 and (len(headings) > 1 or _starts_with_times(rows)):
         remedy = f"it has {listed(headings, 20)}; {NAME_THEM}" if headings else "add a header, such as time,steering"
-        raise InputError(f"{path}: which column holds the steering is unknown: {remedy}")
+        raise InputError(f"{path}: cannot tell which column holds the steering: {remedy}")
     return Labels({STEERING: rows[:, 0]})
 
 

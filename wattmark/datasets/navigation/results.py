@@ -89,7 +89,8 @@ def _rows_by_key(drive: Drive, answers: Sequence[NamedAnswer], source: str) -> d
         if len(keys) != drive.stop - drive.start:
             raise InputError(
                 f"{source}: answers {counted(len(keys), 'frame')} of {drive.name}, which has "
-                f"{counted(drive.stop - drive.start, 'label')}; without its images they pair only in equal numbers"
+                f"{counted(drive.stop - drive.start, 'label')}; without the images, the two counts must be equal, "
+                "so answer every frame or add the images"
             )
     return {key: row for row, key in enumerate(keys, start=drive.start)}
 
@@ -113,7 +114,7 @@ def read_results(path: Path, truth: NavigationTruth, options: ReadOptions) -> Na
     _require(path, truth, "collision", predictions.collision, lambda p: abs(p - 0.5) <= 0.5 + ROUNDING, outside)
     steering = predictions.steering[~np.isnan(predictions.steering)]
     if wanted is None and (steering == steering.round()).all():
-        whole = f"is a whole number like all the others: {raw}, and true values --results-format csv"
+        whole = f"is a whole number like all the others: {raw}; if these are the real values, give --results-format csv"
         _require(path, truth, "steering", predictions.steering, lambda value: abs(value) <= 1, whole)
     return predictions
 

@@ -28,7 +28,10 @@ def flat_files(truth: TrackingTruth, predictions: Tracks, name: str) -> dict[str
     """A file a sequence, as pysot and pytracking have it. Repetitions go in `NAME_000`, `NAME_001` and so on."""
     repetitions = {len(track.xywh) for track in predictions.tracks}
     if len(repetitions) > 1:
-        raise InputError("the sequences have different numbers of repetitions, which a file a sequence cannot hold")
+        raise InputError(
+            "the sequences have different numbers of repetitions, which this layout cannot hold; give each "
+            "sequence the same number"
+        )
     files = {}
     for video, track in zip(truth.videos, predictions.tracks, strict=True):
         seconds = _seconds(track)

@@ -159,7 +159,10 @@ def _oddities(videos: Sequence[Video], tracks: Sequence[Track]) -> Iterator[str]
     named = list(zip((video.name for video in videos), tracks, strict=True))
     fewest = min(len(track.xywh) for track in tracks)
     if repeated := [name for name, track in named if len(track.xywh) > fewest]:
-        yield f"more repetitions than the other sequences have, which GOT-10k's pool weighs more: {listed(repeated)}"
+        yield (
+            "these sequences have more repetitions than the others, so they count for more in GOT-10k's figures: "
+            f"{listed(repeated)}"
+        )
     if unchecked := [video.name for video in videos if video.frames is None]:
         yield f"the number of rows could not be checked, since the dataset has no images for {listed(unchecked)}"
 
