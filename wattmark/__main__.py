@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+from importlib import import_module
 from typing import Any
 
 # Collecting while modules load, and again at exit, finds nothing and takes a twentieth of a second.
@@ -35,12 +36,18 @@ def _outlast_readers() -> None:
             setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True))
 
 
+def _load_numpy_without_threads() -> None:
+    """They would spin for a while on the core that reads files. Submissions must not inherit the setting."""
+    if (name := "OPENBLAS_NUM_THREADS") not in os.environ:
+        os.environ[name] = "1"
+        import_module("numpy")
+        del os.environ[name]
+
+
 def start() -> None:
     _outlast_readers()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    if sys.argv[1:2] == ["score"]:
-        # Scoring multiplies no matrices. A command that runs submissions must not pass this on to them.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _load_numpy_without_threads()
     from wattmark.cli.main import main
 
     # Ending by an exception removes the temporary folders. A signal that is ignored, as under nohup, stays so.

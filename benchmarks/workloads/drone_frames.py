@@ -11,7 +11,8 @@ from benchmarks.workloads.boxes import scaled
 
 def write(folder: Path, scale: float) -> None:
     if not REAL_FRAMES.is_dir():
-        return stills.write(folder, 3 * scale)
+        stills.write(folder, 3 * scale)
+        return
     folder.mkdir(parents=True)
     for number, file in zip(range(scaled(3000, scale)), cycle(sorted(REAL_FRAMES.glob("*.jpg")))):
         shutil.copyfile(file, folder / f"{number}.jpg")

@@ -1,15 +1,8 @@
 """Long JSON lists: decoded in pieces to save memory, on two cores, with every faulty record named."""
 
-import os
-import pickle
 import re
-import signal
-import sys
-import tempfile
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,6 +10,7 @@ import msgspec
 
 from wattmark.core.errors import ROWS_SHOWN, InputError
 from wattmark.files.text import decode_json, with_nan_quoted
+from wattmark.files.two_cores import on_two_cores
 
 T = TypeVar("T")
 Part = TypeVar("Part")
@@ -55,14 +49,13 @@ def decode_each(records: Sequence[msgspec.Raw], shape: type[T], place: str) -> l
 def decode_list(data: bytes, shape: type[T], path: Path, gather: Callable[[Iterable[list[T]]], Part]) -> list[Part]:
     """What `gather` makes of a JSON list's records, in one part or two. Each half of a long list gets a core."""
 
-    def part(start: int, stop: int) -> Part:
-        return gather(_pieces(data, shape, start, stop))
+    def part(span: tuple[int, int]) -> Part:
+        return gather(_pieces(data, shape, *span))
 
     middle = _BETWEEN_RECORDS.search(data, len(data) // 2) if len(data) > TWO_CORES_FROM_BYTES else None
     with suppress(*JSON_FAULTS):
-        if middle is None:
-            return [part(0, len(data))]
-        return side_by_side(partial(part, 0, middle.start(1)), partial(part, middle.end(1), len(data)))
+        spans = [(0, middle.start(1)), (middle.end(1), len(data))] if middle else [(0, len(data))]
+        return list(on_two_cores(part, spans))
     # A faulty record, or a cut that fell inside a string or an inner list: the whole file tells which.
     try:
         raw = decode_document(data, list[msgspec.Raw], path)
@@ -80,31 +73,3 @@ def _pieces(data: bytes, shape: type[T], start: int, end: int) -> Iterator[list[
         stop = gap.start(1) if gap else end
         yield decoder.decode(b"".join([b"[" if start else b"", data[start:stop], b"]" if stop < len(data) else b""]))
         start = stop + 1
-
-
-def side_by_side(first: Callable[[], T], second: Callable[[], T]) -> list[T]:
-    """Both results, as if made one after the other. `second` must have no effect but its result."""
-    # Elsewhere, or beside another thread, a forked copy can hang on a lock.
-    if sys.platform != "linux" or threading.active_count() > 1:
-        return [first(), second()]
-    with tempfile.TemporaryFile() as result:
-        child = os.fork()
-        if child == 0:
-            try:
-                pickle.dump(second(), result, pickle.HIGHEST_PROTOCOL)
-                result.flush()
-                os._exit(0)
-            finally:
-                os._exit(1)
-        try:
-            own = first()
-        except BaseException:
-            os.kill(child, signal.SIGKILL)
-            raise
-        finally:
-            status = 1
-            with suppress(ChildProcessError):
-                status = os.waitpid(child, 0)[1]
-        result.seek(0)
-        # What failed there is done again here, to raise its error.
-        return [own, second() if status else pickle.load(result)]

@@ -1,11 +1,13 @@
 """Rows of numbers with no header, as in label and result files. A row may start with a name."""
 
+import os
 import re
 import struct
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
@@ -15,14 +17,16 @@ import msgspec
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
-from wattmark.core.errors import InputError, Problems, counted
+from wattmark.core.errors import InputError, counted
 from wattmark.files.tables import NUMBER_CHARACTERS, PLAIN_NUMBER
 from wattmark.files.text import decode_text, read_bytes, read_text
+from wattmark.files.two_cores import FILES_A_PART, on_two_cores
 
 Place = Callable[[int], str]
 Verbatim = Callable[[str], list[str] | None]
 MAX_LINE_CHARACTERS = 1_000_000
 BAD_LINES_SHOWN = 5
+TWO_CORES_FROM_BYTES = 1 << 20
 _NUMBER = re.compile(rf"{PLAIN_NUMBER.pattern}|[+-]?(nan|inf(inity)?)", re.IGNORECASE)
 # A spreadsheet's `#N/A` or `#DIV/0!` is a broken number, and skipping its row would shift the rest.
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]{3,6}[!?]).*")
@@ -78,6 +82,34 @@ class NamedRows:
     place: Place
     longer: Mapping[int, list[float]]
     """All the numbers of each row that has more than `numbers` holds."""
+
+
+@dataclass
+class _Part:
+    """The rows of those files that one core reads."""
+
+    names: list[str] = field(default_factory=list)
+    name: list[Indices] = field(default_factory=list)
+    numbers: list[Floats] = field(default_factory=list)
+    marked: list[int] = field(default_factory=list)
+    longer: dict[int, list[float]] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+    rows: int = 0
+
+    def add(self, name: Indices, numbers: Floats) -> None:
+        self.name.append(name)
+        self.numbers.append(numbers)
+        self.rows += len(name)
+
+    def cut_to_size(self, lines: list[Cells], columns: int, *, keep_surplus: bool) -> tuple[list[str], Floats]:
+        """The names and numbers of the next file's lines. Their marks and further numbers are noted."""
+        for row, cells in enumerate(lines, self.rows):
+            if cells.marked:
+                self.marked.append(row)
+            if keep_surplus and (found := cells.trailing_numbers) > columns:
+                self.longer[row] = list(map(float, cells.words[-found:]))
+                del cells.words[columns - found :]
+        return [" ".join(cells.words[:-columns]).strip() for cells in lines], _last_numbers(lines, columns)
 
 
 def as_floats(values: Sequence[object]) -> Floats:
@@ -156,25 +188,32 @@ def read_named_rows(
             return None
         return f"{' '.join(cells.words)[:80]!r} is not `{shape}`; the line is cut off, or in another format"
 
-    longer: dict[int, list[float]] = {}
-    index, starts, marked = NameIndex[str](), [0], []
-    names, numbers = [np.empty(0, np.intp)], [np.empty((0, columns))]
-    with Problems() as problems:
-        for file in files:
-            with problems.noting():
+    def read_part(part: Sequence[Path]) -> _Part:
+        found, index = _Part(), NameIndex[str]()
+        for file in part:
+            try:
                 text = read_text(file)
                 if (plain := _plain_named_rows(text, columns)) is None:
                     lines = lines_of(text)
                     _refuse_lines(file, ((cells, fault(cells)) for cells in lines))
-                    marked += [row for row, cells in enumerate(lines, starts[-1]) if cells.marked]
-                    for at, cells in enumerate(lines) if surplus == "kept" else ():
-                        if (found := cells.trailing_numbers) > columns:
-                            longer[starts[-1] + at] = list(map(float, cells.words[-found:]))
-                            del cells.words[columns - found :]
-                    plain = [" ".join(cells.words[:-columns]).strip() for cells in lines], _last_numbers(lines, columns)
-                names.append(index(plain[0]))
-                numbers.append(plain[1])
-                starts.append(starts[-1] + len(plain[0]))
+                    plain = found.cut_to_size(lines, columns, keep_surplus=surplus == "kept")
+                found.add(index(plain[0]), plain[1])
+            except InputError as error:
+                found.faults += error.problems
+        found.names = index.names
+        return found
+
+    parts = list(on_two_cores(read_part, _halves(files)))
+    if faults := [fault for part in parts for fault in part.faults]:
+        raise InputError(*faults)
+    index, names, marked, longer, first = NameIndex[str](), [], [], {}, 0
+    for part in parts:
+        names.append(index(part.names)[np.concatenate([np.empty(0, np.intp), *part.name])])
+        marked += [first + row for row in part.marked]
+        longer |= {first + row: found for row, found in part.longer.items()}
+        first += part.rows
+    numbers = [np.empty((0, columns)), *(found for part in parts for found in part.numbers)]
+    starts = np.cumsum(list(map(len, numbers))).tolist()
     line_numbers = lru_cache(1)(lambda at: [cells.line for cells in lines_of(read_text(files[at]))])
 
     def place(row: int) -> str:
@@ -185,6 +224,16 @@ def read_named_rows(
     is_marked[marked] = True
     file_of_row = np.repeat(np.arange(len(files)), np.diff(starts))
     return NamedRows(file_of_row, index.names, np.concatenate(names), np.concatenate(numbers), is_marked, place, longer)
+
+
+def _halves(files: Sequence[Path]) -> list[Sequence[Path]]:
+    """Or the whole, where it is too little to be worth a second core."""
+    with suppress(OSError):
+        if len(files) > 2 * FILES_A_PART or (
+            len(files) > 1 and sum(map(os.path.getsize, files)) > TWO_CORES_FROM_BYTES
+        ):
+            return [files[: len(files) // 2], files[len(files) // 2 :]]
+    return [files]
 
 
 def _number_fault(words: list[str], columns: int) -> str | None:

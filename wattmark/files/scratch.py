@@ -28,9 +28,9 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
 def sweep(parent: Path | None = None) -> None:
     """Remove what killed commands have left. A folder without its content yet is still to be locked."""
     for holder in (parent or Path(tempfile.gettempdir())).glob(f"{_PREFIX}*"):
-        from filelock import FileLock
-
         with suppress(OSError):  # It is in use, or another user's.
             if not holder.is_symlink() and os.path.isdir(holder / _CONTENT):
+                from filelock import FileLock
+
                 FileLock(holder / _LOCK).acquire(blocking=False).lock.release()
                 shutil.rmtree(holder)

@@ -20,16 +20,23 @@ T = TypeVar("T")
 
 MAX_FILE_BYTES = 4 << 30
 
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _BARE_NAN = re.compile(rb"(?<=[\s:,\[])(NaN|-?Infinity)(?=\s*[,\]}])")
 
 
 def read_bytes(path: Path | str) -> bytes:
     try:
-        with open(path, "rb", buffering=0) as file:
-            size = os.fstat(file.fileno()).st_size
-            if size > MAX_FILE_BYTES:
+        # Without a file object, which takes as long to make as a label does to read.
+        descriptor = os.open(path, _READ_ONLY)
+        try:
+            if (size := os.fstat(descriptor).st_size) > MAX_FILE_BYTES:
                 raise InputError(f"{path}: {size >> 20:,} MiB is past the limit of {MAX_FILE_BYTES >> 30} GiB a file")
-            return file.readall()
+            parts = [os.read(descriptor, size + 1)]
+            while more := os.read(descriptor, 1 << 16):
+                parts.append(more)
+            return b"".join(parts)
+        finally:
+            os.close(descriptor)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
 

@@ -5,11 +5,10 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from wattmark.core.errors import InputError, Problems
 from wattmark.core.progress import Progress
@@ -17,6 +16,7 @@ from wattmark.core.tasks import Task, Workload
 from wattmark.files.images import eight_bit, opened_image
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import read_bytes
+from wattmark.files.two_cores import read_each
 
 MAX_FRAME_PIXELS = 80_000_000
 
@@ -57,21 +57,26 @@ def open_frames(workload: Workload, progress: Progress) -> Iterator[Frames]:
         raise InputError("the dataset has no frames to run")
     with scratch_folder() as folder:
         frames: list[Frame] = []
-        with Problems() as problems:
-            for index, file in enumerate(workload.files):
-                progress("Checking frames", index, len(workload.files))
-                with problems.noting():
-                    frame = _inspect(file)
-                    pixels = workload.prepare(file) if workload.prepare else None
-                    if pixels is None and frame.is_wide:
-                        with opened_image(file) as image:
-                            pixels = np.asarray(eight_bit(image))
-                    if pixels is not None:
-                        crop = Path(folder, f"{index}.png")
-                        Image.fromarray(pixels).save(crop, compress_level=1)
-                        frame = _inspect(crop, frame.sha256)
-                    frames.append(frame)
+        progress("Checking frames", 0, len(workload.files))
+        for frame in read_each(partial(_ready, workload, folder), range(len(workload.files))):
+            frames.append(frame)
+            progress("Checking frames", len(frames), len(workload.files))
         yield Frames(workload, frames)
+
+
+def _ready(workload: Workload, folder: Path, index: int) -> Frame:
+    """Pixels that are not the file's own are saved in the folder."""
+    from PIL import Image
+
+    frame = _inspect(file := workload.files[index])
+    pixels = workload.prepare(file) if workload.prepare else None
+    if pixels is None and frame.is_wide:
+        with opened_image(file) as image:
+            pixels = np.asarray(eight_bit(image))
+    if pixels is None:
+        return frame
+    Image.fromarray(pixels).save(crop := folder / f"{index}.png", compress_level=1)
+    return _inspect(crop, frame.sha256)
 
 
 def require_decodable(files: Iterable[Path]) -> None:
@@ -89,6 +94,8 @@ def marked_xywh(width: int, height: int) -> tuple[int, int, int, int]:
 
 def generated_frame(file: Path, width: int, height: int, seed: int = 0) -> Frame:
     """Soft blotches with a bright mark in the middle: something to look at that tells nothing about any dataset."""
+    from PIL import Image
+
     blotches = np.random.default_rng(seed).integers(40, 200, (9, 16, 3), dtype=np.uint8)
     image = Image.fromarray(blotches).resize((width, height), Image.Resampling.BICUBIC)
     x, y, mark_width, mark_height = marked_xywh(width, height)

@@ -117,7 +117,10 @@ class Judge:
                 return self.record_entry(open_record(content), power_log)
             if power_log:
                 raise InputError(f"{results}: a power log needs a record's timed windows, and these are result files")
-            predictions = self.predictions(content)
+            return self.results_entry(results, self.predictions(content))
+
+    def results_entry(self, results: Path, predictions: Any) -> Entry:
+        """From what `predictions` has read of result files."""
         score, reported = self._score(predictions), self.rules.formats.reported
         metrics = {**score.metrics, **(reported(self.truth, predictions) if reported else {})}
         return Entry(

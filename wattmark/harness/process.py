@@ -149,7 +149,9 @@ class Loaded:
 
 
 class Process:
-    def __init__(self, job: Job, ask: Callable[..., Message], frames: Sequence[Frame], placed: Sequence[str]) -> None:
+    def __init__(
+        self, job: Job, ask: Callable[..., Message], frames: Sequence[Frame], placed: Sequence[str], *, paced: bool
+    ) -> None:
         """`placed` says where the target finds each frame."""
         self._ask, self._submission, self._frames, self._placed = ask, job.submission, frames, placed
         self._task, manifest = job.rules.task, job.submission.manifest
@@ -166,6 +168,8 @@ class Process:
             "pixels": None if as_files else "slot" if self._in_python else "file",
             "layout": layout,
             "in_python": self._in_python,
+            # A sensor's readings are told apart best when the harness draws little power, and steadily.
+            "on_all_cores": not paced,
         }
 
     def start(self, sources: Sequence[str], limits: Message, spent_s: float) -> float:
@@ -253,6 +257,7 @@ def _batch(request: Request, frames: Sequence[Frame], placed: Sequence[str]) -> 
         "request": request.fields,
         "files": [placed[index] for index in request.frames],
         "suffixes": [frames[index].suffix for index in request.frames],
+        "sizes": [(frames[index].height, frames[index].width) for index in request.frames],
     }
 
 

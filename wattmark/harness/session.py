@@ -246,7 +246,7 @@ class RunSession:
         self._progress(f"Starting {self._name}", 0, 0)
         self._largest_batch, self._warming_up = 1, False
         spent_s = Record(journal.folder, journal.facts).timed(repetition)[0].seconds.sum() if journal.done else 0.0
-        process = Process(job, self._recorder.ask, self._frames, self._placed)
+        process = Process(job, self._recorder.ask, self._frames, self._placed, paced=self._metering.paced)
         start_s = process.start(self._sources, self._limits, float(spent_s))
         if job.settings.repeats is None and not journal.done and repetition == 0:
             journal.update(repetitions=1 if process.deterministic else job.rules.task.repetitions)

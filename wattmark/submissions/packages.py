@@ -4,11 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from functools import cache
-from importlib import metadata
 from pathlib import Path
-
-from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from wattmark.core.errors import InputError, Problems, SetupError
 from wattmark.core.rules import AnyPath
@@ -43,17 +39,19 @@ def read_requirements(folder: Path, manifest: Manifest) -> tuple[str, ...]:
             if (requirement := _parsed(line)) is None:
                 problems.add(f"{path}: {line[:200]!r} is not a package's name and version, such as numpy==1.19.5")
             else:
-                requirements.append(str(requirement))
+                requirements.append(requirement)
     return tuple(requirements)
 
 
-def _parsed(line: str) -> Requirement | None:
+def _parsed(line: str) -> str | None:
+    from packaging.requirements import InvalidRequirement, Requirement
+
     try:
         requirement = Requirement(line)
     except (InvalidRequirement, RecursionError):
         return None
     names_a_file = requirement.name.lower().endswith((".whl", ".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz"))
-    return None if requirement.url or names_a_file else requirement
+    return None if requirement.url or names_a_file else str(requirement)
 
 
 class Wheels:
@@ -62,7 +60,7 @@ class Wheels:
     def __init__(self, folder: AnyPath | None) -> None:
         self.by_package: dict[str, list[Path]] = {}
         for name in file_names(Path(folder), ".whl") if folder else ():
-            self.by_package.setdefault(canonicalize_name(name.partition("-")[0]), []).append(Path(folder or "", name))
+            self.by_package.setdefault(_package(name.partition("-")[0]), []).append(Path(folder or "", name))
         self._opened = cache(_open_wheel)
 
     def needed_by(self, requirements: Iterable[str]) -> tuple[PackedFile, ...]:
@@ -79,11 +77,15 @@ class Wheels:
 
 
 def _package(requirement: str) -> str:
+    from packaging.utils import canonicalize_name
+
     return canonicalize_name(re.split(r"[^\w.-]", requirement)[0])
 
 
 def _open_wheel(path: Path) -> tuple[PackedFile, list[str]]:
     """With the packages that it could need, on any system and with any extra."""
+    from importlib import metadata
+
     try:
         with zipfile.ZipFile(path) as archive:
             (info,) = (part for part in zipfile.Path(archive).iterdir() if part.name.endswith(".dist-info"))

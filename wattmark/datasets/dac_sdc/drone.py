@@ -28,6 +28,7 @@ from wattmark.datasets.dac_sdc.conventions import (
 from wattmark.datasets.images import images_in, stated_size
 from wattmark.files.folders import file_names, scan, subfolders
 from wattmark.files.text import collector_paused, read_xml, read_xml_bytes
+from wattmark.files.two_cores import read_each
 
 FORMAT = "dac-sdc-drone"
 
@@ -114,16 +115,10 @@ def _find_labels(path: Path) -> tuple[Path, list[str]]:
 
 
 def _read_labels(folder: Path, names: list[str], images: tuple[str, ...]) -> list[_Label]:
-    labels = []
     with Problems() as problems:
-        for name in names:
-            try:
-                labels.append(_read_label(f"{folder}/{name}"))
-            except InputError as error:
-                problems.add(*error.problems)
         if twice := [image for image, count in Counter(images).items() if count > 1]:
             problems.add(f"{folder}: more than one label for {listed(twice)}; keep one of each")
-    return labels
+        return list(read_each(_read_label, [f"{folder}/{name}" for name in names]))
 
 
 def _read_label(file: str) -> _Label:

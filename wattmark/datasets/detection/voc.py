@@ -3,16 +3,18 @@
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from wattmark.core.columns import Flags
 from wattmark.core.detection import XML_CORNERS, Boxes, Detections, DetectionTruth
-from wattmark.core.errors import InputError, Problems, listed
+from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, awkward_names, coded_images
 from wattmark.datasets.detection.rows import (
@@ -30,6 +32,7 @@ from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, composed, scan
 from wattmark.files.number_rows import read_named_rows
 from wattmark.files.text import read_text, read_xml
+from wattmark.files.two_cores import read_each
 
 RESULT_LINE = "image score xmin ymin xmax ymax"
 
@@ -38,6 +41,11 @@ _TRUE = frozenset({"1", "1.0", "true"})
 _PERCENT = {str(percent): percent for percent in range(101)}
 _NOT_ZERO = re.compile(r"[-+]?[0.,]*[1-9][-+0-9.,eE]*")
 _COMP_FILE = re.compile(r"(?:comp[0-9].*?_)?det_([^_]+)_(.+)", re.IGNORECASE)
+
+_Object = tuple[str, list[float], str, str, str]
+"""Its name and corners, and the texts of `difficult`, `iscrowd` and `occluded_percent`."""
+_Label = tuple[str, tuple[float, float], list[_Object], list[list[float]]]
+"""An image's video, size, objects and regions to ignore."""
 
 
 def splits(path: Path) -> Splits:
@@ -141,43 +149,39 @@ def _with_decimal_comma(tag: str, text: str | None) -> float:
         raise InputError(f"has no <{tag}>" if text is None else f"<{tag}> is {text[:40]!r}, not a number") from None
 
 
+def _read_label(path: str) -> _Label:
+    root = read_xml(path)
+    if root.tag != "annotation":
+        raise InputError(f"{path}: is not a VOC label: its root is <{root.tag}>, not <annotation>")
+    objects, regions, faults = [], [], []
+    for number, item in enumerate(root.findall("object"), start=1):
+        text = item.findtext
+        if not (name := text("name", "").strip()):
+            faults.append(f"{path}, object {number}: has no <name>")
+        try:
+            box, attributes = _corners(item), item.find("attributes")
+            box = box if attributes is None else turned(box, _degrees(attributes))
+            objects.append((name, box, text("difficult", ""), text("iscrowd", ""), text("occluded_percent", "")))
+        except InputError as error:
+            faults.append(f"{path}, object {number}: {error}")
+    try:
+        regions = list(map(_corners, root.findall("ignored_region")))
+    except InputError as error:
+        faults.append(f"{path}, a region to ignore: {error}")
+    if faults:
+        raise InputError(*faults)
+    size = root.find("size")
+    width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
+    return root.findtext("sequence", ""), stated_size(width, height), objects, regions
+
+
 def _read(folder: Path, files: dict[str, str], listing: Path | None, options: ReadOptions) -> DetectionTruth:
     ids = sorted(files) if listing is None else _listed_ids(listing, files, folder)
     inside = f"{folder}{os.sep}"
     paths = [inside + files[name] for name in ids]
-    image, names, corners, difficult, crowd, sizes, videos = [], [], [], [], [], [], []
-    occluded, regions = [], []
-    with Problems() as problems:
-        for index, path in enumerate(paths):
-            try:
-                root = read_xml(path)
-                if root.tag != "annotation":
-                    raise InputError(f"{path}: is no VOC label: its root is <{root.tag}>, not <annotation>")
-            except InputError as error:
-                problems.add(*error.problems)
-                continue
-            videos.append(root.findtext("sequence", ""))
-            size = root.find("size")
-            width, height = (None, None) if size is None else (size.findtext("width"), size.findtext("height"))
-            sizes.append(stated_size(width, height))
-            for item in root.findall("ignored_region"):
-                try:
-                    regions.append((index, _corners(item)))
-                except InputError as error:
-                    problems.add(f"{path}, a region to ignore: {error}")
-            for number, item in enumerate(root.findall("object"), start=1):
-                if not (name := item.findtext("name", "").strip()):
-                    problems.add(f"{path}, object {number}: has no <name>")
-                try:
-                    box, attributes = _corners(item), item.find("attributes")
-                    corners += box if attributes is None else turned(box, _degrees(attributes))
-                except InputError as error:
-                    problems.add(f"{path}, object {number}: {error}")
-                image.append(index)
-                names.append(name)
-                difficult.append(item.findtext("difficult", ""))
-                crowd.append(item.findtext("iscrowd", ""))
-                occluded.append(item.findtext("occluded_percent", ""))
+    videos, sizes, objects, regions = _columns(list(read_each(_read_label, paths)), 4)
+    image = [index for index, own in enumerate(objects) for _ in own]
+    names, corners, difficult, crowd, occluded = _columns(list(chain.from_iterable(objects)), 5)
     classes, label = named_classes(names)
     boxes = Boxes(np.array(image, np.intp), label, np.array(corners, np.float64).reshape(-1, 4))
     warnings = check_boxes(boxes.xyxy, lambda row: f"{paths[image[row]]}, object {row - image.index(image[row]) + 1}")
@@ -199,7 +203,11 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
         sequences=sequences_or_none(videos, ids),
         warnings=tuple(warnings),
     )
-    return with_regions(truth, regions)
+    return with_regions(truth, [(index, box) for index, own in enumerate(regions) for box in own])
+
+
+def _columns(rows: Sequence[tuple[Any, ...]], width: int) -> list[list[Any]]:
+    return [[row[at] for row in rows] for at in range(width)]
 
 
 def _flags(texts: list[str]) -> Flags:

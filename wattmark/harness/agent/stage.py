@@ -7,7 +7,8 @@ import shutil
 import subprocess
 import sys
 import time
-from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+from pathlib import Path
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple, Union
 
 from .channel import TargetError
 from .pixels import Store
@@ -16,6 +17,8 @@ from .processes import ROOT, module_command
 ROUND_TRIPS = 5
 COOLING_S = 0.005
 
+# Else each frame's memory goes back to the system and is faulted in again, which takes half as long as decoding it.
+_KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(64 << 20), "MALLOC_MMAP_THRESHOLD_": str(16 << 20)}
 _random = random.SystemRandom()
 
 
@@ -37,6 +40,7 @@ class Stage:
         self.inputs = os.path.join(exchange, "inputs")
         self.store = Store()
         self._staged = os.path.join(exchange, "staged")
+        self._frames: List[Any] = []
         self._stored_bytes = 0
         os.mkdir(self.inputs)
         os.mkdir(self._staged)
@@ -45,15 +49,18 @@ class Stage:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             pass_fds=[self.store.descriptor],
+            env=dict(os.environ, **_KEEP_FREED_MEMORY),
         )
 
     def prepare(self, orders: List[Dict[str, Any]], delivery: Dict[str, Any], inputs_seen_as: str) -> List[Batch]:
         """These take the place of the batches before."""
         self.clear()
-        return [self._batch(order, delivery, inputs_seen_as) for order in orders]
+        batches = [self._batch(order, delivery, inputs_seen_as) for order in orders]
+        self._decode(frames=self._frames, layout=delivery["layout"], on_all_cores=delivery["on_all_cores"])
+        return batches
 
     def clear(self) -> None:
-        self._stored_bytes = 0
+        self._frames, self._stored_bytes = [], 0
         for parent in (self.inputs, self._staged):
             for name in os.listdir(parent):
                 shutil.rmtree(os.path.join(parent, name), ignore_errors=True)
@@ -64,7 +71,7 @@ class Stage:
         for _ in range(ROUND_TRIPS):
             time.sleep(COOLING_S)
             start_s = time.monotonic()
-            self._decode(files=[])
+            self._decode(frames=[])
             seconds.append(time.monotonic() - start_s)
         return sorted(seconds)[ROUND_TRIPS // 2]
 
@@ -83,21 +90,28 @@ class Stage:
                 # A copy, since a link would give away the file's name, age and inode.
                 shutil.copyfile(source, os.path.join(staged, name))
             request["files"] = [os.path.join(seen, name) for name in names]
-        frames = {"files": order["files"], "layout": delivery["layout"]}
+        shapes = [[height, width, len(delivery["layout"])] for height, width in order["sizes"]]
         if delivery["pixels"] == "file":
-            decoded = self._decode(to=os.path.join(staged, "pixels"), offset=0, **frames)
-            request.update(shapes=decoded["shapes"], pixels=os.path.join(seen, "pixels"))
+            Path(staged, "pixels").touch()
+            self._plan(order["files"], shapes, os.path.join(staged, "pixels"), 0)
+            request.update(shapes=shapes, pixels=os.path.join(seen, "pixels"))
         elif delivery["pixels"] == "slot":
-            decoded = self._decode(to=self.store.descriptor, offset=self._stored_bytes, **frames)
-            request["shapes"] = decoded["shapes"]
-            span, self._stored_bytes = (self._stored_bytes, decoded["end"]), decoded["end"]
+            span = self._stored_bytes, self._plan(order["files"], shapes, self.store.descriptor, self._stored_bytes)
+            request["shapes"], self._stored_bytes = shapes, span[1]
         if delivery["in_python"]:
             lines = json_line(request), f"{token}\n".encode()
         else:
             lines = b"", json_line(dict(request, id=int(token)))
         return Batch(token.encode(), len(order["files"]), *lines, folder, span)
 
-    def _decode(self, **order: Any) -> Dict[str, Any]:
+    def _plan(self, files: List[str], shapes: List[List[int]], to: Union[str, int], offset: int) -> int:
+        """Note where the decoder is to put each frame. Returns the offset of the end."""
+        for file, shape in zip(files, shapes):
+            self._frames.append((file, shape, to, offset))
+            offset += shape[0] * shape[1] * shape[2]
+        return offset
+
+    def _decode(self, **order: Any) -> None:
         assert self._decoder.stdin
         assert self._decoder.stdout
         self._decoder.stdin.write(json_line(order))
@@ -105,7 +119,6 @@ class Stage:
         reply = dict(json.loads(self._decoder.stdout.readline().decode() or '{"error": "the decoder died"}'))
         if "error" in reply:
             raise TargetError(f"the target could not decode a frame with Pillow: {reply['error']}")
-        return reply
 
 
 def json_line(message: Dict[str, Any]) -> bytes:
