@@ -1,4 +1,4 @@
-"""Long lists are cut into halves and pieces. Here the cuts are made every few records."""
+"""Long lists are cut into parts and pieces. Here the cuts are made every few records."""
 
 import json
 import threading
@@ -11,15 +11,15 @@ from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.reader import read_results, read_truth
 from wattmark.files import json_lists
 
-# The halves meet images and classes in different orders.
+# The parts meet images and classes in different orders.
 ROWS = [("abc"[n * n // 7 % 3], layouts.CLASSES[n // 25 % 2], (n, 0, n + 9, 9), n / 64) for n in range(50)]
 
 
 @pytest.fixture
 def read(tmp_path, monkeypatch):
     monkeypatch.setattr(json_lists, "PIECE_BYTES", 200)
-    monkeypatch.setattr(json_lists, "TWO_CORES_FROM_BYTES", 0)
-    monkeypatch.setattr(threading, "active_count", lambda: 1)
+    monkeypatch.setattr(json_lists, "PART_BYTES", 1000)
+    monkeypatch.setattr(threading, "enumerate", lambda: [threading.main_thread()])
     truth = read_truth(layouts.coco(tmp_path), ReadOptions())
 
     def call(text):
@@ -37,7 +37,7 @@ def test_cuts_change_nothing_wherever_they_fall(read, indent, extra):
 
 
 @pytest.mark.parametrize("faulty", [0, 24, 25, 49])
-def test_a_faulty_record_is_named_in_either_half(read, faulty):
+def test_a_faulty_record_is_named_in_any_part(read, faulty):
     rows = layouts.coco_list(ROWS)
     del rows[faulty]["score"]
     with pytest.raises(InputError, match=f"record {faulty + 1}: .*score"):

@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 
 import pytest
 
@@ -18,18 +19,32 @@ def may_fork(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0, 1})
 
 
-def in_this_process(count):
-    return [pid == os.getpid() for pid in on_two_cores(lambda _: os.getpid(), range(count))]
+def processes(tmp_path):
+    """Of two items, the first of which lasts until the second has begun, or the copy is known not to come."""
+
+    def work(number):
+        (tmp_path / str(number)).touch()
+        while two_cores._forked.locked() and not (tmp_path / "1").exists():
+            time.sleep(0.001)
+        return os.getpid()
+
+    return list(on_two_cores(work, range(2)))
 
 
-def test_every_second_item_is_done_in_another_process():
-    assert in_this_process(5) == [True, False, True, False, True]
+def test_an_item_is_done_in_another_process_while_this_one_is_busy(tmp_path):
+    first, second = processes(tmp_path)
+    assert first == os.getpid() != second
 
 
-def test_nothing_is_forked_beside_another_thread_or_while_both_cores_are_taken(monkeypatch):
-    assert list(on_two_cores(in_this_process, [2, 2])) == [[True, True]] * 2
+def test_nothing_is_forked_beside_another_thread(tmp_path, monkeypatch):
     monkeypatch.setattr(threading, "enumerate", lambda: [threading.main_thread()] * 2)
-    assert in_this_process(2) == [True, True]
+    assert processes(tmp_path) == [os.getpid()] * 2
+
+
+def test_results_come_in_order_whichever_core_is_quicker():
+    assert list(on_two_cores(lambda number: time.sleep(number % 3 / 1000) or -number, range(60))) == [
+        *range(0, -60, -1)
+    ]
 
 
 def test_the_copys_error_is_raised_here():

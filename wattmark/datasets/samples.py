@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wattmark.core.detection import Boxes, DetectionTruth
-from wattmark.core.navigation import NavigationTruth
-from wattmark.core.tracking import TrackingTruth
 from wattmark.datasets.detection.splits import Dataset, DatasetWithRegions
+
+if TYPE_CHECKING:
+    from wattmark.core.navigation import NavigationTruth
+    from wattmark.core.tracking import TrackingTruth
 
 _OF_AN_IMAGE = ("images", "image_ids", "image_wh", "image_files", "sequences")
 _OF_A_BOX = ("difficult", "crowd", "area", "occluded_percent")
@@ -38,11 +40,11 @@ def _boxes_on(boxes: Boxes, images: Sequence[int]) -> tuple[Boxes, list[int]]:
     return replace(kept, image=np.searchsorted(images, kept.image)), rows
 
 
-def of_sequences(truth: TrackingTruth, videos: Sequence[int]) -> TrackingTruth:
+def of_sequences(truth: "TrackingTruth", videos: Sequence[int]) -> "TrackingTruth":
     return replace(truth, **_parts(truth, ["videos"], videos))
 
 
-def of_frames(truth: NavigationTruth, frames: Sequence[int]) -> NavigationTruth:
+def of_frames(truth: "NavigationTruth", frames: Sequence[int]) -> "NavigationTruth":
     drives = []
     for drive in truth.drives:
         start, stop = np.searchsorted(frames, (drive.start, drive.stop)).tolist()

@@ -16,7 +16,7 @@ T = TypeVar("T")
 Part = TypeVar("Part")
 
 PIECE_BYTES = 1 << 17
-TWO_CORES_FROM_BYTES = 1 << 23
+PART_BYTES = 1 << 22
 
 _BETWEEN_RECORDS = re.compile(rb"\}\s*(,)\s*\{")
 JSON_FAULTS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -46,16 +46,25 @@ def decode_each(records: Sequence[msgspec.Raw], shape: type[T], place: str) -> l
     return decoded
 
 
-def decode_list(data: bytes, shape: type[T], path: Path, gather: Callable[[Iterable[list[T]]], Part]) -> list[Part]:
-    """What `gather` makes of a JSON list's records, in one part or two. Each half of a long list gets a core."""
+def decode_quickly(
+    data: bytes, shape: type[T], gather: Callable[[Iterable[list[T]]], Part], *, strict: bool
+) -> list[Part] | None:
+    """What `gather` makes of a JSON list's records, in parts that two cores share. None after any fault."""
+    decoder = msgspec.json.Decoder(cast(Any, list)[shape], strict=strict)
 
     def part(span: tuple[int, int]) -> Part:
-        return gather(_pieces(data, shape, *span))
+        # About a thousand records at a time, which stay in the processor's cache.
+        return gather(decoder.decode(_as_list(data, *piece)) for piece in _spans(data, *span, PIECE_BYTES))
 
-    middle = _BETWEEN_RECORDS.search(data, len(data) // 2) if len(data) > TWO_CORES_FROM_BYTES else None
     with suppress(*JSON_FAULTS):
-        spans = [(0, middle.start(1)), (middle.end(1), len(data))] if middle else [(0, len(data))]
-        return list(on_two_cores(part, spans))
+        return list(on_two_cores(part, list(_spans(data, 0, len(data), PART_BYTES))))
+    return None
+
+
+def decode_list(data: bytes, shape: type[T], path: Path, gather: Callable[[Iterable[list[T]]], Part]) -> list[Part]:
+    """The same, with an error that names each faulty record."""
+    if parts := decode_quickly(data, shape, gather, strict=False):
+        return parts
     # A faulty record, or a cut that fell inside a string or an inner list: the whole file tells which.
     try:
         raw = decode_document(data, list[msgspec.Raw], path)
@@ -65,11 +74,13 @@ def decode_list(data: bytes, shape: type[T], path: Path, gather: Callable[[Itera
     return [gather([decode_each(raw, shape, f"{path}, record")])]
 
 
-def _pieces(data: bytes, shape: type[T], start: int, end: int) -> Iterator[list[T]]:
-    """About a thousand records at a time, which stay in the processor's cache."""
-    decoder = msgspec.json.Decoder(cast(Any, list)[shape], strict=False)
-    while start < end:
-        gap = _BETWEEN_RECORDS.search(data, start + PIECE_BYTES, end)
-        stop = gap.start(1) if gap else end
-        yield decoder.decode(b"".join([b"[" if start else b"", data[start:stop], b"]" if stop < len(data) else b""]))
-        start = stop + 1
+def _as_list(data: bytes, start: int, stop: int) -> bytes:
+    return b"".join([b"[" if start else b"", memoryview(data)[start:stop], b"]" if stop < len(data) else b""])
+
+
+def _spans(data: bytes, start: int, end: int, length: int) -> Iterator[tuple[int, int]]:
+    """Cut at what look like the commas between records."""
+    while gap := _BETWEEN_RECORDS.search(data, start + length, end):
+        yield start, gap.start(1)
+        start = gap.end(1)
+    yield start, end

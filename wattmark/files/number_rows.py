@@ -20,7 +20,7 @@ from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.errors import InputError, counted
 from wattmark.files.tables import NUMBER_CHARACTERS, PLAIN_NUMBER
 from wattmark.files.text import decode_text, read_bytes, read_text
-from wattmark.files.two_cores import FILES_A_PART, on_two_cores
+from wattmark.files.two_cores import FILES_A_PART, in_parts, on_two_cores
 
 Place = Callable[[int], str]
 Verbatim = Callable[[str], list[str] | None]
@@ -86,7 +86,7 @@ class NamedRows:
 
 @dataclass
 class _Part:
-    """The rows of those files that one core reads."""
+    """The rows of those files that a core reads in one go."""
 
     names: list[str] = field(default_factory=list)
     name: list[Indices] = field(default_factory=list)
@@ -203,10 +203,10 @@ def read_named_rows(
         found.names = index.names
         return found
 
-    parts = list(on_two_cores(read_part, _halves(files)))
+    parts = list(on_two_cores(read_part, _parts(files)))
     if faults := [fault for part in parts for fault in part.faults]:
         raise InputError(*faults)
-    index, names, marked, longer, first = NameIndex[str](), [], [], {}, 0
+    index, names, marked, longer, first = NameIndex[str](), [np.empty(0, np.intp)], [], {}, 0
     for part in parts:
         names.append(index(part.names)[np.concatenate([np.empty(0, np.intp), *part.name])])
         marked += [first + row for row in part.marked]
@@ -226,14 +226,12 @@ def read_named_rows(
     return NamedRows(file_of_row, index.names, np.concatenate(names), np.concatenate(numbers), is_marked, place, longer)
 
 
-def _halves(files: Sequence[Path]) -> list[Sequence[Path]]:
-    """Or the whole, where it is too little to be worth a second core."""
+def _parts(files: Sequence[Path]) -> list[Sequence[Path]]:
+    """Enough in each to be worth sending from one core to another."""
     with suppress(OSError):
-        if len(files) > 2 * FILES_A_PART or (
-            len(files) > 1 and sum(map(os.path.getsize, files)) > TWO_CORES_FROM_BYTES
-        ):
-            return [files[: len(files) // 2], files[len(files) // 2 :]]
-    return [files]
+        if len(files) < FILES_A_PART and sum(map(os.path.getsize, files)) > TWO_CORES_FROM_BYTES:
+            return [[file] for file in files]
+    return in_parts(files)
 
 
 def _number_fault(words: list[str], columns: int) -> str | None:

@@ -1,13 +1,16 @@
 """Reading on two cores. Parsers hold Python's lock, so the second core gets a forked copy of the process."""
 
+import mmap
 import os
 import pickle
+import select
 import signal
+import struct
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import IO, TypeVar
+from contextlib import ExitStack, suppress
+from typing import Generic, TypeVar
 
 from wattmark.core.errors import InputError, Problems
 
@@ -15,25 +18,22 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 FILES_A_PART = 250
-_PIPE_BYTES = 1 << 20
+_NOTICE = struct.Struct("3q")
+"""An item's number, and the start and length of its result in the store."""
 _forked = threading.Lock()
 
 
 def on_two_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """As `map`, with every second item done by the copy. `work` must change nothing in memory.
+    """As `map`. Each core takes the next item that is free, so `work` must change nothing in memory.
 
-    What fails there, or cannot be sent back, is done again here, and so raises its error here.
+    What fails in the copy, or cannot be sent back, is done again here, and so raises its error here.
     """
     if len(items) < 2 or not _can_fork():
         yield from map(work, items)
         return
-    with _forked, _copy_at(work, items[1::2]) as results:
-        for at, item in enumerate(items):
-            found = []
-            if at % 2:
-                with suppress(EOFError, pickle.UnpicklingError):
-                    found = pickle.load(results)
-            yield found.pop() if found else work(item)
+    with _forked, ExitStack() as cleanup:
+        shared = _SharedWork(work, items, cleanup)
+        yield from map(shared.result, range(len(items)))
 
 
 def read_each(read: Callable[[Item], Result], files: Sequence[Item]) -> Iterator[Result]:
@@ -48,11 +48,14 @@ def read_each(read: Callable[[Item], Result], files: Sequence[Item]) -> Iterator
                 faults += error.problems
         return results, faults
 
-    parts = [files[start : start + FILES_A_PART] for start in range(0, len(files), FILES_A_PART)]
     with Problems() as problems:
-        for results, faults in on_two_cores(read_part, parts):
+        for results, faults in on_two_cores(read_part, in_parts(files)):
             problems.add(*faults)
             yield from results
+
+
+def in_parts(files: Sequence[Item]) -> list[Sequence[Item]]:
+    return [files[start : start + FILES_A_PART] for start in range(0, len(files), FILES_A_PART)]
 
 
 def _can_fork() -> bool:
@@ -62,40 +65,65 @@ def _can_fork() -> bool:
     return sum(not type(thread).__module__.startswith("rich.") for thread in threading.enumerate()) == 1
 
 
-@contextmanager
-def _copy_at(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[IO[bytes]]:
-    """The pipe from a copy that sends, for each item, a list with its result or an empty one."""
-    import fcntl
+class _SharedWork(Generic[Item, Result]):
+    """The copy writes each result to a store in memory, and a notice of it to a pipe, so it never waits for us."""
 
-    ours, theirs = os.pipe()
-    with open(ours, "rb") as results:
-        with open(theirs, "wb") as to_parent:
-            with suppress(OSError):  # A larger pipe only saves time.
-                fcntl.fcntl(theirs, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-            child = None
-            with suppress(OSError):  # Without a copy the pipe is empty, and all is done here.
-                child = os.fork()
-            if child == 0:
+    def __init__(self, work: Callable[[Item], Result], items: Sequence[Item], cleanup: ExitStack) -> None:
+        self._work, self._items = work, items
+        self._done: dict[int, list[Result]] = {}
+        """A list with the result, or an empty one after a failure."""
+        # A byte an item. Should both cores take one at the same moment, it is only done twice.
+        self._taken = cleanup.enter_context(mmap.mmap(-1, len(items)))
+        self._taken[0] = 1
+        self._store, (self._notices, to_parent) = os.memfd_create("results"), os.pipe()
+        cleanup.callback(os.close, self._store)
+        cleanup.callback(os.close, self._notices)
+        with suppress(OSError):  # Without a copy, all is done here.
+            if (copy := os.fork()) == 0:
                 try:
-                    results.close()
-                    _send_each(work, items, to_parent)
+                    self._serve(to_parent)
                 finally:
                     os._exit(0)
-        try:
-            yield results
-        finally:
-            if child:
-                with suppress(ChildProcessError, ProcessLookupError):
-                    os.kill(child, signal.SIGKILL)
-                    os.waitpid(child, 0)
+            cleanup.callback(_end, copy)
+        os.close(to_parent)
+        self._poll = select.poll()
+        self._poll.register(self._notices, select.POLLIN)
 
+    def result(self, at: int) -> Result:
+        while at and at not in self._done:
+            free = self._taken.find(b"\0", at)
+            if free < 0 or (free > at and self._poll.poll(0)):
+                self._receive(at)
+            else:
+                self._taken[free] = 1
+                self._done[free] = self._attempt(free)
+        return found[0] if (found := self._done.pop(at, [])) else self._work(self._items[at])
 
-def _send_each(work: Callable[[Item], Result], items: Sequence[Item], to_parent: IO[bytes]) -> None:
-    sys.stdout = sys.stderr = None
-    for item in items:
+    def _attempt(self, at: int) -> list[Result]:
         try:
-            message = pickle.dumps([work(item)], pickle.HIGHEST_PROTOCOL)
+            return [self._work(self._items[at])]
         except Exception:
-            message = pickle.dumps([])
-        to_parent.write(message)
-        to_parent.flush()
+            return []
+
+    def _receive(self, awaited: int) -> None:
+        if notice := os.read(self._notices, _NOTICE.size):
+            at, start, length = _NOTICE.unpack(notice)
+            self._done[at] = pickle.loads(os.pread(self._store, length, start))
+        else:
+            self._done[awaited] = []
+
+    def _serve(self, to_parent: int) -> None:
+        os.close(self._notices)
+        sys.stdout = sys.stderr = None
+        with open(self._store, "wb") as store:
+            while (at := self._taken.find(b"\0", 0)) >= 0:
+                self._taken[at], start = 1, store.tell()
+                pickle.dump(self._attempt(at), store, pickle.HIGHEST_PROTOCOL)
+                store.flush()
+                os.write(to_parent, _NOTICE.pack(at, start, store.tell() - start))
+
+
+def _end(copy: int) -> None:
+    with suppress(ChildProcessError, ProcessLookupError):
+        os.kill(copy, signal.SIGKILL)
+        os.waitpid(copy, 0)

@@ -6,19 +6,21 @@ data or a submission's own words, what a submission could signal through, and a 
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from wattmark.core.leaderboard import Difference, Entry, Leaderboard, Row
 from wattmark.core.metrics import Metrics
 from wattmark.core.runs import public_name
-from wattmark.core.season import Outcome, Season
 from wattmark.core.version import VERSION
-from wattmark.ranking.gates import Comparison
 from wattmark.reports.comparison import compared_with_baseline
 from wattmark.reports.provenance import meter_name
 from wattmark.reports.standings import entry_reason, reason
+
+if TYPE_CHECKING:
+    from wattmark.core.season import Outcome, Season
+    from wattmark.ranking.gates import Comparison
 
 Document = dict[str, Any]
 
@@ -41,7 +43,7 @@ def leaderboard_document(board: Leaderboard, *, private: bool) -> Document:
     }
 
 
-def season_document(season: Season) -> Document:
+def season_document(season: "Season") -> Document:
     """For the organiser: every round, published or not, with what became of each upload."""
     rounds = [
         {
@@ -55,7 +57,7 @@ def season_document(season: Season) -> Document:
     return {"title": season.title, "rounds": rounds}
 
 
-def _outcome(outcome: Outcome) -> Document:
+def _outcome(outcome: "Outcome") -> Document:
     facts = {key: getattr(outcome, key) for key in ("team", "upload", "time", "sha256", "refused", "counts")}
     return facts | {
         "results": [
@@ -64,7 +66,7 @@ def _outcome(outcome: Outcome) -> Document:
     }
 
 
-def comparison_document(comparison: Comparison) -> Document:
+def comparison_document(comparison: "Comparison") -> Document:
     return {
         "rules": comparison.rules.name,
         "passed": comparison.passed,

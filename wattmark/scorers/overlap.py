@@ -46,8 +46,7 @@ def same_group_pairs(
     """
     right_rows = np.argsort(right_group, kind="stable")
     groups, starts, sizes = np.unique(right_group[right_rows], return_index=True, return_counts=True)
-    left_rows = np.flatnonzero(np.isin(left_group, groups))
-    group = np.searchsorted(groups, left_group[left_rows])
+    left_rows, group = _found_among(groups, left_group)
     counts = sizes[group]
     ends = np.cumsum(counts)
     shifts = starts[group] - (ends - counts)
@@ -58,6 +57,17 @@ def same_group_pairs(
         places = np.arange(done, ends[stop - 1]) + np.repeat(shifts[first:stop], counts[first:stop])
         yield np.repeat(left_rows[first:stop], counts[first:stop]), right_rows[places]
         first, done = stop, int(ends[stop - 1])
+
+
+def _found_among(ascending: Indices, keys: Indices) -> tuple[Indices, Indices]:
+    """The rows of those keys that are among the ascending ones, and their places there. No key is negative."""
+    if (span := max(keys.max(initial=0), ascending.max(initial=0)) + 1) > 4 * len(keys):
+        rows = np.flatnonzero(np.isin(keys, ascending))
+        return rows, np.searchsorted(ascending, keys[rows])
+    table = np.full(span, -1, np.int32)
+    table[ascending] = np.arange(len(ascending))
+    rows = np.flatnonzero((places := table[keys]) >= 0)
+    return rows, places[rows].astype(np.intp)
 
 
 def best_overlaps(

@@ -1,23 +1,21 @@
 """COCO: one JSON file of images, categories and annotations."""
 
 import re
-import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from itertools import chain, starmap
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, cast
 
 import msgspec
 import numpy as np
 
-from wattmark.core.columns import Floats, Indices
+from wattmark.core.columns import Indices
 from wattmark.core.detection import Boxes, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.rules import ReadOptions
+from wattmark.datasets.detection.coco_columns import Box, columns_of
 from wattmark.datasets.detection.rows import (
     around,
     as_columns,
@@ -32,7 +30,6 @@ from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, file_names
 from wattmark.files.json_lists import JSON_FAULTS, decode_document, decode_each
-from wattmark.files.number_rows import NameIndex, as_floats
 from wattmark.files.text import opening_text, read_utf8
 
 MOST_SPLITS = 30
@@ -41,7 +38,6 @@ MOST_SPLITS = 30
 _OTHER_TASKS = ("captions_", "person_keypoints_", "stuff_", "panoptic_", "image_info_", "densepose_")
 _PREFIX = re.compile(r"^_?(instances|annotations)[_.-]?", re.IGNORECASE)
 _ZeroOrOne = Annotated[float, msgspec.Meta(ge=0, le=1, multiple_of=1)]
-_pack_box = struct.Struct("4d").pack
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -57,16 +53,6 @@ class _Category(msgspec.Struct, gc=False):
     id: int
     name: str | int | None = None
     supercategory: Any = None
-
-
-class Box(msgspec.Struct, gc=False):
-    image_id: int | str
-    category_id: int
-    bbox: tuple[float, float, float, float]
-
-
-class Scored(Box, gc=False):
-    score: float
 
 
 class _Outlined(msgspec.Struct):
@@ -171,34 +157,6 @@ def image_names(images: Sequence[_Image]) -> list[str]:
         if len(set(names)) == len(names):
             return names
     return [str(image.id) for image in images]
-
-
-@dataclass(frozen=True)
-class Columns:
-    image_ids: list[int | str]
-    image: Indices
-    category_ids: list[int]
-    category: Indices
-    xywh: Floats
-    score: Floats
-
-
-def columns_of(pieces: Iterable[Sequence[Box]], *, scored: bool) -> Columns:
-    images, categories = NameIndex[int | str](), NameIndex[int]()
-    image, category, xywh, score = [], [], [], []
-    for records in chain([()], pieces):
-        image.append(images([record.image_id for record in records]))
-        category.append(categories([record.category_id for record in records]))
-        xywh.append(np.frombuffer(b"".join(starmap(_pack_box, [record.bbox for record in records]))))
-        score.append(as_floats([record.score for record in cast(Sequence[Scored], records)] if scored else ()))
-    return Columns(
-        images.names,
-        np.concatenate(image),
-        categories.names,
-        np.concatenate(category),
-        np.concatenate(xywh).reshape(-1, 4),
-        np.concatenate(score),
-    )
 
 
 def positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices:

@@ -15,16 +15,13 @@ from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import InputError, NumberingError, counted, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.coco import (
-    Box,
-    Columns,
-    Scored,
-    columns_of,
     contents,
     decode,
     image_names,
     is_dataset,
     positions,
 )
+from wattmark.datasets.detection.coco_columns import Box, Columns, Scored, columns_of, listed_columns
 from wattmark.datasets.detection.evidence import Evidence, check_classes
 from wattmark.datasets.detection.numbering import result_classes
 from wattmark.datasets.detection.pairing import (
@@ -43,7 +40,7 @@ from wattmark.datasets.detection.rows import (
 from wattmark.datasets.detection.splits import Dataset
 from wattmark.files.folders import file_names, numeric_order
 from wattmark.files.json_lists import decode_list
-from wattmark.files.number_rows import NameIndex, Place
+from wattmark.files.number_rows import Place
 from wattmark.files.text import opening_text, read_utf8
 
 BY_IDS, BY_STEMS = "coco-ids", "coco-stems"
@@ -106,7 +103,7 @@ def _listed_rows(path: Path, opening: str, truth: DetectionTruth, options: ReadO
         return f"{path}, record {row + 1}"
 
     scored, by_ids = _is_scored(data := read_utf8(path)), options.results_format == BY_IDS
-    columns = _joined(decode_list(data, Scored if scored else Box, path, partial(columns_of, scored=scored)))
+    columns = listed_columns(data, path, scored=scored)
     is_named = ('"file_name"' in opening or '"category_name"' in opening) and not by_ids
     files, classes = _names_beside_ids(data, path) if is_named else ({}, {})
     del data
@@ -208,16 +205,9 @@ def _require_no_better_ids(path: Path, columns: Columns, evidence: Evidence, tru
         ),
     )
     for meaning, found, remedy in others:
-        if found.min() >= 0 and found.max() < len(truth.images) and (hits := evidence.hits_if(found[columns.image])):
+        if found.min() >= 0 and found.max() < len(truth.images) and (hits := evidence.hits_if(found, columns.image)):
             raise NumberingError(
                 f"{path}: the image ids seem wrong: {len(evidence.beneath)} confident detections overlap an "
                 f"object, but {hits} would if image_id were {meaning}; {remedy}. --results-format {BY_IDS} takes "
                 "the ids as they are"
             )
-
-
-def _joined(parts: Sequence[Columns]) -> Columns:
-    images, categories = NameIndex[int | str](), NameIndex[int]()
-    rows = [(images(p.image_ids)[p.image], categories(p.category_ids)[p.category], p.xywh, p.score) for p in parts]
-    image, category, xywh, score = map(np.concatenate, zip(*rows, strict=True))
-    return Columns(images.names, image, categories.names, category, xywh, score)

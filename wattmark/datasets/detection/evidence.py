@@ -5,7 +5,7 @@ numbering clearly fits better.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
@@ -19,6 +19,7 @@ SURE_DETECTIONS, MANY_DETECTIONS, FEW_DETECTIONS = 200, 20, 3
 GAINS_A_LOSS = 4
 """Another numbering is clearly better if it puts this many detections right for each that it puts wrong."""
 LEAST_GAIN, LEAST_BITS = 5, 8
+OBJECTS_AT_ONCE = 1000
 
 _COCO_IDS = [number for number in range(1, 91) if number not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 
@@ -31,8 +32,9 @@ class Evidence:
     def __init__(self, image: Indices, xyxy: Floats, score: Floats | None, truth: DetectionTruth) -> None:
         sure = min(SURE_DETECTIONS, len(image))
         ranked = np.arange(len(image)) if score is None or not sure else np.argpartition(score, -sure)
-        self.truth, self._xyxy, self._sure = truth, xyxy, ranked[len(image) - sure :].tolist()
-        self.beneath = self._classes_beneath(image)
+        self.truth, self._sure = truth, ranked[len(image) - sure :]
+        self._xyxy = xyxy[self._sure]
+        self.beneath = self._classes_beneath(image[self._sure])
         """For the rows of the surest detections that sit on objects, those objects' classes."""
 
     @property
@@ -43,22 +45,23 @@ class Evidence:
         """How many have their object's class, if the rows' labels have these names."""
         return sum(names[label[row]] in classes for row, classes in self.beneath.items())
 
-    def hits_if(self, image: Indices) -> int | None:
-        """How many would sit on objects if the rows were on these images, where that is clearly more."""
-        hits, now = self._classes_beneath(image).keys(), self.beneath.keys()
+    def hits_if(self, images: Indices, code: Indices) -> int | None:
+        """How many would sit on objects if row n were on `images[code[n]]`, where that is clearly more."""
+        hits, now = self._classes_beneath(images[code[self._sure]]).keys(), self.beneath.keys()
         return len(hits) if len(hits - now) >= GAINS_A_LOSS * (len(now - hits) + 1) else None
 
     def _classes_beneath(self, image: Indices) -> dict[int, set[str]]:
-        objects, xyxy, beneath = self.truth.boxes, self._xyxy, {}
-        near_any = np.flatnonzero(np.isin(objects.image, image[self._sure]))
-        their_image = objects.image[near_any]
-        with np.errstate(invalid="ignore", over="ignore"):
-            for row in self._sure:
-                near = near_any[their_image == image[row]]
-                slack = np.tile(xyxy[row, 2:] - xyxy[row, :2], 2) / 5
-                if len(under := near[(np.abs(objects.xyxy[near] - xyxy[row]) <= slack).all(axis=1)]):
-                    beneath[row] = {self.truth.classes[label] for label in objects.label[under].tolist()}
-        return beneath
+        """`image` has a row for each of the surest detections."""
+        objects, beneath = self.truth.boxes, defaultdict(set)
+        near = np.flatnonzero(np.isin(objects.image, image, kind="table"))
+        for part in np.array_split(near, len(near) // OBJECTS_AT_ONCE + 1):
+            sure, own = np.nonzero(image[:, None] == objects.image[part])
+            xyxy, own = self._xyxy[sure], part[own]
+            with np.errstate(invalid="ignore", over="ignore"):
+                under = (np.abs(objects.xyxy[own] - xyxy) <= np.tile(xyxy[:, 2:] - xyxy[:, :2], 2) / 5).all(axis=1)
+            for row, label in zip(self._sure[sure[under]].tolist(), objects.label[own[under]].tolist(), strict=True):
+                beneath[row].add(self.truth.classes[label])
+        return dict(beneath)
 
 
 def check_classes(
