@@ -1,10 +1,12 @@
 """The `wattmark` process: settings that are right for a short-lived program and would be rude in a library."""
 
+import atexit
 import gc
 import io
 import os
 import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -44,6 +46,15 @@ def _load_numpy_without_threads() -> None:
         del os.environ[name]
 
 
+def _leave_at_once(status: int) -> None:
+    """Taking the modules apart is a twentieth of the time to score, and scoring leaves no file open."""
+    atexit._run_exitfuncs()
+    with suppress(OSError):  # The usual way out reports it.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+
+
 def start() -> None:
     _outlast_readers()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
@@ -56,6 +67,10 @@ def start() -> None:
             signal.signal(getattr(signal, name), lambda number, _: sys.exit(128 + number))
     try:
         main()
+    except SystemExit as ending:
+        if sys.argv[1:2] == ["score"] and isinstance(ending.code, int):
+            _leave_at_once(ending.code)
+        raise
     finally:
         gc.freeze()
 

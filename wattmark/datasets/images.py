@@ -14,7 +14,7 @@ from wattmark.core.detection import DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.rules import ReadOptions
 from wattmark.core.tasks import Workload
-from wattmark.files.folders import IMAGE_SUFFIXES, child, composed, scan
+from wattmark.files.folders import IMAGE_SUFFIXES, child, composed, names_in
 from wattmark.files.images import eight_bit, opened_image, turned_as_labelled, upright_size
 
 
@@ -27,7 +27,7 @@ def without_suffix(name: str) -> str:
 
 def images_in(folder: Path) -> dict[str, str]:
     """The image files directly inside, by name without suffix."""
-    names = sorted(entry.name for entry in scan(folder)) if folder.is_dir() else []
+    names = sorted(names_in(folder, tuple(IMAGE_SUFFIXES))) if folder.is_dir() else []
     return {composed(stem): name for name in names if (stem := without_suffix(name)) != name}
 
 

@@ -65,7 +65,19 @@ def scan(folder: Path) -> list[os.DirEntry[str]]:
         with os.scandir(folder) as entries:
             return [entry for entry in entries if not is_clutter(entry.name)]
     except OSError as error:
-        raise InputError(f"{folder}: cannot be listed: {error.strerror}") from None
+        raise _unlisted(folder, error) from None
+
+
+def names_in(folder: Path, suffixes: str | tuple[str, ...] = "") -> list[str]:
+    """As `scan`, but quicker: only the names, and only those with one of these suffixes in any letter case."""
+    try:
+        return [name for name in os.listdir(folder) if name.lower().endswith(suffixes) and not is_clutter(name)]
+    except OSError as error:
+        raise _unlisted(folder, error) from None
+
+
+def _unlisted(folder: Path, error: OSError) -> InputError:
+    return InputError(f"{folder}: cannot be listed: {error.strerror}")
 
 
 def file_names(folder: Path, *suffixes: str) -> list[str]:
@@ -86,7 +98,14 @@ def child(folder: Path, name: str) -> Path | None:
     if not folder.is_dir():
         return None
     wanted = composed(name).casefold()
-    return next((folder / entry.name for entry in scan(folder) if composed(entry.name).casefold() == wanted), None)
+    return next(
+        (
+            folder / own
+            for own in names_in(folder, wanted if wanted.isascii() else "")
+            if composed(own).casefold() == wanted
+        ),
+        None,
+    )
 
 
 def folder_name(name: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Generic, Literal, NamedTuple, TypeVar, cast
 
@@ -26,6 +26,7 @@ Place = Callable[[int], str]
 Verbatim = Callable[[str], list[str] | None]
 MAX_LINE_CHARACTERS = 1_000_000
 BAD_LINES_SHOWN = 5
+PIECE_CHARACTERS = 1 << 15
 TWO_CORES_FROM_BYTES = 1 << 20
 _NUMBER = re.compile(rf"{PLAIN_NUMBER.pattern}|[+-]?(nan|inf(inity)?)", re.IGNORECASE)
 # A spreadsheet's `#N/A` or `#DIV/0!` is a broken number, and skipping its row would shift the rest.
@@ -206,7 +207,8 @@ def read_named_rows(
     parts = list(on_two_cores(read_part, _parts(files)))
     if faults := [fault for part in parts for fault in part.faults]:
         raise InputError(*faults)
-    index, names, marked, longer, first = NameIndex[str](), [np.empty(0, np.intp)], [], {}, 0
+    longer: dict[int, list[float]] = {}
+    index, names, marked, first = NameIndex[str](), [np.empty(0, np.intp)], [], 0
     for part in parts:
         names.append(index(part.names)[np.concatenate([np.empty(0, np.intp), *part.name])])
         marked += [first + row for row in part.marked]
@@ -230,8 +232,8 @@ def _parts(files: Sequence[Path]) -> list[Sequence[Path]]:
     """Enough in each to be worth sending from one core to another."""
     with suppress(OSError):
         if len(files) < FILES_A_PART and sum(map(os.path.getsize, files)) > TWO_CORES_FROM_BYTES:
-            return [[file] for file in files]
-    return in_parts(files)
+            return in_parts(files, len(files) // 8 + 1)
+    return in_parts(files, FILES_A_PART)
 
 
 def _number_fault(words: list[str], columns: int) -> str | None:
@@ -273,14 +275,24 @@ def _plain_named_rows(text: str, columns: int) -> tuple[list[str], Floats] | Non
         return [], np.empty((0, columns))
     if any(sign in text for sign in '";,') or ("#" in text and _COMMENT_LINE.search(text)):
         return None
-    if rows := _named_rows_as_json(text, columns):
-        return rows
+    # In pieces, whose numbers stay in the processor's cache and need no fresh memory.
+    pieces = [_named_rows_as_json(piece, columns) for piece in _pieces(text.rstrip())]
+    if len(whole := list(filter(None, pieces))) == len(pieces):
+        return list(chain.from_iterable(names for names, _ in whole)), np.concatenate([numbers for _, numbers in whole])
     record = np.dtype([("name", object), ("numbers", np.float64, (columns,))])
     try:
         table = np.loadtxt(text.splitlines(), record, comments=None, ndmin=1)
     except ValueError:
         return None
     return table["name"].tolist(), table["numbers"].copy()
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while (stop := text.find("\n", start + PIECE_CHARACTERS)) >= 0:
+        yield text[start:stop]
+        start = stop + 1
+    yield text[start:]
 
 
 def _named_rows_as_json(text: str, columns: int) -> tuple[list[str], Floats] | None:

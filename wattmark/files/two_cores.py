@@ -40,7 +40,8 @@ def read_each(read: Callable[[Item], Result], files: Sequence[Item]) -> Iterator
     """For many small files. One error at the end names all those that could not be read."""
 
     def read_part(part: Sequence[Item]) -> tuple[list[Result], list[str]]:
-        results, faults = [], []
+        results: list[Result] = []
+        faults: list[str] = []
         for file in part:
             try:
                 results.append(read(file))
@@ -49,13 +50,13 @@ def read_each(read: Callable[[Item], Result], files: Sequence[Item]) -> Iterator
         return results, faults
 
     with Problems() as problems:
-        for results, faults in on_two_cores(read_part, in_parts(files)):
+        for results, faults in on_two_cores(read_part, in_parts(files, FILES_A_PART)):
             problems.add(*faults)
             yield from results
 
 
-def in_parts(files: Sequence[Item]) -> list[Sequence[Item]]:
-    return [files[start : start + FILES_A_PART] for start in range(0, len(files), FILES_A_PART)]
+def in_parts(files: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [files[start : start + size] for start in range(0, len(files), size)]
 
 
 def _can_fork() -> bool:

@@ -10,7 +10,8 @@ import numpy as np
 
 from wattmark.core.columns import Floats, Indices
 
-PAIRS_A_CHUNK = 1 << 17
+PAIRS_A_CHUNK = 1 << 13
+"""Their boxes fit in the processor's cache."""
 
 
 def area(xyxy: Floats, *, inclusive: bool = False) -> Floats:

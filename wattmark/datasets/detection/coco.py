@@ -29,7 +29,7 @@ from wattmark.datasets.detection.rows import (
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, with_regions
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, file_names
-from wattmark.files.json_lists import JSON_FAULTS, decode_document, decode_each
+from wattmark.files.json_lists import JSON_FAULTS, Json, decode_document, decode_each, read_long_json
 from wattmark.files.text import opening_text, read_utf8
 
 MOST_SPLITS = 30
@@ -105,7 +105,7 @@ def _split_name(file: Path) -> str:
     return WHOLE if name in ("", "coco", "default", "labels") else name
 
 
-def decode(data: bytes, shape: type[Record], path: Path) -> _Document[Record]:
+def decode(data: Json, shape: type[Record], path: Path) -> _Document[Record]:
     try:
         return cast(_Document[Record], msgspec.json.decode(data, type=cast(Any, _Document)[shape], strict=False))
     except JSON_FAULTS:
@@ -168,7 +168,7 @@ def positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices:
 def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     if opening_text(path).startswith("["):
         raise InputError(f"{path}: is a list, as COCO results are; the truth comes first, and is a JSON object")
-    document = decode(read_utf8(path), _Annotation, path)
+    document = decode(read_long_json(path), _Annotation, path)
     images, classes, annotations = contents(document, path)
     # `dataset merge` leaves this mark where it has kept VOC's pixels, and names each frame's video.
     counts_from_one = isinstance(document.info, dict) and document.info.get("pixel_origin") == 1

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from wattmark.core.columns import Floats, Indices
-from wattmark.files.json_lists import decode_list, decode_quickly
+from wattmark.files.json_lists import Json, decode_list, decode_quickly
 from wattmark.files.number_rows import NameIndex, as_floats
 
 _pack_box = struct.Struct("4d").pack
@@ -79,7 +79,7 @@ def columns_of(pieces: Iterable[Sequence[Box]], *, scored: bool) -> Columns:
     )
 
 
-def listed_columns(data: bytes, path: Path, *, scored: bool) -> Columns:
+def listed_columns(data: Json, path: Path, *, scored: bool) -> Columns:
     """Of a JSON list of results."""
     plain = decode_quickly(data, _Plain, _plain_columns, strict=True) if scored else None
     return _joined(plain or decode_list(data, Scored if scored else Box, path, partial(columns_of, scored=scored)))
@@ -94,7 +94,10 @@ def _plain_columns(pieces: Iterable[list[_Plain]]) -> Columns:
     if not all(((np.abs(ids) < 2**53) & (ids == ids.round())).all() for ids in (image_id, category_id)):
         raise msgspec.ValidationError("an id is not a whole number that a float holds exactly")
     images, categories = NameIndex[int | str](), NameIndex[int]()
-    image, category = images(image_id.astype(np.int64).tolist()), categories(category_id.astype(np.int64).tolist())
+    # An image's records mostly come together.
+    starts = np.flatnonzero(np.diff(image_id, prepend=np.nan))
+    image = images(image_id[starts].astype(np.int64).tolist()).repeat(np.diff(starts, append=len(rows)))
+    category = categories(category_id.astype(np.int64).tolist())
     return Columns(images.names, image, categories.names, category, xywh, score)
 
 

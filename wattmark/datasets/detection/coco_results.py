@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,9 +39,9 @@ from wattmark.datasets.detection.rows import (
 )
 from wattmark.datasets.detection.splits import Dataset
 from wattmark.files.folders import file_names, numeric_order
-from wattmark.files.json_lists import decode_list
+from wattmark.files.json_lists import Json, decode_list, read_long_json
 from wattmark.files.number_rows import Place
-from wattmark.files.text import opening_text, read_utf8
+from wattmark.files.text import opening_text
 
 BY_IDS, BY_STEMS = "coco-ids", "coco-stems"
 """Formats of results that say what `image_id` is: the truth's id, or the name of the image's file."""
@@ -77,8 +77,8 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     return as_detections(rows, truth)
 
 
-def _is_scored(data: bytes) -> bool:
-    return b'"score"' in data or b'"bbox"' not in data
+def _is_scored(data: Json) -> bool:
+    return bool(re.search(b'"score"', data)) or not re.search(b'"bbox"', data)
 
 
 def _dataset_rows(path: Path, truth: DetectionTruth) -> ResultRows:
@@ -87,7 +87,7 @@ def _dataset_rows(path: Path, truth: DetectionTruth) -> ResultRows:
     def place(row: int) -> str:
         return f"{path}, annotation {row + 1}"
 
-    scored = _is_scored(data := read_utf8(path))
+    scored = _is_scored(data := read_long_json(path))
     images, classes, annotations = contents(decode(data, Scored if scored else Box, path), path)
     columns = columns_of([annotations], scored=scored)
     own_image = positions(columns.image_ids, (item.id for item in images))[columns.image]
@@ -102,7 +102,7 @@ def _listed_rows(path: Path, opening: str, truth: DetectionTruth, options: ReadO
     def place(row: int) -> str:
         return f"{path}, record {row + 1}"
 
-    scored, by_ids = _is_scored(data := read_utf8(path)), options.results_format == BY_IDS
+    scored, by_ids = _is_scored(data := read_long_json(path)), options.results_format == BY_IDS
     columns = listed_columns(data, path, scored=scored)
     is_named = ('"file_name"' in opening or '"category_name"' in opening) and not by_ids
     files, classes = _names_beside_ids(data, path) if is_named else ({}, {})
@@ -122,7 +122,7 @@ def _listed_rows(path: Path, opening: str, truth: DetectionTruth, options: ReadO
     return ResultRows(image, names, label, geometry, score, place, warnings=notes)
 
 
-def _names_beside_ids(data: bytes, path: Path) -> tuple[dict[int | str, str], dict[int, str]]:
+def _names_beside_ids(data: Json, path: Path) -> tuple[dict[int | str, str], dict[int, str]]:
     """The file that each image's id stands for, and the class that each category's does."""
 
     def gather(pieces: Iterable[list[_Names]]) -> tuple[set[tuple[Any, Any]], set[tuple[Any, Any]]]:
@@ -187,23 +187,10 @@ def _require_no_better_ids(path: Path, columns: Columns, evidence: Evidence, tru
     ids = [int(key) for key in columns.image_ids if _WHOLE.fullmatch(str(key))]
     if len(ids) < len(columns.image_ids) or evidence.is_good:
         return
-    name_files = "write the truth's ids, or a file_name in each record"
-    by_name = [
-        sorted(range(len(keys)), key=keys.__getitem__) for keys in (truth.images, [*map(numeric_order, truth.images)])
-    ]
-    orders = [(" by name", order) for order in by_name]
-    if isinstance(truth, Dataset) and truth.as_listed is not None:
-        orders.append((" in the file", truth.as_listed.tolist()))
-    others = (
-        ("the name of the image's file", np.array(by_number(ids, truth.images)), _GIVE_STEMS),
-        ("the image's place, from 0", np.array(ids), name_files),
-        ("the image's place, from 1", np.array(ids) - 1, name_files),
-        *(
-            (f"the image's place{how}, from {first}", np.array([places.get(key, -1) for key in ids]), name_files)
-            for first in (0, 1)
-            for how, places in ((how, dict(enumerate(order, first))) for how, order in orders)
-        ),
-    )
+    others = [("the name of the image's file", np.array(by_number(ids, truth.images)), _GIVE_STEMS)]
+    if max(ids) <= len(truth.images):
+        name_files = "write the truth's ids, or a file_name in each record"
+        others += [(f"the image's place{how}", found, name_files) for how, found in _as_places(ids, truth)]
     for meaning, found, remedy in others:
         if found.min() >= 0 and found.max() < len(truth.images) and (hits := evidence.hits_if(found, columns.image)):
             raise NumberingError(
@@ -211,3 +198,17 @@ def _require_no_better_ids(path: Path, columns: Columns, evidence: Evidence, tru
                 f"object, but {hits} would if image_id were {meaning}; {remedy}. --results-format {BY_IDS} takes "
                 "the ids as they are"
             )
+
+
+def _as_places(ids: list[int], truth: DetectionTruth) -> Iterator[tuple[str, Indices]]:
+    """Each way in which the ids could count the images, and the images that they would then be."""
+    for first in (0, 1):
+        yield f", from {first}", np.array(ids) - first
+    names = truth.images, [*map(numeric_order, truth.images)]
+    orders = [(" by name", sorted(range(len(keys)), key=keys.__getitem__)) for keys in names]
+    if isinstance(truth, Dataset) and truth.as_listed is not None:
+        orders.append((" in the file", truth.as_listed.tolist()))
+    for first in (0, 1):
+        for how, order in orders:
+            places = dict(enumerate(order, first))
+            yield f"{how}, from {first}", np.array([places.get(key, -1) for key in ids])

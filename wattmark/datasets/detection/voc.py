@@ -29,7 +29,7 @@ from wattmark.datasets.detection.rows import (
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, split_of, with_regions
 from wattmark.datasets.detection.track_ids import refuse_track_ids
 from wattmark.datasets.images import find_images, stated_size, without_suffix
-from wattmark.files.folders import child, composed, scan
+from wattmark.files.folders import child, composed, names_in
 from wattmark.files.number_rows import read_named_rows
 from wattmark.files.text import read_text, read_xml
 from wattmark.files.two_cores import read_each
@@ -61,7 +61,7 @@ def splits(path: Path) -> Splits:
 
 
 def _by_stem(folder: Path, suffix: str) -> dict[str, str]:
-    return {composed(e.name[: -len(suffix)]): e.name for e in scan(folder) if e.name.lower().endswith(suffix)}
+    return {composed(name[: -len(suffix)]): name for name in names_in(folder, suffix)}
 
 
 def _beside(folder: Path) -> Path:
