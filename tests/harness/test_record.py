@@ -11,9 +11,9 @@ from wattmark.records.record import FORMAT, open_record
 RELEASED = Path(__file__).with_name("released")
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_released_record_opens_whole(cli, data, version):
-    record = RELEASED / f"format-{version}"
+@pytest.mark.parametrize("sample", [*(f"format-{version}" for version in range(1, FORMAT + 1)), "release-0.2.0"])
+def test_a_released_record_opens_whole(cli, data, sample):
+    record = RELEASED / sample
     # Labels alone, since another Pillow may encode the frames to other bytes.
     for frame in data.glob("*.png"):
         frame.unlink()

@@ -75,9 +75,13 @@ def test_root_isolates_with_a_python_in_another_users_private_home(run, tmp_path
     setup = f"""
         print(*[line.split()[1] for line in open("/proc/self/status") if line.startswith(("CapEff", "NoNewPrivs"))])
         print(os.listdir({str(home)!r}), socket.if_nameindex()[0][1], os.getpid(), os.access("/usr", os.W_OK))
+        import ctypes, platform
+        keyctl, user_keyring = {{"x86_64": 250, "aarch64": 219}}[platform.machine()], -4
+        print(ctypes.CDLL(None, use_errno=True).syscall(keyctl, 0, user_keyring, 0), os.strerror(ctypes.get_errno()))
     """
     ran = run(lab.detector(tmp_path / "team", setup=setup), "--python", python, "--isolation", "bubblewrap")
-    assert (ran.json["status"], lab.log(record)) == ("ok", "0000000000000000 1\n['venv'] lo 2 False\n")
+    refused = "-1 Operation not permitted"
+    assert (ran.json["status"], lab.log(record)) == ("ok", f"0000000000000000 1\n['venv'] lo 2 False\n{refused}\n")
 
 
 # Nobody else can give a folder away, and CI, which allows no skip, may run as any user.

@@ -40,6 +40,7 @@ def test_given_variables_arrive_as_text_and_a_tilde_is_the_targets_home(hold, bo
     assert json.loads(lab.log(record)) == [AWKWARD, f"{board.home}/my models", "3", "hunter2", "1"]
     assert lab.facts(record)["runtime"]["environment"]["NOTE"] == AWKWARD
     assert "hunter2" not in (record / "record.json").read_text()
+    assert "hunter2" not in str(targets.Target.of(address, None, own).command(""))
 
 
 def test_pynqs_variables_and_python_are_found_over_ssh(hold, board, tmp_path, monkeypatch):

@@ -25,6 +25,7 @@ import msgspec
 
 from wattmark.core.errors import InputError, SetupError
 from wattmark.core.runs import Machine
+from wattmark.harness.agent.environment import is_secret
 
 LOCAL = "local"
 
@@ -104,19 +105,25 @@ class Target:
     def host(self) -> str:
         return self.address.removeprefix("ssh://").rpartition("@")[2].rstrip("/")
 
+    def secrets_line(self) -> bytes:
+        """Python that sets the secret variables. Every user of a machine can read a command line."""
+        secrets = [(os.fsencode(name), os.fsencode(value)) for name, value in self.env if is_secret(name)]
+        return f"import os; os.environb.update((k, os.path.expanduser(v)) for k, v in {secrets!r}); ".encode()
+
     def command(self, script: str) -> list[str]:
         """The command that runs a line of Python there."""
         match, login = _SSH.fullmatch(self.address), ["sh", "-c", _AS_PYNQ_LOGS_IN, LOGIN_SCRIPTS]
+        shown = [(name, value) for name, value in self.env if not is_secret(name)]
         if match is None:
             if sys.platform != "linux":
                 raise SetupError("running needs Linux on the target; name one with --target ssh://HOST")
-            variables = (f"{name}={os.path.expanduser(value)}" for name, value in self.env)
+            variables = (f"{name}={os.path.expanduser(value)}" for name, value in shown)
             python = os.path.expanduser(self.python or sys.executable)
             return [*([] if "XILINX_XRT" in os.environ else login), *_IN_UTF8, *variables, python, "-c", script]
         user = ["-l", match["user"]] if match["user"] else []
         port = ["-p", match["port"]] if match["port"] else []
         # Only bash expands a tilde after an equals sign.
-        variables = (f"{name}={re.sub('^~/', _OWN_HOME, _quoted(value))}" for name, value in self.env)
+        variables = (f"{name}={re.sub('^~/', _OWN_HOME, _quoted(value))}" for name, value in shown)
         python = _quoted(self.python or "python3")
         remote = " ".join([shlex.join([*login, *_IN_UTF8]), *variables, python, "-c", shlex.quote(script)])
         return ["ssh", *_SSH_OPTIONS, *user, *port, "--", match["host"].strip("[]"), remote]
@@ -153,7 +160,7 @@ class Link:
             complaints,
         )
         with suppress(BrokenPipeError):
-            self._orders.write(_agent_program())
+            self._orders.write(target.secrets_line() + _agent_program())
             self._orders.flush()
         # A login script may print before the agent does.
         hello = next((line[line.index(_HELLO) :] for line in self._replies if _HELLO in line), None)

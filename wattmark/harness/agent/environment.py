@@ -14,7 +14,11 @@ _SECRET = re.compile(r".*(KEY|TOKEN|SECRET|PASSWORD).*", re.IGNORECASE)
 
 def _matching(variables: Mapping[str, str], *patterns: "re.Pattern[str]") -> Dict[str, str]:
     names = (name for name in sorted(variables) if any(pattern.fullmatch(name) for pattern in patterns))
-    return {name: variables[name] for name in names if not _SECRET.fullmatch(name)}
+    return {name: variables[name] for name in names if not is_secret(name)}
+
+
+def is_secret(name: str) -> bool:
+    return bool(_SECRET.fullmatch(name))
 
 
 def host_variables() -> Dict[str, str]:
@@ -34,7 +38,7 @@ class Variables:
         return {**_matching(self.all, _FROM_THE_HOST, _DEVICES, _PLACES), **self.named}
 
     def recorded(self) -> Dict[str, str]:
-        return {name: value for name, value in sorted(self.shared().items()) if not _SECRET.fullmatch(name)}
+        return {name: value for name, value in sorted(self.shared().items()) if not is_secret(name)}
 
 
 def bearing_on_speed(variables: Mapping[str, str]) -> Dict[str, str]:

@@ -16,6 +16,7 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tu
 from .channel import MeterUnavailableError, SubmissionError, TargetError
 from .environment import Variables
 from .installations import hooked_packages, installation, own_extra_packages, within
+from .keyring import filter_program
 from .meters.command import program_output
 from .meters.sysfs import read_attribute
 from .processes import ROOT
@@ -192,7 +193,7 @@ class Bubblewrap(Unconfined):
         devices += [path for path in self._exposed if within(path, "/dev")]
 
         # Bubblewrap 0.2 can make the root read-only only if that is a mount of its own.
-        argv = [*self._start, "--tmpfs", "/", "--proc", "/proc", "--dev", "/dev"]
+        argv = [*self._started(places), "--tmpfs", "/", "--proc", "/proc", "--dev", "/dev"]
         argv += [word for path in _kernel_controls() for word in ("--ro-bind", path, path)]
         argv += [word for path in devices for word in ("--dev-bind", path, path)]
         for name, inside in (("tmp", _INSIDE.scratch), ("shm", "/dev/shm")):
@@ -205,6 +206,13 @@ class Bubblewrap(Unconfined):
         for path in [*(path for path, folder in masks if folder), "/dev", "/"]:
             argv += ["--remount-ro", path]
         return argv
+
+    def _started(self, places: Places) -> Sequence[str]:
+        if "--unshare-all" in self._start:
+            return self._start
+        program = Path(places.scratch, "seccomp")
+        program.write_bytes(filter_program())
+        return ["/bin/sh", "-c", 'exec "$@" 9<"$0"', str(program), *self._start, "--seccomp", "9"]
 
     def _shown(self, places: Places, python: str) -> Tuple[Set[str], Dict[str, str]]:
         shown, links = installation(sys.executable)

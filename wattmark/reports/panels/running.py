@@ -56,7 +56,7 @@ def run_facts(entry: Entry, run: RunView, *, in_full: bool) -> Panel:
         "Threads": _threads(facts.runtime) if in_full else None,
         "Isolation": ISOLATION[facts.isolation],
         "Meter": meter_words(meter),
-        "Largest batch": str(facts.batch_frames) if in_full else None,
+        "Largest batch": str(facts.batch_frames) if in_full and facts.batch_frames else None,
         "Submission SHA-256": facts.submission.sha256,
         "Dataset SHA-256": facts.dataset.sha256,
         "Wattmark": facts.wattmark,

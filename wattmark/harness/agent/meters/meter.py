@@ -167,7 +167,7 @@ class SampledMeter(Meter):
         usual = rule(self.rails)
         self.total = self.settings.total or usual or ()
         if not self.total or not set(self.total) <= set(self.rails):
-            problem = "no such rail" if self.total else "which rails make the total is unknown"
+            problem = "no such rail" if self.total else "cannot tell which rails to add up for the total"
             raise MeterUnavailableError(
                 f"{problem}: found {', '.join(self.rails)}; name those to add up, as in {self.name},total=A+B"
             )
