@@ -7,6 +7,9 @@ from PIL import Image
 from tests import lab
 from tests.datasets.detection import layouts
 from tests.datasets.detection.layouts import write
+from wattmark.core.progress import silent
+from wattmark.core.tasks import Workload
+from wattmark.harness.frames import open_frames
 
 UPRIGHT_WH, MARK = (64, 128), (8, 80, 40, 112)
 STORED_WH, STORED_MARK = (128, 64), (80, 24, 112, 56)
@@ -62,3 +65,10 @@ def test_wide_pixels_are_scaled_for_a_run_and_for_merging(cli, tmp_path, kind, w
 
     Image.fromarray(pixels - 5).save(tmp_path / "data/a.tif")
     assert "its pixels go from -5" in cli("run", "voc2010", tmp_path / "data", *options, "--out", tmp_path / "b").err
+
+
+def test_a_turned_tiff_goes_to_the_target_as_the_host_sees_it(tmp_path):
+    Image.new("RGB", (12, 8)).save(tmp_path / "a.tif", tiffinfo={0x0112: 6})
+    with open_frames(Workload(("a",), (tmp_path / "a.tif",)), silent) as frames, Image.open(tmp_path / "a.tif") as own:
+        own.load()
+        assert [(frame.suffix, frame.width, frame.height) for frame in frames.frames] == [(".png", *own.size)]

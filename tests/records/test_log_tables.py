@@ -29,6 +29,8 @@ def read(tmp_path):
         ("Elapsed [ms];Board power [\u00b5W]", "{ms};5000000", {}),
         ("Bench log of power over time\nRate,1\nmillis,power_mW", "{ms},5000", {}),
         ("time_s power_w", "{t}  5.0", {}),
+        ("Time,Power\nms,mW", "{ms},5000", {}),
+        ("Elapsed;Voltage;Draw\n[s];[V];[W]", "{t};12,1;5,0", {}),
         ("time_s,Outlet 10 (12V) power (W)", "{t},5", {}),
         ("# time_s power_w", "{t} 5.0", {}),
         ("elapsedMilliSeconds,PowerMilliWatts", "{ms},5000", {}),

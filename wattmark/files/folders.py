@@ -71,7 +71,7 @@ def scan(folder: Path) -> list[os.DirEntry[str]]:
 def names_in(folder: Path, suffixes: str | tuple[str, ...] = "") -> list[str]:
     """As `scan`, but quicker: only the names, and only those with one of these suffixes in any letter case."""
     try:
-        return [name for name in os.listdir(folder) if name.lower().endswith(suffixes) and not is_clutter(name)]
+        return [name for name in os.listdir(folder) if name.casefold().endswith(suffixes) and not is_clutter(name)]
     except OSError as error:
         raise _unlisted(folder, error) from None
 

@@ -13,7 +13,7 @@ from wattmark.core.errors import InputError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_ORIENTATION = 0x0112
+ORIENTATION = 0x0112
 _TURNED, _ON_ITS_SIDE = range(2, 9), range(5, 9)
 
 
@@ -68,4 +68,4 @@ def turned_as_labelled(image: "Image", truth_format: str, stated_wh: Sequence[fl
 
 def _orientation(image: "Image") -> object:
     # Asking a PNG file that has no such data would decode all of it.
-    return image.getexif().get(_ORIENTATION) if "exif" in image.info else None
+    return image.getexif().get(ORIENTATION) if "exif" in image.info else None

@@ -5,8 +5,9 @@ import os
 import pickle
 import select
 import signal
-import struct
+import socket
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -18,8 +19,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 FILES_A_PART = 250
-_NOTICE = struct.Struct("3q")
-"""An item's number, and the start and length of its result in the store."""
 _forked = threading.Lock()
 
 
@@ -67,7 +66,7 @@ def _can_fork() -> bool:
 
 
 class _SharedWork(Generic[Item, Result]):
-    """The copy writes each result to a store in memory, and a notice of it to a pipe, so it never waits for us."""
+    """The copy sends each result as an open temporary file, so that it need not wait until we read it."""
 
     def __init__(self, work: Callable[[Item], Result], items: Sequence[Item], cleanup: ExitStack) -> None:
         self._work, self._items = work, items
@@ -76,19 +75,17 @@ class _SharedWork(Generic[Item, Result]):
         # A byte an item. Should both cores take one at the same moment, it is only done twice.
         self._taken = cleanup.enter_context(mmap.mmap(-1, len(items)))
         self._taken[0] = 1
-        self._store, (self._notices, to_parent) = os.memfd_create("results"), os.pipe()
-        cleanup.callback(os.close, self._store)
-        cleanup.callback(os.close, self._notices)
-        with suppress(OSError):  # Without a copy, all is done here.
+        self._from_copy, to_parent = map(cleanup.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
+        with to_parent, suppress(OSError):  # Without a copy, all is done here.
             if (copy := os.fork()) == 0:
                 try:
                     self._serve(to_parent)
                 finally:
                     os._exit(0)
-            cleanup.callback(_end, copy)
-        os.close(to_parent)
+            cleanup.callback(self._end, copy)
+        self._from_copy.setblocking(True)
         self._poll = select.poll()
-        self._poll.register(self._notices, select.POLLIN)
+        self._poll.register(self._from_copy, select.POLLIN)
 
     def result(self, at: int) -> Result:
         while at and at not in self._done:
@@ -107,24 +104,28 @@ class _SharedWork(Generic[Item, Result]):
             return []
 
     def _receive(self, awaited: int) -> None:
-        if notice := os.read(self._notices, _NOTICE.size):
-            at, start, length = _NOTICE.unpack(notice)
-            self._done[at] = pickle.loads(os.pread(self._store, length, start))
-        else:
+        number, descriptors, _, _ = socket.recv_fds(self._from_copy, 32, 1)
+        if not descriptors:
             self._done[awaited] = []
+            return
+        with open(descriptors[0], "rb") as file:
+            file.seek(0)
+            self._done[int(number)] = pickle.load(file)
 
-    def _serve(self, to_parent: int) -> None:
-        os.close(self._notices)
+    def _serve(self, to_parent: socket.socket) -> None:
+        # Ending by an exception removes its temporary folders.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        self._from_copy.close()
         sys.stdout = sys.stderr = None
-        with open(self._store, "wb") as store:
-            while (at := self._taken.find(b"\0", 0)) >= 0:
-                self._taken[at], start = 1, store.tell()
-                pickle.dump(self._attempt(at), store, pickle.HIGHEST_PROTOCOL)
-                store.flush()
-                os.write(to_parent, _NOTICE.pack(at, start, store.tell() - start))
+        while (at := self._taken.find(b"\0", 0)) >= 0:
+            self._taken[at] = 1
+            with tempfile.TemporaryFile() as file:
+                pickle.dump(self._attempt(at), file, pickle.HIGHEST_PROTOCOL)
+                file.flush()
+                socket.send_fds(to_parent, [b"%d" % at], [file.fileno()])
 
-
-def _end(copy: int) -> None:
-    with suppress(ChildProcessError, ProcessLookupError):
-        os.kill(copy, signal.SIGKILL)
-        os.waitpid(copy, 0)
+    def _end(self, copy: int) -> None:
+        self._from_copy.close()
+        with suppress(ChildProcessError, ProcessLookupError):
+            os.kill(copy, signal.SIGTERM)
+            os.waitpid(copy, 0)

@@ -13,7 +13,7 @@ import numpy as np
 from wattmark.core.errors import InputError, Problems
 from wattmark.core.progress import Progress
 from wattmark.core.tasks import Task, Workload
-from wattmark.files.images import eight_bit, opened_image
+from wattmark.files.images import ORIENTATION, eight_bit, opened_image
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import read_bytes
 from wattmark.files.two_cores import read_each
@@ -30,8 +30,8 @@ class Frame:
     source_sha256: str
     width: int
     height: int
-    is_wide: bool = False
-    """Whether a pixel has more than 8 bits, which the host scales."""
+    host_decodes: bool = False
+    """Whether a pixel has more than 8 bits, or the file is a TIFF that some versions of Pillow turn."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,10 @@ def _ready(workload: Workload, folder: Path, index: int) -> Frame:
 
     frame = _inspect(file := workload.files[index])
     pixels = workload.prepare(file) if workload.prepare else None
-    if pixels is None and frame.is_wide:
+    if pixels is None and frame.host_decodes:
         with opened_image(file) as image:
-            pixels = np.asarray(eight_bit(image))
+            plain = eight_bit(image)
+            pixels = np.asarray(plain if plain.mode == "L" else plain.convert("RGB"))
     if pixels is None:
         return frame
     Image.fromarray(pixels).save(crop := folder / f"{index}.png", compress_level=1)
@@ -122,5 +123,7 @@ def _inspect(file: Path, source_sha256: str | None = None) -> Frame:
     with warnings.catch_warnings(action="ignore"), opened_image(file, data) as image:
         if image.width * image.height > MAX_FRAME_PIXELS:
             raise InputError(f"{file}: {image.width} x {image.height} is past the limit of {MAX_FRAME_PIXELS:,} pixels")
-        is_wide = image.mode.startswith(("I", "F"))
-        return Frame(file, file.suffix.lower(), sha256, source_sha256 or sha256, image.width, image.height, is_wide)
+        is_odd = image.mode.startswith(("I", "F")) or (
+            image.format == "TIFF" and image.getexif().get(ORIENTATION, 1) != 1
+        )
+        return Frame(file, file.suffix.lower(), sha256, source_sha256 or sha256, image.width, image.height, is_odd)

@@ -42,6 +42,7 @@ STEPS_OF_SECONDS = (1e-4, 2.0)
 """Times without a unit that step by less may be days, and by more a microcontroller's milliseconds."""
 LONGEST_UNIX_STEP_S = 3600
 MOST_BARE_WATTS = 1000
+LONGEST_UNIT = 3
 READINGS_BEFORE_A_CUT = 20
 
 _TIME_WORDS = {"time", "timestamp", "stamp", "t", "ts", "elapsed", "epoch", "unix", "uptime", "relative", "utc", "in"}
@@ -76,7 +77,9 @@ def table_rows(path: Path, text: str, given: Columns, problems: Problems) -> Row
         raise InputError(f"{path}: there are no readings under the header")
     rows, rails = _rails(table, header.cells)
     if _is_cut_short(table, text):
-        rows.warnings.append(f"line {table.lines[-1]} ends in the middle of a number, and is left out")
+        rows.warnings.append(
+            f"line {table.lines[-1]} seems to be cut short, and is left out; if it is whole, add a line end"
+        )
         table = table.without(table.lines == table.lines[-1])
     if given.channel and given.channel.lower() != ONE_METER:
         parts = [_named(table, name, f"{given.prefix}channel-column") for name in given.channel.split("+")]
@@ -183,7 +186,7 @@ def _header(path: Path, text: str, given: Columns) -> Header:
 
     headers = [found for found in lines if found.line not in data]
     if (best := max(headers, key=likeliness, default=None)) and likeliness(best)[0]:
-        return best
+        return _with_units(best, lines)
     if not data:
         raise InputError(
             f"{path}: not a power log; expected the output of tegrastats, nvidia-smi --format=csv or PTDaemon, or a "
@@ -192,6 +195,21 @@ def _header(path: Path, text: str, given: Columns) -> Header:
     ways = [found for found in lines if found.line == min(data)]
     first = max(ways, key=lambda found: sum(map(_is_value, found.cells)))
     return Header(first.separator, first.line - 1, [str(number + 1) for number in range(len(first.cells))])
+
+
+def _with_units(header: Header, lines: Sequence[Header]) -> Header:
+    """Some loggers write a row of units under the headings. Either row may have been taken for the header."""
+    alike = {row.line: row for row in lines if (row.separator, len(row.cells)) == (header.separator, len(header.cells))}
+    for line in (header.line + 1, header.line):
+        if (units := alike.get(line)) and (names := alike.get(line - 1)):
+            are_units = all(len(_key(cell)) <= LONGEST_UNIT for cell in units.cells)
+            if (
+                are_units
+                and WATTS.keys() & set(map(_key, units.cells))
+                and not any(map(_is_value, names.cells + units.cells))
+            ):
+                return units._replace(cells=list(map(" ".join, zip(names.cells, units.cells, strict=True))))
+    return header
 
 
 def _named(table: Table, name: str, option: str) -> str:

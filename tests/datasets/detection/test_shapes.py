@@ -167,6 +167,9 @@ def test_ids_that_follow_their_boxes_are_no_scores_but_ranks_are(refusal, score,
 
     names = ["--results-class-names", write(tmp_path / "names.txt", "a\nb\nc\nd\nCar\n")] * (row is visdrone)
     assert "track ids" in refusal(truth, results(lambda frame, at: at + 1), *names)
+    stated = ("--results-format", getattr(row, "__name__", row))
+    assert score(truth, results(lambda frame, at: at + 1), *names, *stated)["metrics"]["map"] == 1
+    assert score(truth, results(lambda frame, at: 99 - at if frame else 2 + at), *names)["metrics"]["map"] == 1
     assert score(truth, results(lambda frame, at: (frame + at) % 2 + 1), *names)["metrics"]["map"] == 1
 
 

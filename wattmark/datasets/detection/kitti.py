@@ -14,7 +14,7 @@ from wattmark.datasets.detection.numbering import class_number
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, listed_images
 from wattmark.datasets.detection.rows import Geometry, check_boxes, named_classes
 from wattmark.datasets.detection.splits import WHOLE, DatasetWithRegions, Splits
-from wattmark.datasets.detection.track_ids import refuse_track_ids
+from wattmark.datasets.detection.track_ids import refuse_following_ids
 from wattmark.datasets.images import find_images
 from wattmark.files.number_rows import NamedRows, read_named_rows
 
@@ -83,7 +83,7 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     scored = not _are_kitti(by_image, NUMBERS)
     lines = read_named_rows(files, NUMBERS + scored, LINE + " and the score" * scored)
     geometry, score = Geometry(_corners(lines)), lines.numbers[:, -1].copy() if scored else None
-    if score is not None:
-        refuse_track_ids(score, answered[lines.file], lines.place, xyxy=geometry.xyxy)
+    if score is not None and not options.results_format:
+        refuse_following_ids(score, answered[lines.file], geometry.xyxy, lines.place, "kitti")
     rows = ResultRows(answered[lines.file], lines.names, lines.name, geometry, score, lines.place, answered)
     return as_detections(rows, truth)

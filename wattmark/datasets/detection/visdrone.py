@@ -16,7 +16,7 @@ from wattmark.datasets.detection.numbering import read_class_names, result_class
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, listed_images
 from wattmark.datasets.detection.rows import check_boxes, from_xywh, refuse
 from wattmark.datasets.detection.splits import WHOLE, DatasetWithRegions, Splits
-from wattmark.datasets.detection.track_ids import refuse_track_ids
+from wattmark.datasets.detection.track_ids import refuse_following_ids
 from wattmark.datasets.images import find_images
 from wattmark.files.number_rows import Place, read_numbers, split_lines
 from wattmark.files.text import read_text
@@ -102,7 +102,8 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     numbers, file, category, place = _rows(files)
     ids, label = np.unique(category, return_inverse=True)
     image, geometry, score = answered[file], from_xywh(numbers[:, :4]), numbers[:, SCORE].copy()
-    refuse_track_ids(score, image, place, xyxy=geometry.xyxy)
+    if not options.results_format:
+        refuse_following_ids(score, image, geometry.xyxy, place, "visdrone")
     evidence = Evidence(image, geometry.xyxy, score, truth)
     names, assumed = result_classes(ids.tolist(), path, truth, options, partial(evidence.fit, label))
     doubts = check_classes(evidence, label, ids.tolist(), names, path, stated=options.results_class_names is not None)

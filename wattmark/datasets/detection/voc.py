@@ -27,7 +27,7 @@ from wattmark.datasets.detection.rows import (
     turned,
 )
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences_or_none, split_of, with_regions
-from wattmark.datasets.detection.track_ids import refuse_track_ids
+from wattmark.datasets.detection.track_ids import refuse_following_ids
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, composed, names_in
 from wattmark.files.number_rows import read_named_rows
@@ -261,5 +261,6 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
     )
     image = coded_images(lines.names, lines.name, truth, lines.place)
     geometry, score = Geometry(lines.numbers[:, 1:].copy()), lines.numbers[:, 0].copy()
-    refuse_track_ids(score, image, lines.place, xyxy=geometry.xyxy)
+    if not options.results_format:
+        refuse_following_ids(score, image, geometry.xyxy, lines.place, "voc")
     return as_detections(ResultRows(image, _classes(files, truth), lines.file, geometry, score, lines.place), truth)
