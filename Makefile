@@ -9,11 +9,12 @@ demo: $(VENV)/with-core
 	$(BIN)/wattmark demo
 
 test: $(VENV)/with-test
-	$(BIN)/pytest -n auto -q --ignore tests/exporters $(PYTEST_ARGS)
+	$(BIN)/python -m compileall -q wattmark
+	$(BIN)/pytest -n auto --dist worksteal -q --ignore tests/exporters $(PYTEST_ARGS)
 
 # Real exports against their exporters' predictors. These take 6 GB, in an environment of their own.
 test-exporters: $(VENV)/with-test $(EXPORTERS)/ready
-	WATTMARK_TEST_EXPORTERS=$(EXPORTERS) $(BIN)/pytest -n auto -q tests/exporters $(PYTEST_ARGS)
+	WATTMARK_TEST_EXPORTERS=$(EXPORTERS) $(BIN)/pytest -n 2 -q tests/exporters $(PYTEST_ARGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .

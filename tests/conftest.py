@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from wattmark.cli import output
-from wattmark.cli.main import main
+from wattmark.__main__ import load_numpy_without_threads
+
+# As the command does. Its threads would only take turns with the other workers.
+load_numpy_without_threads()
 
 pytest_plugins = ["tests.board"]
 
@@ -20,6 +22,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests mostly wait, for a meter's rests or a time limit."""
+    return (os.cpu_count() or 1) + 2
 
 
 @pytest.hookimpl(wrapper=True)
@@ -95,6 +103,8 @@ class Finished:
 @pytest.fixture
 def cli(capsys):
     """Runs the command line in this process. An exception that would show a traceback fails the test."""
+    from wattmark.cli import output
+    from wattmark.cli.main import main
 
     def call(*arguments):
         capsys.readouterr()

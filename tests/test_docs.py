@@ -63,6 +63,13 @@ def test_the_other_commands_parse():
         parse(line)
 
 
+def test_the_commands_of_the_first_releases_manual_still_parse():
+    lines = Path(__file__).with_name("released_commands.txt").read_text(encoding="utf-8").splitlines()
+    assert len(lines) > 50
+    for line in lines:
+        parse(line)
+
+
 @pytest.mark.parametrize("path", list(commands()), ids=" ".join)
 def test_every_commands_help_has_an_example_that_parses(cli, path, monkeypatch):
     monkeypatch.setattr("typer.rich_utils.MAX_WIDTH", 300)

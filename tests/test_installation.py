@@ -11,21 +11,27 @@ import pytest
 from tests.datasets.detection import layouts
 
 ROOT = Path(__file__).resolve().parents[1]
+PIP, OFFLINE = [sys.executable, "-m", "pip", "--quiet"], ["--no-index", "--no-deps", "--no-build-isolation"]
 
 
-@pytest.fixture(params=["wheel", "git"])
-def installed(request, tmp_path, program):
+def install(source, folder):
     """A folder with the package alone. Its dependencies are those of the tests, so nothing is fetched."""
-    pip, offline = [sys.executable, "-m", "pip", "--quiet"], ["--no-index", "--no-deps", "--no-build-isolation"]
-    if request.param == "wheel":
-        subprocess.run([*pip, "wheel", *offline, "--wheel-dir", tmp_path, ROOT], check=True)
-        (source,) = tmp_path.glob("*.whl")
-    elif program("git") and (ROOT / ".git").exists():
-        source = f"git+{ROOT.as_uri()}"
-    else:
+    subprocess.run([*PIP, "install", *OFFLINE, "--target", folder, source], check=True)
+    return folder
+
+
+@pytest.fixture
+def installed(tmp_path):
+    subprocess.run([*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, ROOT], check=True)
+    return install(*tmp_path.glob("*.whl"), tmp_path / "site")
+
+
+def test_an_install_from_git_has_every_file_of_the_package(tmp_path, program):
+    if not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")
-    subprocess.run([*pip, "install", *offline, "--no-compile", "--target", tmp_path / "site", source], check=True)
-    return tmp_path / "site"
+    listing = [program("git"), "-C", ROOT, "ls-tree", "-r", "--name-only", "HEAD", "wattmark"]
+    names, site = subprocess.check_output(listing, text=True).split(), install(f"git+{ROOT.as_uri()}", tmp_path)
+    assert [name for name in [*names, "bin/wattmark"] if not (site / name).is_file()] == []
 
 
 def test_the_demo_and_verify_run_in_an_empty_folder(installed, tmp_path):

@@ -38,7 +38,7 @@ def _outlast_readers() -> None:
             setattr(sys, name, io.TextIOWrapper(raw, stream.encoding, "backslashreplace", line_buffering=True))
 
 
-def _load_numpy_without_threads() -> None:
+def load_numpy_without_threads() -> None:
     """They would spin for a while on the core that reads files. Submissions must not inherit the setting."""
     if (name := "OPENBLAS_NUM_THREADS") not in os.environ:
         os.environ[name] = "1"
@@ -58,7 +58,7 @@ def _leave_at_once(status: int) -> None:
 def start() -> None:
     _outlast_readers()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    _load_numpy_without_threads()
+    load_numpy_without_threads()
     from wattmark.cli.main import main
 
     # Ending by an exception removes the temporary folders. A signal that is ignored, as under nohup, stays so.

@@ -48,7 +48,7 @@ def test_a_contest_ranks_as_its_peer_does(row, tmp_path, capsys):
     pytest.importorskip("got10k")
     main([row, "--scale", "0.001", "--rounds", "1", "--cache", str(tmp_path)])
     output = capsys.readouterr()
-    assert "| 3x faster |" in output.out, output.err
+    assert f"| {9 if row == 'dac-sdc' else 6}x faster |" in output.out, output.err
     assert "0.001 of the size" in output.out
 
 

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shutil
 
 import pytest
@@ -52,7 +53,8 @@ def test_a_difference_in_accuracy_has_its_interval_and_verdict(compare, results)
     ("gate", "status"), [("iou", 1), ("iou:0.18", 1), ("iou:0.19", 0), ("IoU:18%", 1), ("iou:19 %", 0)]
 )
 def test_a_gate_fails_beyond_its_tolerance(compare, results, gate, status):
-    assert compare(*results, "--gate", gate).status == status
+    done = compare(*results, "--gate", gate)
+    assert (done.status, bool(re.search("the gate .* failed", done.err))) == (status, bool(status))
 
 
 def test_an_unclear_gate_passes_unless_strict_and_says_what_would_settle_it(compare, results, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from wattmark.core.errors import InputError
 from wattmark.files import two_cores
-from wattmark.files.number_rows import read_named_rows
+from wattmark.files.named_rows import read_named_rows
 from wattmark.files.two_cores import on_two_cores, read_each
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux forks")
@@ -75,7 +75,7 @@ def test_faults_of_both_cores_are_named_in_order(monkeypatch):
 
 
 def test_rows_from_both_cores_keep_their_names_marks_and_places(tmp_path, monkeypatch):
-    monkeypatch.setattr("wattmark.files.number_rows.TWO_CORES_FROM_BYTES", 0)
+    monkeypatch.setattr("wattmark.files.named_rows.TWO_CORES_FROM_BYTES", 0)
     files = [tmp_path / f"{number}.txt" for number in range(3)]
     for file, text in zip(files, ["a 1\nb 2\n", "", "c 3 9\n\na 4 hard\n"], strict=True):
         file.write_text(text)

@@ -51,3 +51,8 @@ def test_the_two_methods_are_never_ranked_together(cli, labels, tmp_path):
     for board in (reported, cli("contest", uploads, "--out", tmp_path / "out", "--json")):
         new, old = sorted(row["group"] for row in board.json["rows"])
         assert (old, [row["rank"] for row in board.json["rows"]]) == (f"{new}, method of 0.1.0", [1, 1])
+
+
+def test_a_record_in_the_place_of_the_dataset_is_named_as_one(cli, data):
+    done = cli("score", lab.RULES, RELEASED / "format-2", data)
+    assert (done.status, "give the dataset first" in done.err) == (2, True)

@@ -24,7 +24,7 @@ def test_iou_worked_by_hand(a, b, continuous, inclusive):
     assert iou(a, b, inclusive=True).tolist() == [inclusive]
 
 
-groups = st.lists(st.integers(-2, 5), max_size=25)
+groups = st.lists(st.integers(-2, 5), max_size=25) | st.lists(st.integers(0, 5), max_size=25)
 
 
 @given(groups, groups, st.integers(1, 30))

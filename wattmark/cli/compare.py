@@ -104,4 +104,8 @@ def compare(
     if failure := comparison.candidate.failure:
         say("\n".join(filter(None, (f"the candidate has no result: it {failure.reason}", failure.detail))))
     if not comparison.passed:
+        # A CI job's log shows this even where the tables go to a file.
+        for gate in comparison.gates:
+            if gate.outcome == "failed" or (strict and gate.outcome == "unclear"):
+                say(f"the gate {gate.gate} {'failed' if gate.outcome == 'failed' else 'is unclear'}")
         raise typer.Exit(FAILED)

@@ -84,11 +84,14 @@ def _show_plan(plan: Plan, as_json: bool) -> None:
     if as_json:
         print_json(plan)
         return
-    rows = [(run.round or "", run.team, run.upload or "", run.target, run.why) for run in plan.runs]
+    rows = [
+        {"Round": run.round, "Team": run.team, "Upload": run.upload, "Target": run.target, "Why": run.why}
+        for run in plan.runs
+    ]
     if rows:
-        print_table(
-            TextTable(f"{counted(len(rows), 'run')} to make", ["Round", "Team", "Upload", "Target", "Why"], rows)
-        )
+        headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+        cells = [[row[heading] or "" for heading in headings] for row in rows]
+        print_table(TextTable(f"{counted(len(rows), 'run')} to make", headings, cells))
     typer.echo(
         printable("\n".join([*([] if rows else ["Nothing to run."]), *(f"Fault: {fault}" for fault in plan.faults)]))
     )

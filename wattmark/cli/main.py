@@ -12,7 +12,7 @@ from wattmark.core.version import VERSION
 from wattmark.files.scratch import sweep
 from wattmark.tasks.registry import loaded_plug_ins, naming_plug_ins
 
-BAD_INPUT = 2
+BAD_INPUT, INTERRUPTED = 2, 130
 
 # By command: the module here that has its function, or its typer group of subcommands.
 COMMANDS = {
@@ -63,7 +63,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         with naming_plug_ins():
             build_app(arguments)(arguments, prog_name="wattmark")
-    except SystemExit:
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED and arguments[0] in ("run", "contest") and "--out" in arguments:
+            say("Stopped. Give the same command again to go on from here.")
         warn(loaded_plug_ins().faults)
         raise
     except WattmarkError as error:

@@ -162,7 +162,8 @@ class Stage:
         with Problems() as problems:
             if baseline is not None and baseline not in names:
                 problems.add(
-                    f"the baseline {baseline!r} is not entered{did_you_mean(baseline, names)}: {listed(names, 20)}"
+                    f"the baseline {baseline!r} is not entered{did_you_mean(baseline, names)}: {listed(names, 20)}. "
+                    "Add a [[submission]] for it, or change or remove `baseline`"
                 )
             problems.add(*about_nobody(self._decisions, [(entrant, entry.name) for entrant, entry in entered]))
 

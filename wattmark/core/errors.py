@@ -1,5 +1,6 @@
 """The error family. A message names the file, the place in it, the cause and the remedy."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -96,7 +97,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 
 def missing_extra(extra: str, purpose: str) -> SetupError:
-    return SetupError(f"{purpose} needs the {extra} extra: in Wattmark's folder, run pip install '.[{extra}]'")
+    """pip takes an installed package's extras from that package, wherever it came from."""
+    return SetupError(f"{purpose} needs the {extra} extra: run {sys.executable} -m pip install 'wattmark[{extra}]'")
 
 
 class KeywordError(InputError, TypeError):

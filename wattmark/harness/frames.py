@@ -57,10 +57,9 @@ def open_frames(workload: Workload, progress: Progress) -> Iterator[Frames]:
         raise InputError("the dataset has no frames to run")
     with scratch_folder() as folder:
         frames: list[Frame] = []
-        progress("Checking frames", 0, len(workload.files))
         for frame in read_each(partial(_ready, workload, folder), range(len(workload.files))):
-            frames.append(frame)
             progress("Checking frames", len(frames), len(workload.files))
+            frames.append(frame)
         yield Frames(workload, frames)
 
 

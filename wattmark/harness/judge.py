@@ -296,6 +296,8 @@ class Judge:
 def open_judge(rules: Rules, dataset: Path, reading: ReadOptions) -> Iterator[Judge]:
     """A zipped dataset stays unpacked until the block ends."""
     with unpacked(dataset) as content, ExitStack() as stack:
+        if is_record(content):
+            raise InputError(f"{dataset}: is a record of a run, not a dataset; give the dataset first")
         name = composed(dataset.resolve().name) + (f" ({reading.split})" if reading.split else "")
         videos, footage = VideoNames(reading.videos) if reading.videos else None, None
         try:

@@ -6,6 +6,7 @@ The agent's code travels over the link, so a target installs nothing.
 import base64
 import io
 import json
+import marshal
 import os
 import re
 import shlex
@@ -18,7 +19,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER
+from pathlib import Path, PurePosixPath
 from typing import IO, Any, Self
 
 import msgspec
@@ -54,6 +57,8 @@ Message = dict[str, Any]
 
 _HELLO = b'{"wattmark_agent"'
 _CLEARING_UP_S = 30
+# The header of a .pyc file that is not compared with its source, as in PEP 552.
+_UNCHECKED_BYTECODE = MAGIC_NUMBER + b"\1\0\0\0" + bytes(8)
 _FIRST_LINE = "import sys; exec(sys.stdin.buffer.readline())"
 _BOOTSTRAP = """
 import base64, io, shutil, sys, tempfile, zipfile
@@ -140,11 +145,17 @@ class LinkLostError(SetupError):
 
 
 @cache
-def _agent_program() -> bytes:
+def _agent_program(*, compiled: bool) -> bytes:
+    """`compiled` adds this Python's bytecode, which saves a tenth of a second for each agent that it starts."""
     folder, packed = Path(__file__).with_name("agent"), io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_STORED if compiled else zipfile.ZIP_DEFLATED) as archive:
         for path in sorted(folder.rglob("*.py")):
-            archive.writestr(f"wattmark_agent/{path.relative_to(folder).as_posix()}", path.read_bytes())
+            name = PurePosixPath("wattmark_agent", path.relative_to(folder).as_posix())
+            archive.writestr(str(name), path.read_bytes())
+            if compiled:
+                code = marshal.dumps(SourceFileLoader(path.stem, str(path)).get_code(path.stem))
+                cached = name.parent / "__pycache__" / f"{name.stem}.{sys.implementation.cache_tag}.pyc"
+                archive.writestr(str(cached), _UNCHECKED_BYTECODE + code)
     return f"exec({_BOOTSTRAP % base64.b64encode(packed.getvalue())!r})\n".encode()
 
 
@@ -160,7 +171,7 @@ class Link:
             complaints,
         )
         with suppress(BrokenPipeError):
-            self._orders.write(target.secrets_line() + _agent_program())
+            self._orders.write(target.secrets_line() + _agent_program(compiled=target.is_local and not target.python))
             self._orders.flush()
         # A login script may print before the agent does.
         hello = next((line[line.index(_HELLO) :] for line in self._replies if _HELLO in line), None)

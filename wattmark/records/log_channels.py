@@ -13,7 +13,8 @@ from wattmark.core.runs import Trace
 from wattmark.files.number_rows import NameIndex
 from wattmark.records.energy import GAP_INTERVALS
 from wattmark.records.log_formats import Rows
-from wattmark.records.log_tables import ONE_METER, UNIX_TIMES_S, Columns
+from wattmark.records.log_tables import ONE_METER
+from wattmark.records.log_units import UNIX_TIMES_S, Columns
 
 CHANNEL_COLUMNS = ("channel", "device", "gpu", "index", "name", "outlet", "port", "rail", "sensor")
 MOST_CHANNELS = 256

@@ -18,8 +18,9 @@ from wattmark.harness.agent.meters.meter import rail_names
 from wattmark.records.energy import GAP_INTERVALS, Energy, PowerCurve, energy_over
 from wattmark.records.log_channels import channel_column_of, one_rail_a_channel
 from wattmark.records.log_formats import Rows, ptdaemon, tegrastats
-from wattmark.records.log_tables import UNIX_TIMES_S, Columns, table_rows
+from wattmark.records.log_tables import table_rows
 from wattmark.records.log_times import spread_within_seconds, stamped_times_s
+from wattmark.records.log_units import UNIX_TIMES_S, Columns
 
 MAX_LINES = 2_000_000
 

@@ -61,8 +61,9 @@ def same_group_pairs(
 
 
 def _found_among(ascending: Indices, keys: Indices) -> tuple[Indices, Indices]:
-    """The rows of those keys that are among the ascending ones, and their places there. No key is negative."""
-    if (span := max(keys.max(initial=0), ascending.max(initial=0)) + 1) > 4 * len(keys):
+    """The rows of those keys that are among the ascending ones, and their places there."""
+    span = max(keys.max(initial=0), ascending.max(initial=0)) + 1
+    if span > 4 * len(keys) or min(keys.min(initial=0), ascending.min(initial=0)) < 0:
         rows = np.flatnonzero(np.isin(keys, ascending))
         return rows, np.searchsorted(ascending, keys[rows])
     table = np.full(span, -1, np.int32)

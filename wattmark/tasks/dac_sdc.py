@@ -6,7 +6,7 @@ from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.metrics import Metrics
 from wattmark.core.rules import Formats, Formula, Proviso, Rules, Timing, Upload
 from wattmark.datasets import samples
-from wattmark.datasets.dac_sdc import drone, road
+from wattmark.datasets.dac_sdc import drone_results, road
 from wattmark.datasets.detection.arrays import one_object, road_scenes
 from wattmark.datasets.detection.in_memory import results_from_arrays
 from wattmark.datasets.detection.reader import read_single_objects
@@ -55,11 +55,11 @@ _AS_THE_KIT = "as the contest's starter kit writes it. A left-out image is a mis
 _DRONE = Formats(
     read_single_objects,
     workload,
-    drone.from_answers,
-    drone.read_results,
+    drone_results.from_answers,
+    drone_results.read_results,
     one_object,
     _reported,
-    results_from_arrays=partial(results_from_arrays, drone.from_answers),
+    results_from_arrays=partial(results_from_arrays, drone_results.from_answers),
     sample=samples.of_images,
     upload=Upload(f"`results.xml`, or one XML file an image, {_AS_THE_KIT}", _DRONE_SAMPLE),
 )

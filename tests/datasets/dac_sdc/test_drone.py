@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
-from wattmark.datasets.dac_sdc import drone
+from wattmark.datasets.dac_sdc import drone, drone_results
 from wattmark.datasets.images import workload
 
 RULES = "dac-sdc-2020-fpga"
@@ -46,7 +46,7 @@ def read_truth(path):
 
 
 def read_results(path, truth):
-    return drone.read_results(path, truth, ReadOptions())
+    return drone_results.read_results(path, truth, ReadOptions())
 
 
 @pytest.fixture

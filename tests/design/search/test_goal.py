@@ -61,5 +61,5 @@ def test_the_front_keeps_what_is_best_at_anything():
 
 
 def test_a_bound_on_a_whole_run_is_refused():
-    with pytest.raises(InputError, match="bound energy_per_frame_j instead"):
+    with pytest.raises(InputError, match="bound on energy_per_frame_j instead"):
         goal("energy_j<=3")

@@ -9,7 +9,7 @@ import numpy as np
 from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
-from wattmark.datasets.dac_sdc import drone, road
+from wattmark.datasets.dac_sdc import drone, drone_results, road
 from wattmark.datasets.detection.pairing import ResultRows, as_detections
 from wattmark.datasets.detection.rows import Geometry
 from wattmark.datasets.detection.splits import WHOLE, Splits
@@ -37,7 +37,7 @@ def read_drone_results(path: Path, truth: DetectionTruth, options: ReadOptions) 
             f"{path}: XML results have no classes or scores, so they need truth with one object an image; "
             "give VOC's text files, COCO's JSON, or one text file an image"
         )
-    return drone.read_results(path, truth, options)
+    return drone_results.read_results(path, truth, options)
 
 
 def holds_road_results(path: Path, truth: DetectionTruth) -> bool:

@@ -16,7 +16,7 @@ from wattmark.datasets.detection.rows import Geometry, check_boxes, named_classe
 from wattmark.datasets.detection.splits import WHOLE, DatasetWithRegions, Splits
 from wattmark.datasets.detection.track_ids import refuse_following_ids
 from wattmark.datasets.images import find_images
-from wattmark.files.number_rows import NamedRows, read_named_rows
+from wattmark.files.named_rows import NamedRows, read_named_rows
 
 NUMBERS, CORNERS = 14, slice(3, 7)
 LINE = "type truncated occluded alpha left top right bottom, and 7 numbers"

@@ -8,7 +8,7 @@ from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError
 from wattmark.datasets.detection.per_image import are_fractions
 from wattmark.datasets.detection.rows import around, refuse
-from wattmark.files.number_rows import NamedRows
+from wattmark.files.named_rows import NamedRows
 
 ROWS_TO_TELL_KEYPOINTS = 3
 

@@ -28,7 +28,7 @@ from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits
 from wattmark.datasets.detection.track_ids import refuse_track_ids
 from wattmark.datasets.detection.yolo import check_fractions, labelled_classes
 from wattmark.datasets.images import find_images, sizes_for_fractions
-from wattmark.files.number_rows import read_named_rows
+from wattmark.files.named_rows import read_named_rows
 
 
 def splits(path: Path) -> Splits:

@@ -30,7 +30,7 @@ from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, sequences
 from wattmark.datasets.detection.track_ids import refuse_following_ids
 from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, composed, names_in
-from wattmark.files.number_rows import read_named_rows
+from wattmark.files.named_rows import read_named_rows
 from wattmark.files.text import read_text, read_xml
 from wattmark.files.two_cores import read_each
 

@@ -26,7 +26,7 @@ from wattmark.datasets.detection.rows import as_columns, check_boxes, from_fract
 from wattmark.datasets.detection.splits import WHOLE, Dataset, Splits, kind_of_split
 from wattmark.datasets.images import images_in, sizes_for_fractions, without_suffix
 from wattmark.files.folders import child, composed, file_names, subfolders
-from wattmark.files.number_rows import NamedRows, read_named_rows
+from wattmark.files.named_rows import NamedRows, read_named_rows
 from wattmark.files.text import read_text
 from wattmark.files.yaml_files import YAML_SUFFIXES, read_yaml
 
