@@ -3,18 +3,20 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 EXPORTERS = build/exporters
 
-.PHONY: demo test test-exporters lint bench
+.PHONY: demo test test-slow test-exporters lint bench
 
 demo: $(VENV)/with-core
 	$(BIN)/wattmark demo
 
-test: $(VENV)/with-test
+test: CHOSEN = not slow
+test-slow: CHOSEN = slow
+test test-slow: $(VENV)/with-test
 	$(BIN)/python -m compileall -q wattmark
-	$(BIN)/pytest -n auto --dist worksteal -q --ignore tests/exporters $(PYTEST_ARGS)
+	$(BIN)/pytest -n auto --dist worksteal -q --ignore tests/exporters -m '$(CHOSEN)' $(PYTEST_ARGS)
 
 # Real exports against their exporters' predictors. These take 6 GB, in an environment of their own.
 test-exporters: $(VENV)/with-test $(EXPORTERS)/ready
-	WATTMARK_TEST_EXPORTERS=$(EXPORTERS) $(BIN)/pytest -n 2 -q tests/exporters $(PYTEST_ARGS)
+	WATTMARK_TEST_EXPORTERS=$(EXPORTERS) $(BIN)/pytest -n auto -q tests/exporters $(PYTEST_ARGS)
 
 lint: $(VENV)/with-test $(VENV)/with-lint
 	$(BIN)/ruff check .

@@ -24,12 +24,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """Many tests mostly wait, for a meter's rests or a time limit."""
-    return (os.cpu_count() or 1) + 2
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """In CI everything is installed, so a skip means that a test silently stopped running."""

@@ -41,6 +41,7 @@ def commands(command=APP, path=()):
         yield from commands(inner, (*path, name))
 
 
+@pytest.mark.slow
 @pages_with("sh", "python")
 def test_the_blocks_of_a_page_run_in_order(page, tmp_path, program):
     script = "".join(blocks(page, "sh"))

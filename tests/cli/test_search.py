@@ -24,6 +24,7 @@ def told(log):
     return [line.partition(":")[0] for line in log.splitlines() if " M MACs" in line]
 
 
+@pytest.mark.slow
 def test_a_killed_search_resumes_and_returns_a_submission_within_its_bounds(cli, scenes, tmp_path):
     out = tmp_path / "found"
     command = ("search", scenes, "--out", out, *TINY, "--require", "macs<=1e6", "--json")
@@ -66,6 +67,7 @@ def test_a_killed_search_resumes_and_returns_a_submission_within_its_bounds(cli,
     assert (other.status, "began with other --require (macs<=1000000)" in other.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_where_nothing_meets_the_bounds_the_nearest_is_given(scenes, tmp_path):
     write_drone_scenes(tmp_path / "crowds", 10, seed=5, objects=3)
     out, tiny = tmp_path / "found", {"minutes": 60, "steps": 1, "candidates": 1, "input_size": "64x32"}

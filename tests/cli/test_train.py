@@ -27,6 +27,7 @@ def scenes(tmp_path):
     return tmp_path / "scenes"
 
 
+@pytest.mark.slow
 def test_training_learns_a_scene_and_reports_the_iou_of_the_folder_it_writes(cli, scenes, tmp_path):
     for number in range(1, 4):
         for suffix in ("jpg", "xml"):
@@ -134,6 +135,7 @@ def write_shapes(folder, count, seed):
         (folder / f"{number}.xml").write_text(f"<annotation><filename>{number}.png</filename>{objects}</annotation>")
 
 
+@pytest.mark.slow
 def test_a_found_network_learns_many_objects_and_classes_and_scores_under_voc(cli, tmp_path):
     pytest.importorskip("torch")
     write_shapes(tmp_path / "seen", 64, seed=0)

@@ -147,6 +147,7 @@ def test_a_contest_file_saved_on_windows_reads_the_same(cli, tmp_path):
     assert by_name(held)["red"]["metrics"]["iou"] == 1
 
 
+@pytest.mark.slow
 def test_the_example_contest_on_real_drone_frames(cli, assets, shared, tmp_path):
     frames, out = shared / "dac-sdc" / "data" / "sample300", tmp_path / "out"
     file = shutil.copytree(EXAMPLES / "dac-sdc", tmp_path / "example") / "contest.toml"

@@ -96,6 +96,7 @@ def test_a_season_gives_nothing_hidden_away(organiser, cli, tmp_path):
     assert "threads" not in row["runtime"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["dac-sdc-2019-gpu", "coco", "got10k", "dronet"])
 def test_the_kits_commands_work(cli, tmp_path, rules):
     (tmp_path / "data").mkdir()

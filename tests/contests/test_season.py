@@ -304,6 +304,7 @@ def test_a_kill_loses_nothing(organiser, tmp_path):
     assert finished.items() < organiser.records().items()
 
 
+@pytest.mark.slow
 def test_the_example_plays_two_public_rounds_and_a_private_final(cli, tmp_path, program):
     program("bwrap")
     season = shutil.copytree(EXAMPLE, tmp_path / "season", ignore=shutil.ignore_patterns("data"))

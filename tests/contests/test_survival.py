@@ -24,7 +24,7 @@ main.main(arguments)
 def arguments(tmp_path):
     lab.drone_set(tmp_path / "data")
     lab.detector(tmp_path / "a")
-    lab.detector(tmp_path / "b", "print('x' * 4000)", answer='[{"xyxy": find(image)}] * (self.calls % 2)')
+    lab.detector(tmp_path / "b", "print('x' * 12_000)", answer='[{"xyxy": find(image)}] * (self.calls % 2)')
     return ["contest", lab.contest_file(tmp_path, "a", "b"), "--out", tmp_path / "out", "--json", "--no-pages"]
 
 
@@ -40,6 +40,7 @@ def assert_recovers(cli, arguments, tmp_path, finished):
     assert len(json.loads((tmp_path / "out/site/leaderboard.json").read_text())["rows"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "number", "finished"),
     [
@@ -61,7 +62,7 @@ def test_killed_at_each_stage(cli, arguments, tmp_path, step, number, finished):
 
 def test_a_disk_that_fills(cli, arguments, tmp_path):
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
     stopped = subprocess.run([*lab.WATTMARK, *arguments], capture_output=True, text=True, preexec_fn=little_room)
     assert (stopped.returncode, stopped.stderr.splitlines()[-1].startswith("error: ")) == (2, True), stopped.stderr

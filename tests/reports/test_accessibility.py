@@ -18,6 +18,7 @@ from wattmark.reports.season import write_rounds
 from wattmark.reports.site import write_site
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "pattern"),
     [
@@ -48,6 +49,7 @@ def test_a_seasons_page_leads_to_each_entry(visit, axe, tmp_path):
     assert (page.locator("h1").inner_text(), page.locator("[aria-current]").inner_text()) == ("Alpha", "march")
 
 
+@pytest.mark.slow
 def test_a_comparison_and_a_profile(visit, axe, tmp_path):
     lab.drone_set(data := tmp_path / "data")
     results = [tmp_path / "old.xml", tmp_path / "new.xml"]

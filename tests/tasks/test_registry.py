@@ -71,6 +71,7 @@ def team(tmp_path):
     return lab.submission(tmp_path / "team", MODEL, task="classify")
 
 
+@pytest.mark.slow
 def test_the_example_holds_its_contest_from_wheels_outside_the_checkout(site, tmp_path, program):
     program("bwrap")
     shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("wattmark_*", "data"))

@@ -176,6 +176,7 @@ def test_a_run_cut_inside_a_sequence_resumes_at_that_sequences_start(data, tmp_p
     assert [call["frames"] for call in after] == [call["frames"] for call in before]
 
 
+@pytest.mark.slow
 def test_the_toolkit_reads_each_record_of_a_real_contest_and_gives_its_ao(cli, shared, assets, tmp_path):
     pytest.importorskip("got10k")
     pytest.importorskip("cv2")

@@ -5,6 +5,8 @@ squares then finds. The habits are unknown, so many are tried. All that explain 
 kept, and the range of their answers is the error.
 """
 
+import hashlib
+import pickle
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -40,6 +42,10 @@ FIRST_TRIES, ROUNDS, TRIES_A_ROUND = 120, 10, 40
 READINGS_SEARCHED, HABITS_KEPT = 1500, 25
 # Holds a level that no reading shows to a finite, and very uncertain, value.
 _RIDGE = 1e-6
+_remembered: "dict[bytes, Fit]" = {}
+# For each of TAIL_SHARES, how the columns that a sensor sees make up the levels.
+_JOINED = np.tile(np.eye(STEADY_TAIL + 1, LEVELS), (len(TAIL_SHARES), 1, 1))
+_JOINED[:, SCORED_TAIL, SCORED] = _JOINED[:, STEADY_TAIL, STEADY] = TAIL_SHARES
 
 
 @dataclass(frozen=True)
@@ -109,7 +115,17 @@ class _Try:
 
 
 def fit_levels(timeline: Timeline, readings: Readings, clock_error_s: float) -> Fit:
-    """`clock_error_s` is how far the readings' stamps may be off, either way."""
+    """`clock_error_s` is how far the readings' stamps may be off, either way.
+
+    A fit takes about a second. A run asks for the same one after each steady pass, and again when it is scored.
+    """
+    case = hashlib.sha256(pickle.dumps((timeline, readings, clock_error_s))).digest()
+    if case not in _remembered:
+        _remembered[case] = _best_fit(timeline, readings, clock_error_s)
+    return _remembered[case]
+
+
+def _best_fit(timeline: Timeline, readings: Readings, clock_error_s: float) -> Fit:
     if not np.ptp(readings.power_w) and timeline.timed_s.sum() > max(STILL_S, STILL_READINGS * readings.interval_s):
         level = Level(readings.usual_w, 0.0)
         return Fit(level, level, 0.0, 0.0, Habits(0, 1, 0, 0, 0), 0.0, readings.interval_s)
@@ -179,10 +195,8 @@ def _search(timeline: Timeline, readings: Readings, clock_error_s: float, *, que
 def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
     seen = timeline.seen(habits, readings.time_s, readings.apart_s)
     above_w = readings.power_w - readings.usual_w
-    joined = np.tile(np.eye(seen.shape[1], LEVELS), (len(TAIL_SHARES), 1, 1))
-    joined[:, SCORED_TAIL, SCORED] = joined[:, STEADY_TAIL, STEADY] = TAIL_SHARES
-    inverse = np.linalg.inv(joined.mT @ (seen.T @ seen) @ joined + _RIDGE * np.eye(LEVELS))
-    moments = (above_w @ seen) @ joined
+    inverse = np.linalg.inv(_JOINED.mT @ (seen.T @ seen) @ _JOINED + _RIDGE * np.eye(LEVELS))
+    moments = (above_w @ seen) @ _JOINED
     added_w = (inverse @ moments[:, :, None])[:, :, 0]
     # Few readings can be fitted closely whatever their noise.
     spare = max(len(above_w) - UNKNOWNS, 1)
@@ -191,7 +205,7 @@ def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
 
     busy_s, scored = timeline.work(habits.queued_s)[1], ~timeline.steady
     stretch = busy_s[scored].sum() / timeline.timed_s[scored].sum()
-    scored_s = (readings.apart_s @ seen) @ joined[:, :, SCORED].T
+    scored_s = (readings.apart_s @ seen) @ _JOINED[:, :, SCORED].T
     sums = np.zeros((len(TAIL_SHARES), LEVELS, 4))
     sums[:, [ALWAYS, SCORED], 0] = sums[:, [ALWAYS, STEADY], 1] = stretch
     sums[:, HARNESS, 2], sums[:, SCORED, 3], sums[:, STEADY, 3] = 1, scored_s, -scored_s
@@ -199,7 +213,7 @@ def _try(timeline: Timeline, readings: Readings, habits: Habits) -> _Try:
     spreads = np.sqrt(np.abs((inverse @ sums * sums).sum(axis=1)))
 
     best = misfit.argmin()
-    residuals_w = above_w - seen @ (joined[best] @ added_w[best])
+    residuals_w = above_w - seen @ (_JOINED[best] @ added_w[best])
     return _Try(habits, misfit, levels_w, spreads, _noise_w2(residuals_w, seen) * len(above_w) / spare + least_noise_w2)
 
 

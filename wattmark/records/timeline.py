@@ -42,8 +42,9 @@ class Windows:
     def at(self, time_s: Floats, values: Floats | float = 1.0) -> Floats:
         """The value of the window that holds each time, and 0 between windows."""
         index = np.searchsorted(self.start_s, time_s, side="right")
-        padded = np.append(0.0, np.broadcast_to(values, self.start_s.shape))
-        return np.where(time_s < np.append(-np.inf, self.end_s)[index], padded[index], 0.0)
+        padded = np.zeros(len(self.start_s) + 1)
+        padded[1:] = values
+        return np.where(time_s < np.concatenate(([-np.inf], self.end_s))[index], padded[index], 0.0)
 
     @classmethod
     def of(cls, phases: Sequence[Phase], kind: str) -> "Windows":
@@ -91,7 +92,9 @@ class Timeline:
         edges_s, shares = self._shares(habits)
         width_s = np.maximum(habits.averaged * apart_s, 0.002)
         until_s = time_s - habits.delay_s
-        area = _smoothed_area(edges_s, shares, max(habits.smoothing_s, 0.001), np.r_[until_s, until_s - width_s])
+        area = _smoothed_area(
+            edges_s, shares, max(habits.smoothing_s, 0.001), np.concatenate([until_s, until_s - width_s])
+        )
         return (area[: len(time_s)] - area[len(time_s) :]) / width_s[:, None]
 
     def _shares(self, habits: Habits) -> tuple[Floats, Floats]:

@@ -47,6 +47,7 @@ def test_a_sensor_that_fails_does_not_leave_later_entries_with_an_estimate(bench
     ] == ["A"]
 
 
+@pytest.mark.slow
 def test_a_board_that_reads_high_is_not_used(bench, monkeypatch):
     monkeypatch.setattr("wattmark.contests.pools.SPEED_TOLERANCE", 10)
     watts = bench.folder / "watts"

@@ -17,7 +17,7 @@ def test_doctor_names_the_meter_that_auto_picks_and_explains_the_others(cli, mac
     meters, runtimes = ({row["name"]: row for row in done.json[key]} for key in ("meters", "runtimes"))
     assert (done.status, done.json["target"], done.json["auto"]) == (0, "local", "kria")
     assert [name for name, row in meters.items() if row["available"]] == ["kria", "estimate", "command"]
-    assert "total is unknown: found ALPHA, BETA" in meters["jetson"]["detail"]
+    assert "add up for the total: found ALPHA, BETA" in meters["jetson"]["detail"]
     assert "nvidia-ml-py is not installed" in meters["nvml"]["detail"]
     assert (runtimes["numpy"]["available"], runtimes["torch"]["available"]) == (True, False)
     assert "libcudnn.so.8" in runtimes["torch"]["detail"]

@@ -89,6 +89,7 @@ def jetson_with_tegrastats_alone(machine):
     machine.program("tegrastats", "while :; do echo 'RAM 1/2MB VDD_IN 6000mW/1mW VDD_SOC 900mW/1mW'; sleep .05; done")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("board", "rules", "name", "scope", "rails", "watts"),
     [
@@ -121,6 +122,7 @@ def test_a_model_on_the_cpu_gets_no_energy_from_an_idle_gpu(bench, machine, fram
     assert_only_energy_is_lost(result, frames, "the submission did not run on it")
 
 
+@pytest.mark.slow
 def test_jtops_real_client_measures_a_run(bench, machine):
     pytest.importorskip("jtop")
     power = {"rail": {"VDD_SOC": {"power": 900}}, "tot": {"name": "VDD_IN", "power": 4200, "avg": 1}}

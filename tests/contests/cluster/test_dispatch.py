@@ -21,6 +21,7 @@ def accuracies(board):
     return {row["name"]: (row["status"], row["metrics"].get("iou")) for row in board["rows"]}
 
 
+@pytest.mark.slow
 def test_a_lost_workers_run_is_made_elsewhere_and_a_crash_is_not(play, cli, tmp_path):
     def team(name, each="", answer=ANSWERS["whole"]):
         note = f"open('{tmp_path}/starts', 'a').write('{name} ' + os.environ.get('BOARD', 'host') + '\\n')"
@@ -60,6 +61,7 @@ def test_a_lost_workers_run_is_made_elsewhere_and_a_crash_is_not(play, cli, tmp_
     assert accuracies(cli("contest", file, "--out", tmp_path / "alone", "--no-pages", "--json").json) == expected
 
 
+@pytest.mark.slow
 def test_a_season_runs_only_what_is_new(play, tmp_path):
     for team, answer in ANSWERS.items():
         lab.detector(tmp_path / "inbox" / team / "upload", answer=answer)

@@ -107,6 +107,7 @@ def test_the_bundle_has_what_the_platform_requires_and_no_images(export, hidden)
     assert not list(platform.content.rglob("*.jpg"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "rules"),
     [

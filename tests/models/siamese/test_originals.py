@@ -45,6 +45,7 @@ def assert_as_recorded(values, recorded):
     assert found == pytest.approx([*recorded["value"], recorded["mean"], recorded["std"]], abs=0.001)
 
 
+@pytest.mark.slow
 def test_keys_parameters_and_macs(model):
     network, macs = network_of(model.design), model.expected["macs"]
     assert network.shapes == model.shapes

@@ -39,6 +39,7 @@ def train(cli, videos):
     return lambda out, *options, data=videos: cli("train", data, "--task", "track", "--out", out, *options)
 
 
+@pytest.mark.slow
 def test_a_training_that_is_killed_and_resumed_ends_as_one_that_was_not(cli, train, videos, tmp_path):
     whole = train(tmp_path / "whole", *SHORT, "--json").json
     assert whole["epochs"][-1]["loss"] < whole["epochs"][0]["loss"]

@@ -62,11 +62,13 @@ def numbers(name, cli, datasets, assets, already_run, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_isolated_as_not(numbers, program):
     program("bwrap")
     np.testing.assert_array_equal(numbers("bubblewrap"), numbers("none"))
 
 
+@pytest.mark.slow
 def test_on_an_old_board(name, numbers, python36, old_board):
     """Those that need OpenCV run under Python 3.6 alone, with its last packages."""
     modules = [MODULES.get(package, package) for package in REFERENCES[name].needs]

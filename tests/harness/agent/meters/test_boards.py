@@ -67,7 +67,7 @@ def test_a_bare_ina260_is_a_krias_unless_the_board_says_otherwise(machine, model
 def test_of_two_bare_ina260s_none_is_guessed(machine):
     machine.hwmon("ina260", "1-0040", power1_input=3_560_000)
     machine.hwmon("ina260", "2-0041", power1_input=1_000_000)
-    with pytest.raises(MeterUnavailableError, match="total is unknown: found ina260, ina260#1"):
+    with pytest.raises(MeterUnavailableError, match="add up for the total: found ina260, ina260#1"):
         choose_meter("kria", None)
 
 
@@ -84,7 +84,7 @@ def test_a_raspberry_pi_5_pairs_currents_and_voltages_by_name(machine, shared):
     [
         ("echo 'error=1 error_msg=\"Command not registered\"'", "only a Raspberry Pi 5"),
         ("echo 'cannot open /dev/vcio' >&2; exit 255", "status 255: cannot open /dev/vcio"),
-        ("echo 'NEW_A current(0)=1.0A NEW_V volt(1)=2.0V'", "total is unknown"),
+        ("echo 'NEW_A current(0)=1.0A NEW_V volt(1)=2.0V'", "cannot tell which rails"),
     ],
 )
 def test_another_raspberry_pi_is_refused(machine, script, message):

@@ -40,7 +40,7 @@ def test_an_agx_orin_sums_three_rails_and_keeps_the_fourth(machine):
 
 def test_a_thor_uses_its_input_sensor_and_not_usb_negotiation(machine):
     machine.ina3221_hwmon("2-0040", {"VDD_GPU": (20_000, 9), "VDD_CPU_SOC_MSS": (20_000, 9), "VIN_SYS_5V0": (5000, 9)})
-    with pytest.raises(MeterUnavailableError, match="total is unknown"):
+    with pytest.raises(MeterUnavailableError, match="cannot tell which rails"):
         choose_meter("jetson", None)
     machine.hwmon("ina238", "2-0044", power1_input=28_548_000)
     machine.write("class/power_supply/ucsi-source-psy-1", voltage_now=20_000_000, current_now=5_000_000)
