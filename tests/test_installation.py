@@ -34,6 +34,7 @@ def test_an_install_from_git_has_every_file_of_the_package(tmp_path, program):
     assert [name for name in [*names, "bin/wattmark"] if not (site / name).is_file()] == []
 
 
+@pytest.mark.slow
 def test_the_demo_and_verify_run_in_an_empty_folder(installed, tmp_path):
     (empty := tmp_path / "empty").mkdir()
 

@@ -37,6 +37,7 @@ def isolation(request, program):
     return request.param
 
 
+@pytest.mark.slow
 def test_each_team_gets_its_own_versions_on_top_of_the_targets(cli, tmp_path, wheel, isolation, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     lab.drone_set(tmp_path / "data")

@@ -34,6 +34,7 @@ def test_a_contests_pages(visit, axe, site, rules, pattern):
     assert serious_faults(visit(min(site(rules, True).glob(pattern))), axe) == []
 
 
+@pytest.mark.slow
 def test_a_seasons_page_leads_to_each_entry(visit, axe, tmp_path):
     march = make_board(tmp_path / "data", "dronet", names=("Alpha", "Beta"))
     april = replace(march, rows=march.rows[1:])
@@ -61,6 +62,7 @@ def test_a_comparison_and_a_profile(visit, axe, tmp_path):
         assert serious_faults(visit(tmp_path / site / "index.html"), axe) == []
 
 
+@pytest.mark.slow
 def test_a_search_which_is_a_sweeps_page_with_more_sections(visit, axe, tmp_path):
     entries = [plain_entry("net 0", map=0.6, fps=50.0), plain_entry("net 1", map=0.7, fps=20.0)]
     board = ranked([entries[0], replace(entries[1], barred="fps>=40 is not met")])
@@ -79,6 +81,7 @@ def test_a_search_which_is_a_sweeps_page_with_more_sections(visit, axe, tmp_path
     assert section.locator(".chart").first.locator(".dot:visible:not(.dimmed)").count() == 3
 
 
+@pytest.mark.slow
 def test_the_check_can_fail(visit, axe, tmp_path):
     (tmp_path / "a.html").write_text('<p style="color: #ccc; width: 500px">Faint</p>')
     assert {"color-contrast", "scrolls sideways"} <= {

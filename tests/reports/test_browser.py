@@ -60,6 +60,7 @@ def downloaded(page, name):
     return download.value.suggested_filename, download.value.path().read_bytes()
 
 
+@pytest.mark.slow
 @both_widths
 def test_a_competitor_learns_why_they_lost(visit, crowd, width):
     page = visit(crowd, width)
@@ -76,6 +77,7 @@ def test_a_competitor_learns_why_they_lost(visit, crowd, width):
     assert follow(page, page.get_by_role("link", name="Above: #1 Team 1").click) == "Team 1"
 
 
+@pytest.mark.slow
 @both_widths
 def test_sort_filter_and_place_survive_going_back(visit, crowd, width):
     page = visit(crowd, width)
@@ -102,6 +104,7 @@ def test_sort_filter_and_place_survive_going_back(visit, crowd, width):
     assert len(names(page)) == 110
 
 
+@pytest.mark.slow
 @both_widths
 def test_a_newcomer_learns_what_the_columns_mean(visit, tmp_path, width):
     ours = ranked([team("Ours", 0.8, 2.0), team("Other", 0.5, 3.0)], "dac-sdc-2019-fpga")
@@ -121,6 +124,7 @@ def test_a_newcomer_learns_what_the_columns_mean(visit, tmp_path, width):
     assert "Source: fpgasystems/spooNN" in published
 
 
+@pytest.mark.slow
 @both_widths
 def test_someone_choosing_sets_a_budget_and_opens_a_point(visit, crowd, width):
     page = visit(crowd, width)
@@ -148,6 +152,7 @@ def test_someone_choosing_sets_a_budget_and_opens_a_point(visit, crowd, width):
     assert follow(page, lambda: page.keyboard.press("Enter")) == "Team 3"
 
 
+@pytest.mark.slow
 def test_a_late_entry_is_marked_and_kept_off_the_front(crowd):
     # It would beat every other on both counts. Team 1 has the least energy of the rest.
     chart = (crowd.parent / "plots/iou-against-energy.svg").read_text("utf-8")
@@ -156,6 +161,7 @@ def test_a_late_entry_is_marked_and_kept_off_the_front(crowd):
     assert crowd.stat().st_size < 1_000_000
 
 
+@pytest.mark.slow
 @both_widths
 def test_a_team_looks_into_a_class_and_enlarges_a_crop(visit, site, width):
     page = visit(site("voc2007", True) / "index.html", width)
@@ -172,6 +178,7 @@ def test_a_team_looks_into_a_class_and_enlarges_a_crop(visit, site, width):
     assert follow(page, page.get_by_role("link", name="← ../x").click) == "../x"
 
 
+@pytest.mark.slow
 @both_widths
 def test_an_author_downloads_what_is_shown(visit, crowd, width):
     page = visit(crowd, width)
@@ -191,6 +198,7 @@ def test_an_author_downloads_what_is_shown(visit, crowd, width):
     assert (crowd.parent / "plots/iou-against-energy.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_a_portrait_printout_has_the_whole_table_and_its_heading_on_every_page(visit, crowd, program):
     pdf = visit(crowd).pdf(format="A4")
     text = subprocess.run([program("pdftotext"), "-layout", "-", "-"], input=pdf, capture_output=True).stdout.decode()
@@ -200,6 +208,7 @@ def test_a_portrait_printout_has_the_whole_table_and_its_heading_on_every_page(v
     assert text.count(" 128\n") == 109
 
 
+@pytest.mark.slow
 def test_on_a_phone_what_ranks_is_on_the_first_screen(visit, crowd):
     page = visit(crowd, PHONE)
     cells = page.locator(ROWS).first.locator("td:visible")
@@ -211,6 +220,7 @@ def test_on_a_phone_what_ranks_is_on_the_first_screen(visit, crowd):
     assert "raised ValueError" in page.locator(ROWS).last.inner_text()
 
 
+@pytest.mark.slow
 def test_the_keyboard_skips_ahead_and_never_hides_under_the_heading(visit, crowd):
     page = visit(crowd)
     page.keyboard.press("Tab")
@@ -226,6 +236,7 @@ def colours(locator):
     return Image.open(io.BytesIO(locator.screenshot())).convert("L").getextrema()
 
 
+@pytest.mark.slow
 def test_the_dark_theme_is_kept_and_intervals_show_under_forced_colours(visit, site):
     page = visit(site("dronet", True) / "index.html")
     assert colours(page.locator("footer"))[1] > 240

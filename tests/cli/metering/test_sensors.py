@@ -115,6 +115,7 @@ def test_a_board_is_measured_under_python_36(bench, machine, python36):
     assert (metrics["power_w"], metrics["idle_power_w"]) == pytest.approx((7.7, 7.7))
 
 
+@pytest.mark.slow
 def test_a_model_on_the_cpu_gets_no_energy_from_an_idle_gpu(bench, machine, frames):
     (machine.bin / "pynvml.py").write_text(FAKE_PYNVML)
     result = bench.run(action="sum(range(1_000_000))", call_s=0.1)

@@ -54,6 +54,7 @@ def test_keys_parameters_and_macs(model):
     assert network.template.macs == macs["template_once"]
 
 
+@pytest.mark.slow
 def test_outputs(model):
     answers, recorded = model.answers, model.expected["probe"]
     for name in {"cls", "loc", "mask"} & recorded.keys():
