@@ -14,6 +14,7 @@ dronet-steering-only         | run dronet data net                             |
 dronet-timestamp-as-steering | run dronet data net                             | eva=1 rmse=0
 dronet-two-numbers-in-name   | run dronet data net                             | accuracy=1
 iscrowd-float                | score coco gt.json dt.json                      | ap=0.651
+tracking-flat-truth          | score otb anno/UAV123 results                   | auc=0.952381
 kitti-labels                 | score voc2010 label_2 results                   | map=1
 labelme-json                 | score voc2010 labels results                    | map=1
 power-bare-watts             | power log.csv --interval 1                      | power_w=40 energy_j=800

@@ -83,12 +83,12 @@ class _SharedWork(Generic[Item, Result]):
                 finally:
                     os._exit(0)
             cleanup.callback(self._end, copy)
-        self._from_copy.setblocking(True)
         self._poll = select.poll()
         self._poll.register(self._from_copy, select.POLLIN)
 
     def result(self, at: int) -> Result:
-        while at and at not in self._done:
+        """While the copy has this item, later ones are done here. The first item is always ours."""
+        while at > 0 and at not in self._done:
             free = self._taken.find(b"\0", at)
             if free < 0 or (free > at and self._poll.poll(0)):
                 self._receive(at)

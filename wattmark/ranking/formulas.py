@@ -145,7 +145,7 @@ def work_out(formula: Formula, metrics: Metrics, field: Field, glossary: Glossar
             raise UndefinedError(f"there is no figure for its {' or '.join(lacking)}")
         if whose == "own":
             raise UndefinedError(f"its {key} is not above 0, so it cannot be a real measurement")
-        pinning = "; --mean-energy gives a fixed one" if key == "energy_j" else ""
+        pinning = "; give a fixed one with --mean-energy, or mean_energy in a contest file" if key == "energy_j" else ""
         raise UndefinedError(f"there are too few entries to work out the mean {key}{pinning}")
 
     words: dict[str, list[str]] = {"note": [], "no rank": [], "no total": []}

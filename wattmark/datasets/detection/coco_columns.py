@@ -16,7 +16,7 @@ from wattmark.files.json_lists import Json, decode_list, decode_quickly
 from wattmark.files.number_rows import NameIndex, as_floats
 
 _pack_box = struct.Struct("4d").pack
-# A `_Plain` record as MessagePack: each key's bytes, and then its floats.
+# The layout of a `_Plain` record as MessagePack. The unnamed fields skip each key, and the headers of the map and list.
 _FLOAT = np.dtype([("type", "u1"), ("value", ">f8")])
 _PACKED = np.dtype(
     [
