@@ -19,18 +19,16 @@ from wattmark.reports.panels.parts import Bar, Bars, Breakdown, Facts, Matrix, P
 from wattmark.reports.panels.pictures import GALLERY_SIZE, Gallery, Outline, Picture, Pictures
 from wattmark.reports.tables import TIMES
 from wattmark.scorers.detection.diagnosis import (
-    ERROR_KINDS,
     GOOD_IOU,
     Confusion,
     Diagnosis,
-    Examination,
     Mark,
     WorstImage,
     diagnose_overlaps,
-    mended,
     overlap_errors,
     overlap_image,
 )
+from wattmark.scorers.detection.examination import ERROR_KINDS, Examination, mended
 
 MATRIX_CLASSES = 30
 CLASSES_IN_ONE_CHART = 6
