@@ -12,7 +12,7 @@ from typing import Literal
 from wattmark.api.reporting import check_report_place, write_report
 from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry
-from wattmark.core.progress import WARNING, Progress, silent
+from wattmark.core.progress import Progress, silent, titled
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
 from wattmark.files.scratch import scratch_folder
 from wattmark.harness.bench import Bench
@@ -166,7 +166,7 @@ def _run_until_decided(
             for side in sides if turn % 2 else sides[::-1]:
                 if side.job:
                     record = side.record if turn == 1 else repeat_place(side.record, turn)
-                    bench.run(side.job, record, _titled(progress, f"{side.record.name}, run {turn}"))
+                    bench.run(side.job, record, titled(progress, f"{side.record.name}, run {turn}".capitalize()))
                     if open_record(record).facts.status != "ok":
                         failed = bench.judge.entry(record)
                         return [
@@ -183,13 +183,6 @@ def _run_until_decided(
         due = min(pair.further_runs(gates, made), int((deadline - time.monotonic()) / round_s))
         if due < 1:
             return entries
-
-
-def _titled(progress: Progress, title: str) -> Progress:
-    """One step for a whole run, since there may be dozens."""
-    return lambda step, done, total: progress(
-        step if step.startswith(("Waiting", WARNING)) else title.capitalize(), done, total
-    )
 
 
 def _conclusion(

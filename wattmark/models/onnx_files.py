@@ -46,15 +46,19 @@ def stated_wh(model: onnx.ModelProto) -> list[int] | None:
     return [int(sides[-1]), int(sides[0])] if sides else None
 
 
+def external_names(model: onnx.ModelProto) -> list[str]:
+    entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
+    return sorted({os.path.normpath(str(entry.value)) for entry in entries if entry.key == "location"})
+
+
 def external_files(model: onnx.ModelProto, path: Path) -> dict[str, Path]:
     """Those in which the model at this path keeps its weights, by the name that it knows each by."""
-    entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
-    names = {os.path.normpath(str(entry.value)) for entry in entries if entry.key == "location"}
+    names = external_names(model)
     for name in names:
         inside = os.path.isfile(path.parent / name) and not name.startswith(("/", "../"))
         if not inside or not (path.parent / name).resolve().is_relative_to(path.parent.resolve()):
             raise InputError(f"{path}: keeps its weights in {name!r}, which is not a file in its folder; copy it there")
-    return {name: path.parent / name for name in sorted(names)}
+    return {name: path.parent / name for name in names}
 
 
 def count_parameters(model: onnx.ModelProto) -> int:

@@ -27,14 +27,15 @@ class FreeAxisError(ValueError):
     """An input's size is left to whoever runs the model."""
 
 
+def declared_shape(tensor: onnx.ValueInfoProto) -> Shape:
+    """With 0 for an axis that is free."""
+    return tuple(max(axis.dim_value, 0) for axis in tensor.type.tensor_type.shape.dim)
+
+
 def declared_inputs(model: onnx.ModelProto) -> dict[str, Shape]:
-    """With 0 for an axis that is free. Old exporters list the weights as inputs too."""
+    """Old exporters list the weights as inputs too."""
     stored = {tensor.name for tensor in model.graph.initializer}
-    return {
-        tensor.name: tuple(max(axis.dim_value, 0) for axis in tensor.type.tensor_type.shape.dim)
-        for tensor in model.graph.input
-        if tensor.name not in stored
-    }
+    return {tensor.name: declared_shape(tensor) for tensor in model.graph.input if tensor.name not in stored}
 
 
 def input_shapes(

@@ -3,7 +3,6 @@
 import ast
 import io
 import math
-import os
 import struct
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
@@ -19,8 +18,8 @@ import onnx
 from wattmark.core.errors import CutShortError, InputError, listed
 from wattmark.datasets.navigation.preprocessing import SIDE
 from wattmark.files.text import read_bytes, read_json
-from wattmark.models.onnx_files import count_macs, count_parameters, read_onnx
-from wattmark.models.shapes import declared_inputs
+from wattmark.models.onnx_files import count_macs, count_parameters, external_names, read_onnx
+from wattmark.models.shapes import declared_inputs, declared_shape
 from wattmark.models.tflite_files import read_tflite
 from wattmark.submissions.manifest import MOST_COUNTED
 
@@ -139,13 +138,8 @@ def _read_onnx(path: Path) -> ModelFile:
         with suppress(InputError):
             notes = read_json(config, _TransformersConfig).notes() | notes
     inputs = {name: list(shape) for name, shape in declared_inputs(model).items()}
-    entries = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
-    apart = sorted({os.path.normpath(str(entry.value)) for entry in entries if entry.key == "location"})
-    return ModelFile(path, inputs, list(map(_shape, model.graph.output)), notes, partial(_count_onnx, model), apart)
-
-
-def _shape(tensor: onnx.ValueInfoProto) -> Shape:
-    return [max(axis.dim_value, 0) for axis in tensor.type.tensor_type.shape.dim]
+    outputs = [list(declared_shape(tensor)) for tensor in model.graph.output]
+    return ModelFile(path, inputs, outputs, notes, partial(_count_onnx, model), external_names(model))
 
 
 def _count_onnx(model: onnx.ModelProto, shape: Shape) -> dict[str, int]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from wattmark.core.errors import SetupError
+from wattmark.files.text import file_sha256
 from wattmark.files.writing import write_atomically
 
 SILENCE_LIMIT_S = 30
@@ -76,10 +77,7 @@ def _assets() -> Iterator[str]:
 
 def _holds(path: str, weights: Weights) -> bool:
     try:
-        if os.path.getsize(path) != weights.size_bytes:
-            return False
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == weights.sha256
+        return os.path.getsize(path) == weights.size_bytes and file_sha256(Path(path)) == weights.sha256
     except OSError:
         return False
 

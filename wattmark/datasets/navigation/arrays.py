@@ -10,8 +10,7 @@ from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, Problems, listed
 from wattmark.core.navigation import Drive, Navigations, NavigationTruth
 from wattmark.datasets.arrays import check_keys, numbers, require
-
-OUTPUTS = ("steering", "collision")
+from wattmark.datasets.navigation.labels import OUTPUTS
 
 
 def from_arrays(truth: Any, predictions: Any) -> tuple[NavigationTruth, Navigations]:
