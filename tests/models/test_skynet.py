@@ -26,7 +26,7 @@ def test_counts(variant, parameters, macs):
 def test_width_and_activation():
     assert member("C", 0.25).parameters == 32_489
     assert member("A", 0.001).channels == (1, 1, 1, 1, 1)
-    assert [member("ismart2").activation, member("ismart2", activation="relu6").activation] == ["relu", "relu6"]
+    assert [member("ismart2").activation, member("C").activation] == ["relu", "relu6"]
 
 
 @pytest.mark.parametrize("width", [0, -1, 9, float("nan")])

@@ -210,9 +210,8 @@ FAMILY: dict[Variant, Network] = {
 }
 
 
-def member(variant: Variant, width: float = 1, activation: Activation | None = None) -> Network:
-    network = FAMILY[variant].widened(width)
-    return replace(network, activation=activation or network.activation)
+def member(variant: Variant, width: float = 1) -> Network:
+    return FAMILY[variant].widened(width)
 
 
 def sides_of(input_size: str) -> tuple[int, int]:

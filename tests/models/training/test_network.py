@@ -14,7 +14,7 @@ from wattmark.submissions.scripts.runtime import open_session
     [
         member("A", 0.1),
         member("C", 0.1),
-        member("B", 0.1, "relu"),
+        replace(member("B", 0.1), activation="relu"),
         Network((4, 6, 5, 3), pool_after=(0, 1, 3), bypass=Bypass(0, 3)),
         Network((4, 6, 5), pool_after=(), bypass=Bypass(0, 2)),
         Network((4, 6), (0,), kind="depthwise5", input_wh=(64, 48), head=Head(classes=("a", "b"))),

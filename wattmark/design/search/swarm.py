@@ -19,8 +19,8 @@ class SwarmSampler(BaseSampler):
     Trials take turns: trial n is a move of particle `n % particles`, which belongs to group `particle % groups`.
     """
 
-    def __init__(self, particles: int, group: str, seed: int, jitter: float = JITTER) -> None:
-        self._particles, self._group, self._seed, self._jitter = particles, group, seed, jitter
+    def __init__(self, particles: int, group: str, seed: int) -> None:
+        self._particles, self._group, self._seed = particles, group, seed
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
         return {}
@@ -45,7 +45,7 @@ class SwarmSampler(BaseSampler):
         position = own[-1].params[param_name]
         for best in (_best(own), _best(group)):
             position += random.random() * (best.params[param_name] - position)
-        return float(np.clip(position + random.normal(0, self._jitter), 0, 1))
+        return float(np.clip(position + random.normal(0, JITTER), 0, 1))
 
 
 def _best(trials: Sequence[FrozenTrial]) -> FrozenTrial:
