@@ -113,6 +113,10 @@ def contest_file(folder, *submissions, **keys):
     return path
 
 
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def calls(record):
     return [json.loads(line) for line in (record / "calls.jsonl").read_text().splitlines()]
 

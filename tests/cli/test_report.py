@@ -3,6 +3,7 @@ import shutil
 import pytest
 from PIL import Image
 
+from tests import lab
 from wattmark.cli.main import main
 from wattmark.datasets.generated.drones import write_drone_scenes
 
@@ -52,7 +53,7 @@ def test_a_zipped_record_elsewhere_gives_the_same_bytes(cli, work, tmp_path):
     sites = []
     for record, out in ((work / "record", tmp_path / "a"), (archive, tmp_path / "b")):
         assert cli("report", work / "scenes", record, "--out", out).status == 0
-        sites.append({path.relative_to(out): path.read_bytes() for path in out.rglob("*") if path.is_file()})
+        sites.append(lab.contents(out))
     assert sites[0] == sites[1]
 
 

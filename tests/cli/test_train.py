@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests import lab
 from tests.submissions.built import answer_alone
 from wattmark.api import training
 from wattmark.cli import train as command
@@ -81,11 +82,7 @@ def test_a_resumed_training_ends_as_an_unbroken_one(cli, scenes, tmp_path, monke
     for epochs_left, again in ((2, ()), (0, settings)):
         resumed = cli("train", scenes, "--out", cut, "--resume", *again)
         assert (resumed.status, resumed.err.count("validation IoU")) == (0, epochs_left)
-        assert files_in(cut) == files_in(whole)
-
-
-def files_in(folder):
-    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+        assert lab.contents(cut) == lab.contents(whole)
 
 
 @pytest.mark.parametrize("good_steps", [0, 1])

@@ -48,7 +48,7 @@ def contents(place):
     if place.suffix == ".zip":
         with zipfile.ZipFile(place) as archive:
             return {name: archive.read(name) for name in archive.namelist()}
-    return {str(path.relative_to(place)): path.read_bytes() for path in place.rglob("*") if path.is_file()}
+    return lab.contents(place)
 
 
 def test_a_season_gives_nothing_hidden_away(organiser, cli, tmp_path):

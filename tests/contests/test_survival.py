@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from tests import lab
+from tests.contests.held import records
 
 # Runs the command line, and signals itself when the given step is announced.
 STOPPING = """
@@ -29,14 +30,11 @@ def arguments(tmp_path):
 
 
 def assert_recovers(cli, arguments, tmp_path, finished):
-    def records():
-        return {path: path.read_bytes() for path in tmp_path.glob("out/records/*/record.json")}
-
-    kept = records()
+    kept = records(tmp_path)
     assert len(kept) == finished
     rows = cli(*arguments).json["rows"]
     assert {row["name"]: row["metrics"]["iou"] for row in rows} == {"a": 1, "b": 0.5}
-    assert (len(records()), kept.items() <= records().items()) == (2, True)
+    assert (len(records(tmp_path)), kept.items() <= records(tmp_path).items()) == (2, True)
     assert len(json.loads((tmp_path / "out/site/leaderboard.json").read_text())["rows"]) == 2
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests import lab
 from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.reader import read_single_objects, read_truth
@@ -11,14 +12,10 @@ from wattmark.datasets.generated import drones, scenery
 from wattmark.datasets.generated.drones import draw_scene, write_drone_scenes
 
 
-def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
-
-
 def test_a_scene_depends_only_on_its_seed_and_number(tmp_path):
     for name, count, seed in (("few", 2, 0), ("more", 4, 0), ("other", 4, 1)):
         write_drone_scenes(tmp_path / name, count, seed)
-    few, more, other = (contents(tmp_path / name) for name in ("few", "more", "other"))
+    few, more, other = (lab.contents(tmp_path / name) for name in ("few", "more", "other"))
     assert few.items() < more.items()
     assert not set(more.values()) & set(other.values())
 
@@ -49,7 +46,7 @@ def test_nothing_is_overwritten(tmp_path):
     (tmp_path / "0.jpg").write_text("mine")
     with pytest.raises(InputError, match="never overwritten"):
         write_drone_scenes(tmp_path, 1, 0)
-    assert contents(tmp_path) == {"0.jpg": b"mine"}
+    assert lab.contents(tmp_path) == {"0.jpg": b"mine"}
 
 
 def test_scenes_with_several_targets_are_voc_data_with_the_same_first_target(tmp_path):

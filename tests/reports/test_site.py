@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 
+from tests import lab
 from tests.reports.boards import DATASET, HOSTILE_NAMES, SECRET, make_board, plain_entry, ranked
 from wattmark.core.leaderboard import Entry
 from wattmark.core.runs import Failure, Provenance
@@ -24,10 +25,6 @@ PUBLIC_PANELS = {
 }
 
 
-def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 def text(path):
     return path.read_text(encoding="utf-8-sig")
 
@@ -43,10 +40,10 @@ def panels(folder):
 
 
 def test_hidden_data_is_in_no_byte_of_the_site(site, rules):
-    hidden = contents(site(rules, False))
+    hidden = lab.contents(site(rules, False))
     assert [name for name, content in hidden.items() if SECRET.encode() in content + name.encode()] == []
     assert {name.partition("/")[0] for name in hidden if "/" in name} == {"plots", "submissions"}
-    assert any(SECRET.encode() in content for content in contents(site(rules, True)).values())
+    assert any(SECRET.encode() in content for content in lab.contents(site(rules, True)).values())
 
 
 def test_only_public_data_has_more_than_summary_figures(site, rules):
@@ -57,7 +54,7 @@ def test_only_public_data_has_more_than_summary_figures(site, rules):
 
 
 def test_meter_paths_stay_out_even_with_public_data(site):
-    for content in contents(site("dac-sdc-2019-gpu", True)).values():
+    for content in lab.contents(site("dac-sdc-2019-gpu", True)).values():
         assert b"/home/" not in content
 
 
@@ -86,7 +83,7 @@ def test_names_stay_text_and_twins_lose_nothing(site):
     assert sorted(written) == sorted(name.replace("=", "'=") for name in names)
     assert len([path for path in folder.glob("submissions/*") if re.fullmatch(r"[a-z0-9-]+\.html", path.name)]) == 10
     assert not any(
-        b"<script>" in content for name, content in contents(folder).items() if not name.endswith(("csv", "json"))
+        b"<script>" in content for name, content in lab.contents(folder).items() if not name.endswith(("csv", "json"))
     )
     assert sorted(path.name for path in folder.parent.iterdir()) == ["data", "site"]
 
@@ -100,16 +97,16 @@ def test_another_process_writes_the_same_bytes(tmp_path):
     root = __file__.rpartition("tests")[0]
     subprocess.run([sys.executable, "-c", script, tmp_path / "data1", tmp_path / "a"], check=True, cwd=root)
     write_site(make_board(tmp_path / "data2", "voc2007", public_data=True), tmp_path / "b")
-    assert contents(tmp_path / "a") == contents(tmp_path / "b")
+    assert lab.contents(tmp_path / "a") == lab.contents(tmp_path / "b")
 
 
 def test_the_tables_alone_are_those_of_the_site(tmp_path):
     board = make_board(tmp_path / "data", "dronet")
     write_site(board, tmp_path / "site")
     write_tables(board, tmp_path / "tables")
-    tables = contents(tmp_path / "tables")
+    tables = lab.contents(tmp_path / "tables")
     assert sorted(tables) == ["leaderboard.csv", "leaderboard.json", "leaderboard.md", "leaderboard.tex"]
-    assert tables.items() <= contents(tmp_path / "site").items()
+    assert tables.items() <= lab.contents(tmp_path / "site").items()
 
 
 def test_the_tables_hold_the_comparison_with_the_baseline(tmp_path):

@@ -3,13 +3,10 @@ import sys
 
 import pytest
 
+from tests import lab
 from wattmark.core.errors import InputError, SetupError
 from wattmark.submissions.loading import REFERENCES, build_reference
 from wattmark.submissions.manifest import read_manifest
-
-
-def contents(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("name", REFERENCES)
@@ -18,7 +15,7 @@ def test_a_reference_builds_the_same_folder_every_time(name, assets, tmp_path):
     build_reference(name, {}, tmp_path / "second")
     assert (manifest.name, manifest.task) == (name, REFERENCES[name].task)
     assert read_manifest(tmp_path / "first") == manifest
-    assert contents(tmp_path / "first") == contents(tmp_path / "second")
+    assert lab.contents(tmp_path / "first") == lab.contents(tmp_path / "second")
     assert bool(manifest.parameters and manifest.macs) == any((tmp_path / "first").glob("*.onnx"))
 
 

@@ -47,7 +47,7 @@ def test_without_its_weights_dronet_stops_and_scores_nothing(cli, data, tmp_path
 def test_dronet_on_real_frames_gives_the_reference_outputs(cli, shared, assets, tmp_path):
     data = shared / "dronet/data/dronet_frames"
     metrics = cli("run", "dronet", data, "dronet", "--out", tmp_path / "record", "--json").json["metrics"]
-    calls = map(json.loads, (tmp_path / "record/calls.jsonl").read_text().splitlines())
+    calls = lab.calls(tmp_path / "record")
     answers = {call["frames"][0]: call["answers"][0] for call in calls}
     rows = read_rows(data / "expected_predictions.csv")
     assert len(answers) == len(rows) == 166

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from PIL import Image
 
+from tests import lab
 from tests.datasets.tracking.layouts import (
     BOX,
     toolkit_report,
@@ -54,10 +55,6 @@ def write_tracker(folder, source, manifest=""):
     return folder
 
 
-def calls_of(record):
-    return [json.loads(line) for line in (record / "calls.jsonl").read_text().splitlines()]
-
-
 def packed_report(cli, data, record, folder):
     assert cli("pack", "got10k", data, record, "--out", folder / "mine.zip").status == 0
     with zipfile.ZipFile(folder / "mine.zip") as archive:
@@ -87,7 +84,7 @@ def run_tracker(cli, data, tmp_path):
 def test_three_repetitions_of_one_frame_after_another(run_tracker, tmp_path):
     metrics = run_tracker(FOLLOWER, manifest="")["metrics"]
     assert (metrics["ao"], metrics["frames"]) == (1, 24)
-    calls = calls_of(tmp_path / "record")
+    calls = lab.calls(tmp_path / "record")
     frames = [[f"{name}/{number:08d}"] for name in ("One", "Two") for number in (1, 2, 3, 4)]
     assert [(call["repetition"], call["frames"]) for call in calls] == [(n, one) for n in range(3) for one in frames]
     edges = [call[edge] for call in calls for edge in ("start_s", "end_s")]
@@ -165,12 +162,12 @@ def test_a_run_cut_inside_a_sequence_resumes_at_that_sequences_start(data, tmp_p
 
     with pytest.raises(KeyboardInterrupt):
         run("got10k", data, tracker, record, meter="estimate", progress=interrupt)
-    before = calls_of(record)
+    before = lab.calls(record)
     lines = (record / "calls.jsonl").read_text().splitlines(keepends=True)
     (record / "calls.jsonl").write_text("".join(lines[:6]))
 
     assert run("got10k", data, tracker, record, meter="estimate").metrics["ao"] == 1
-    after = calls_of(record)
+    after = lab.calls(record)
     assert after[:4] == before[:4]
     assert after[4]["start_s"] > before[-1]["end_s"]
     assert [call["frames"] for call in after] == [call["frames"] for call in before]

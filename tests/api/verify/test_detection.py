@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests import lab
 from wattmark.api.scoring import score
 from wattmark.api.verify.checking import unpack_set
 from wattmark.core.detection import Outcome
@@ -39,7 +40,4 @@ def test_the_packaged_coco_figures_are_those_of_pycocotools(tmp_path):
 
 @pytest.mark.parametrize("name", ["voc_edge_cases", "tdcb_generated"])
 def test_the_packaged_sets_are_the_reference_ones(name, shared, tmp_path):
-    def content(root):
-        return {path.relative_to(root): path.read_bytes() for path in root.rglob("*") if path.is_file()}
-
-    assert content(unpack_set(name, tmp_path)) == content(shared / "detection/data" / name)
+    assert lab.contents(unpack_set(name, tmp_path)) == lab.contents(shared / "detection/data" / name)

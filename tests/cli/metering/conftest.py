@@ -5,6 +5,7 @@ import textwrap
 
 import pytest
 
+from tests import lab
 from tests.harness.agent.meters.fakes import FakeMachine
 from wattmark.datasets.generated.drones import write_drone_scenes
 from wattmark.harness import metering
@@ -90,7 +91,7 @@ class Bench:
 
     @property
     def calls(self):
-        return [json.loads(line) for line in (self.record / "calls.jsonl").read_text().splitlines()]
+        return lab.calls(self.record)
 
     @property
     def unix_windows_s(self):

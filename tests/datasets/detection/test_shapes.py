@@ -9,8 +9,6 @@ from wattmark.core.errors import InputError
 from wattmark.core.rules import ReadOptions
 from wattmark.datasets.detection.reader import read_truth
 
-YOLO = ("--results-format", "yolo")
-
 
 def assert_boxes(path, boxes, note=""):
     truth = read_truth(path, ReadOptions())
