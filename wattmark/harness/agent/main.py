@@ -4,7 +4,6 @@ An order is a JSON object whose `do` names a method of `Agent`, or is `release`,
 the next. The host does its own work between orders, never during a timed call.
 """
 
-import math
 import os
 import select
 import sys
@@ -199,7 +198,7 @@ class Agent:
         if reply is not None and self._submission:
             reply.update(used=self._submission.usage.facts(), log=self._submission.log.take())
         if reply is not None and self._metering:
-            samples = [(time_s, [_finite(value) for value in values]) for time_s, values in self._meter.take()]
+            samples = self._meter.take()
             reply.update(samples=samples, meter_fault=self._meter.fault)
             reply.update(idle_since_s=self._idle_since_s, start_s=start_s, end_s=time.monotonic())
             self._idle_since_s = reply["end_s"]
@@ -229,10 +228,6 @@ class Agent:
 def _named(order: Message) -> Dict[str, str]:
     """The variables that the user gave. The agent was started with them."""
     return {name: os.environ[name] for name in order["named"]}
-
-
-def _finite(value: Optional[float]) -> Optional[float]:
-    return value if value is not None and math.isfinite(value) else None
 
 
 def _failed(failure: SubmissionError) -> Message:
