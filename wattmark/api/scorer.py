@@ -8,8 +8,8 @@ import numpy as np
 from wattmark.api.scoring import score
 from wattmark.core.errors import InputError, listed
 from wattmark.core.leaderboard import Entry
+from wattmark.core.navigation import OUTPUTS
 from wattmark.core.rules import Rules
-from wattmark.datasets.navigation.arrays import OUTPUTS
 from wattmark.tasks.registry import choose_rules
 
 _BOX_KEYS = ("boxes", "xyxy", "xywh")

@@ -9,6 +9,8 @@ import msgspec
 from wattmark.core.columns import Floats
 from wattmark.core.scores import Units
 
+OUTPUTS = STEERING, COLLISION = "steering", "collision"
+
 NavigatorAnswer = tuple[
     Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None, Annotated[float, msgspec.Meta(ge=0, le=1)] | None
 ]

@@ -8,9 +8,8 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, Problems, listed
-from wattmark.core.navigation import Drive, Navigations, NavigationTruth
+from wattmark.core.navigation import OUTPUTS, Drive, Navigations, NavigationTruth
 from wattmark.datasets.arrays import check_keys, numbers, require
-from wattmark.datasets.navigation.labels import OUTPUTS
 
 
 def from_arrays(truth: Any, predictions: Any) -> tuple[NavigationTruth, Navigations]:

@@ -10,15 +10,12 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, Problems, counted, listed
-from wattmark.core.navigation import Drive, NavigationTruth
+from wattmark.core.navigation import COLLISION, OUTPUTS, STEERING, Drive, NavigationTruth
 from wattmark.core.rules import ReadOptions
 from wattmark.core.tasks import Workload
 from wattmark.datasets.images import choose_split, refuse_relocation
 from wattmark.datasets.navigation.labels import (
-    COLLISION,
     NAME_THEM,
-    OUTPUTS,
-    STEERING,
     Labels,
     is_flight_log,
     named_columns,

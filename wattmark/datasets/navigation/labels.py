@@ -9,11 +9,11 @@ import numpy as np
 
 from wattmark.core.columns import Floats
 from wattmark.core.errors import InputError, Problems, listed
+from wattmark.core.navigation import COLLISION, OUTPUTS, STEERING
 from wattmark.files.number_rows import read_numbers
 from wattmark.files.tables import SEPARATORS, Header, column_key, opening_rows, table_under
 from wattmark.files.text import opening_text, read_text
 
-OUTPUTS = STEERING, COLLISION = "steering", "collision"
 # The usual headings, best first.
 HEADINGS = {
     STEERING: ("angle", "steering_angle", "steering", "steer", "label_yaw_rate", "label_steering", "yaw_rate"),
