@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import threading
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -47,7 +48,9 @@ def load_numpy_without_threads() -> None:
 
 
 def _leave_at_once(status: int) -> None:
-    """Taking the modules apart is a twentieth of the time to score, and scoring leaves no file open."""
+    """Taking the modules apart is a twentieth of the time of a quick command. Those leave no file open."""
+    if threading.active_count() > 1:
+        return
     atexit._run_exitfuncs()
     with suppress(OSError):  # The usual way out reports it.
         sys.stdout.flush()
@@ -68,7 +71,7 @@ def start() -> None:
     try:
         main()
     except SystemExit as ending:
-        if sys.argv[1:2] == ["score"] and isinstance(ending.code, int):
+        if sys.argv[1:2] in (["score"], ["power"], ["contest"]) and isinstance(ending.code, int):
             _leave_at_once(ending.code)
         raise
     finally:

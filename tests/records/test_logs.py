@@ -229,7 +229,7 @@ def test_a_log_with_holes_has_no_energy(log, text, reason):
     ("text", "message"),
     [
         ("", "not a power log"),
-        pytest.param("\n" * 2_000_001, "limit of 2,000,000 lines", id="too long"),
+        pytest.param("\n" * 10_000_001, "limit of 10,000,000 lines", id="too long"),
         ("0,5\n1,5\n", "the header time_s,power_w"),
         ("time_s,power_w\n", "no readings"),
         ("time_s,power_w\n0,5\n1,five\n,5\n", "(?s)line 3: power_w 'five'.*line 4: the reading has no time_s"),

@@ -61,7 +61,8 @@ class Table:
     separator: str
     used: Collection[str]
     """The columns that may settle what `1,234` means in another. Any other may hold a list or a version."""
-    _marks: dict[str, set[str]] = field(default_factory=dict)
+    _marks: dict[str, set[str]] = field(default_factory=dict, init=False)
+    _plain: dict[str, Floats | None] = field(default_factory=dict, init=False)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -80,7 +81,7 @@ class Table:
     def without(self, rows: Flags) -> "Table":
         kept = (~rows).tolist()
         by_column = {column: list(compress(cells, kept)) for column, cells in self.by_column.items()}
-        return replace(self, by_column=by_column, lines=self.lines[~rows], _marks={})
+        return replace(self, by_column=by_column, lines=self.lines[~rows])
 
     def place(self, row: TableRow) -> str:
         return f"{self.path}, line {row.line}"
@@ -108,16 +109,20 @@ class Table:
 
     def plain_numbers(self, column: str) -> Floats | None:
         """What `number` gives for every row, all at once, if each cell is a number as programs write it."""
-        cells = self.cells(column)
-        text = "".join(cells).encode(errors="replace")
-        if text.translate(None, NUMBER_CHARACTERS):
+        if (values := self._as_programs_write(column)) is None:
             return None
-        with suppress(ValueError):
-            if np.isfinite(values := np.fromiter(map(float, cells), np.float64, len(cells))).all():
-                # One number such as 0.5 settles that the point in 1.234 is a decimal one.
-                is_settled = b"." not in text or "." in map(_decimal_mark, cells[:HEADER_WITHIN_ROWS])
-                return values if is_settled or self._settled_mark(column, ".") == "." else None
-        return None
+        # The point in 1.234 is a decimal one beside a number such as 0.5, and where nothing could say otherwise.
+        is_settled = (
+            "." in map(_decimal_mark, self.cells(column)[:HEADER_WITHIN_ROWS])
+            or (self.separator == "," and all(self._as_programs_write(other) is not None for other in self.used))
+            or "." not in "".join(self.cells(column))
+        )
+        return values if is_settled or self._settled_mark(column, ".") == "." else None
+
+    def _as_programs_write(self, column: str) -> Floats | None:
+        if column not in self._plain:
+            self._plain[column] = _finite_floats(self.cells(column))
+        return self._plain[column]
 
     def _settled_mark(self, column: str, written: str) -> str | None:
         """The decimal mark for a number such as `1.234`, in which `written` stands before the last three digits."""
@@ -233,6 +238,14 @@ def _split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, li
             yield reader.line_num, list(map(str.strip, cells))
     except csv.Error as error:
         raise InputError(f"{path}: broken or cut-off CSV: {error}") from None
+
+
+def _finite_floats(cells: list[str]) -> Floats | None:
+    if not "".join(cells).encode(errors="replace").translate(None, NUMBER_CHARACTERS):
+        with suppress(ValueError):
+            if np.isfinite(values := np.fromiter(map(float, cells), np.float64, len(cells))).all():
+                return values
+    return None
 
 
 def _decimal_mark(text: str) -> str | None:

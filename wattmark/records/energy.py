@@ -80,11 +80,13 @@ class PowerCurve:
         """The area over the windows, with unusable segments bridged from their neighbours."""
         if self.unusable.all():
             return 0.0
-        return float(np.sum(self._area_until(end_s) - self._area_until(start_s)))
+        until_start_j, until_end_j = self._area_until(np.array([start_s, end_s]))
+        return float(np.sum(until_end_j - until_start_j))
 
     @cached_property
     def _bridged_w(self) -> tuple[Floats, Floats]:
-        usable = ~self.unusable
+        if (usable := ~self.unusable).all():
+            return self.from_w, self.to_w
         known_s = np.column_stack([self.time_s[:-1], self.time_s[1:]])[usable].ravel()
         known_w = np.column_stack([self.from_w, self.to_w])[usable].ravel()
         line_w = np.interp(self.time_s, known_s, known_w)

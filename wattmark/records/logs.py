@@ -22,7 +22,7 @@ from wattmark.records.log_tables import table_rows
 from wattmark.records.log_times import spread_within_seconds, stamped_times_s
 from wattmark.records.log_units import UNIX_TIMES_S, Columns
 
-MAX_LINES = 2_000_000
+MAX_LINES = 10_000_000
 
 FEWEST_FOR_A_PACE = 10
 ROUGH_PACE_WITHIN = 20
