@@ -157,10 +157,10 @@ def check_agreement(ours: Usage, peer: str, theirs: Usage) -> None:
             raise BenchmarkError(f"{key} is {own} from Wattmark, and {value} from {peer}")
 
 
-def _growth_row(name: str, title: str, program: Callable[[Path, Path], Program], rounds: int) -> Row:
+def _growth_row(name: str, title: str, kind: str, program: Callable[[Path, Path], Program], rounds: int) -> Row:
     runs = "one run" if rounds == 1 else f"up to {rounds} runs"
-    method = f"ten times as many frames, by the command of `{name}`; {runs} at each size, with none to warm up."
-    return Row(f"{name}-growth", partial(_growth, title, name.replace("-", "_"), program, rounds), method)
+    method = f"the command of `{name}`, on ten times as much; {runs} at each size, with none to warm up."
+    return Row(f"{name}-growth", partial(_growth, title, kind, program, rounds), method)
 
 
 ROWS = (
@@ -191,9 +191,11 @@ ROWS = (
         "`wattmark contest --no-pages` against `ExperimentGOT10k.report`, which also draws one plot. AO, success rate "
         "and speed agree to 1e-9.",
     ),
-    _growth_row("coco", "COCO", score_coco, 3),
-    _growth_row("voc", "VOC", score_voc, 3),
-    _growth_row("dac-sdc", "DAC-SDC", _rank, 1),
-    _growth_row("got10k", "GOT-10k", _rank, 1),
+    _growth_row("run", "`run`", "drone_frames", _run_mini, 1),
+    _growth_row("power", "`power`", "power", _power, 3),
+    _growth_row("coco", "COCO", "coco", score_coco, 3),
+    _growth_row("voc", "VOC", "voc", score_voc, 3),
+    _growth_row("dac-sdc", "DAC-SDC", "dac_sdc", _rank, 1),
+    _growth_row("got10k", "GOT-10k", "got10k", _rank, 1),
     Row("crowded", _crowded, "`wattmark score` on boxes of one class that are heaped on each other; one run each."),
 )
