@@ -31,6 +31,7 @@ def test_without_opencv_the_polygon_cases_are_skipped_and_not_passed(cli, monkey
     assert finished.status == 0
     assert finished.json["skipped"] > 0
     assert all("opencv" in case["reasons"][0] for case in finished.json["cases"] if case["status"] != "passed")
+    assert cli("verify", "dac-sdc-2024-gpu").out.count("skipped ") == 1
 
 
 def test_rules_that_share_a_scorer_share_its_cases(cli):

@@ -107,7 +107,6 @@ def demo(
 
     Example: wattmark demo --out wattmark-demo
     """
-
     with progress_display() as progress:
         result = wattmark.demo(out, progress=progress)
     boards = {"detection": result.boards["detection"], "published": result.published, **result.boards}

@@ -57,7 +57,6 @@ def stats(
 
 
 def _print_statistics(statistics: "Statistics") -> None:
-
     title = f"{counted(statistics.objects, 'object')} in {counted(statistics.images, 'image')} ({statistics.format})"
     notes = [f"Images without an object: {statistics.images_without_objects:,}."]
     if statistics.sequences:

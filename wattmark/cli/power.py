@@ -57,7 +57,6 @@ def power(
 
     Example: wattmark power tegrastats.log --interval 1 --plot power.svg
     """
-
     recording = read_power_log(
         log,
         interval_s=interval,
@@ -95,7 +94,6 @@ def power(
 
 
 def _print_summary(summary: Summary, meter: MeterFacts) -> None:
-
     glossary = {metric.key: metric for metric in RUN_METRICS}
     figures = [Figure(glossary[key], value) for key, value in summary.metrics.items()]
     title = (

@@ -67,7 +67,6 @@ def published(
 
     Example: wattmark published dac-sdc-2019-fpga --iou 0.7 --fps 40 --power-w 6.5
     """
-
     given = {"iou": iou, "f1": f1, "miou": miou, "fps": fps, "power_w": power_w, "energy_j": energy_j, "frames": frames}
     figures = {key: value for key, value in given.items() if value is not None}
     if as_json and form:
@@ -99,7 +98,6 @@ def _edition(name: str) -> Rules:
 
 
 def _show_placing(placing: Placing, form: Format | None, as_json: bool) -> None:
-
     row = placing.row
     if as_json:
         own = {
@@ -119,7 +117,6 @@ def _show_placing(placing: Placing, form: Format | None, as_json: bool) -> None:
 
 
 def _show(table: TextTable, form: Format | None) -> None:
-
     if form is None:
         print_table(table)
     else:

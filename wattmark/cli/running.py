@@ -107,7 +107,6 @@ def check(
 
     Example: wattmark check examples/minimal
     """
-
     with progress_display() as progress:
         checked = options.call(wattmark.check, context, options=options.key_values(option), progress=progress)
     facts, failure = checked.facts, checked.facts.failure

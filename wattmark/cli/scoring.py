@@ -1,5 +1,6 @@
 """The commands that run nothing: `score`, `rank`, `rules`, `pack` and `verify`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -144,7 +145,6 @@ def pack(
 
     Example: wattmark pack got10k data/GOT-10k records/mine --split test --out mine.zip
     """
-
     packed = wattmark.pack(rules, dataset, results, out, split=split)
     warn(packed.warnings)
     if as_json:
@@ -184,12 +184,14 @@ def _totals(verdicts: "list[Verdict]") -> dict[str, int]:
 
 
 def _print(verdicts: "list[Verdict]") -> None:
-
     rows: list[list[str | int]] = []
     for rules in dict.fromkeys(verdict.rules for verdict in verdicts):
         own = [verdict for verdict in verdicts if verdict.rules == rules]
         rows.append([rules, *_totals(own).values(), sum(verdict.figures for verdict in own)])
     print_table(TextTable("Conformance cases", ["Rules", *map(str.title, _STATUSES), "Figures compared"], rows))
+    skipped = Counter(reason for verdict in verdicts if verdict.status == "skipped" for reason in verdict.reasons)
+    for reason, cases in skipped.items():
+        typer.echo(f"skipped {counted(cases, 'case')}: {reason}")
     for verdict in verdicts:
-        for reason in verdict.reasons:
-            typer.echo(f"{verdict.status}: {verdict.rules}, {verdict.case}: {reason}")
+        for reason in verdict.reasons if verdict.status == "failed" else ():
+            typer.echo(f"failed: {verdict.rules}, {verdict.case}: {reason}")
