@@ -120,9 +120,9 @@ def test_without_labels_the_least_energy_wins(cli, tmp_path):
     [
         ([word for key in "abcdefghij" for word in ("--vary", f"{key}=1,2,3,4")], "1,048,576 variants"),
         (["--vary", "cut"], "lists no value"),
-        (["--vary", "cut=1,2", "--option", "cut=3"], "both varied and set"),
+        (["--vary", "cut=1,2", "--option", "cut=3"], "in both --vary and --option"),
         (["--vary", "batch=many"], "whole number"),
-        (["--vary", "cut=1", "--limit", "0"], "whole number from 1"),
+        (["--vary", "cut=1", "--limit", "0"], "--limit must be a whole number"),
     ],
 )
 def test_a_wrong_sweep_is_refused_before_anything_runs(sweep, tmp_path, options, message):

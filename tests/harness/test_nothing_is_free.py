@@ -118,7 +118,7 @@ def test_the_estimate_has_no_figure_for_a_submission_with_a_device_open(run, tmp
     setup = "self.device = os.open('/dev/fd', os.O_PATH | os.O_NOFOLLOW)"
     ran = run(lab.detector(tmp_path / "team", "time.sleep(0.01)", setup), "--isolation", isolation).json
     assert (ran["status"], ran["metrics"]["energy_j"], ran["runtime"]["devices"]) == ("ok", None, {"/dev/fd": False})
-    assert any("it had /dev/fd open, and the estimate cannot see" in warning for warning in ran["warnings"])
+    assert any("had /dev/fd open, and the estimate cannot see" in warning for warning in ran["warnings"])
 
 
 def test_a_submission_that_only_sleeps_keeps_its_estimate(run, tmp_path):

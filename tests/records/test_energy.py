@@ -81,7 +81,7 @@ def test_counters_are_differenced_and_add_to_power_rails():
         (TIME_S, {"a": STEADY_W * 9, "b": spoiled(4, -1)}, {}, "b was negative (-1)"),
         (TIME_S, {"a_j": TIME_S % 5}, {}, "counter ran backwards"),
         (TIME_S, {"a": STEADY_W * 0}, {}, "shows 0 J"),
-        (np.where(TIME_S > 4, TIME_S + 2, TIME_S), {"a": STEADY_W}, {}, "1 gap of 2.0 s in all, from 3.0 s in"),
+        (np.where(TIME_S > 4, TIME_S + 2, TIME_S), {"a": STEADY_W}, {}, "1 gap of 2.0 s in all, starting at 3.0 s"),
         ([0, 0.02, 9.5], {"a": [5, 5, 5]}, {}, "1 gap"),
         (TIME_S, {"a": np.minimum(TIME_S, 3)}, {"frozen_after_s": 5}, "frozen: a did not change for 6.0 s"),
         (TIME_S, {"a_j": np.minimum(TIME_S, 3), "b_j": TIME_S}, {"frozen_after_s": 2}, "frozen: a_j"),

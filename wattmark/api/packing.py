@@ -29,7 +29,7 @@ def pack(rules: str, dataset: AnyPath, results: AnyPath, out: AnyPath, *, split:
     """
     chosen, out = find_rules(rules), Path(out)
     if chosen.task.name != "track":
-        raise InputError(f"{chosen.name} has no server to pack for; `wattmark pack` is for got10k, otb and lasot")
+        raise InputError(f"{chosen.name} results cannot be packed; `wattmark pack` is for got10k, otb and lasot")
     for_server = chosen.name == "got10k"
     as_zip = for_server or out.suffix.lower() == ".zip"
     (require_new_zip if as_zip else require_vacant)(out)

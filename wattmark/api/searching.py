@@ -190,7 +190,7 @@ def _rules_for(data: Labelled, named: str | Rules | None, accelerator: str | Non
     if rules.task is not DETECT:
         raise InputError(f"a search designs detectors, and {rules.name} is for the task {rules.task.name}")
     if "label" not in rules.formats.needed_in_answers and not data.one_object_each:
-        raise InputError(f"{rules.name} needs exactly one object an image; use --rules voc2010 or coco")
+        raise InputError(f"{rules.name} needs exactly one object per image; use --rules voc2010 or coco")
     return replace(rules, metrics=(*rules.metrics, FITS, FPS_CEILING)) if accelerator else rules
 
 

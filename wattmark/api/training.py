@@ -101,7 +101,7 @@ def train(
         on_warnings([*data.truth.warnings, *([ONE_VIDEO] if data.is_one_video else [])])
         data.check_images(progress)
         if not with_classes and not data.one_object_each:
-            raise InputError("--no-classes is for data with one object an image; join classes with `dataset merge`")
+            raise InputError("--no-classes needs one object per image; to join classes, use `dataset merge`")
         head = data.head_for(network, with_classes=with_classes)
         if trained := earlier or start:
             head = replace(head, anchors_wh=trained.network.head.anchors_wh)

@@ -18,7 +18,7 @@ _Options = Annotated[
     list[str] | None,
     typer.Option(
         metavar="KEY=VALUE",
-        help="Like --option of `run`, for this one of the two submissions. You can repeat this option.",
+        help="Set an option of only this submission, as --option does for `run`. You can repeat this option.",
     ),
 ]
 

@@ -44,7 +44,7 @@ def power(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="The column that says which channel each row is from. Give none if all the rows are from one meter.",
+            help="The column that names each row's channel. Give the word 'none' if all the rows are from one meter.",
         ),
     ] = None,
     plot: Annotated[

@@ -181,7 +181,7 @@ def with_plan(profile: Profile, networks: Sequence[Network], accelerator: Accele
     for network in networks:
         if network.batch_frames > 1:
             raise InputError(
-                f"{network.file}: takes {network.batch_frames} frames a call; for an accelerator, export it for one"
+                f"{network.file}: takes {network.batch_frames} frames per call; an accelerator needs a batch of 1"
             )
     plans = [plan for network in networks for plan in accelerator.plan(network.layers).layers]
     profile = replace(

@@ -17,7 +17,7 @@ def variants_of(vary: Mapping[str, object], fixed: Mapping[str, object]) -> dict
     if not isinstance(vary, Mapping) or not vary:
         raise InputError("say what to vary, as in --vary threads=1,2; in Python, vary={'threads': [1, 2]}")
     if both := vary.keys() & fixed.keys():
-        raise InputError(f"{listed(sorted(both))} is both varied and set; leave out one of the two")
+        raise InputError(f"{listed(sorted(both))} is in both --vary and --option; remove it from one of them")
     axes = {key: _values(key, values) for key, values in vary.items()}
     if (count := math.prod(map(len, axes.values()))) > MOST_VARIANTS:
         raise InputError(

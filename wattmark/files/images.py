@@ -42,7 +42,7 @@ def eight_bit(image: "Image") -> "Image":
     pixels = np.asarray(image)
     least, most = pixels.min(), pixels.max()
     if not 0 <= least <= most < 1 << 16:
-        raise ValueError(f"its pixels go from {least:g} to {most:g}, and must be from 0 to 1, 255 or 65,535")
+        raise ValueError(f"its pixels go from {least:g} to {most:g}, and must be within 0..1, 0..255 or 0..65535")
     scaled = (
         pixels // 256 if most >= 256 else np.rint(pixels * 255) if image.mode == "F" and most < 2 else np.rint(pixels)
     )

@@ -41,7 +41,7 @@ def site_draft(site: Path, *, keep: bool = False) -> Iterator[Path]:
             name for name in there.keys() - ours.keys() if new.get(name, there[name]) != there[name]
         ):
             raise InputError(
-                f"{site}: {listed(in_the_way)} would be overwritten, and is not a file as Wattmark wrote it; move "
+                f"{site}: {listed(in_the_way)} would be overwritten, and someone else wrote or edited it; move "
                 "it away, and give the command again"
             )
         _list(site, [*ours.items(), *new.items()])

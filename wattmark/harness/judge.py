@@ -59,7 +59,7 @@ class Judge:
         if limit is None:
             return self
         if type(limit) is not int or limit < 1:
-            raise InputError(f"--limit is a whole number from 1; {limit!r} is not")
+            raise InputError(f"--limit must be a whole number, 1 or more, not {limit!r}")
         if self.rules.formats.sample is None:
             raise InputError(f"{self.rules.name} cannot score a part of a dataset")
         if limit >= self.size:
@@ -99,7 +99,7 @@ class Judge:
             if is_record(content):
                 return self.record_entry(open_record(content), power_log)
             if power_log:
-                raise InputError(f"{results}: a power log needs a record's timed windows, and these are result files")
+                raise InputError(f"{results}: these are result files, and a power log works only with a record")
             return self.results_entry(results, self.predictions(content))
 
     def results_entry(self, results: Path, predictions: Any) -> Entry:
@@ -143,7 +143,7 @@ class Judge:
         """The record's answers, if it is a good run of this task on these frames."""
         facts, task = record.facts, self.rules.task
         if facts.task != task.name:
-            raise InputError(f"{record.path}: was run under {facts.rules}, and {self.rules.name} is another task")
+            raise InputError(f"{record.path}: was run under {facts.rules}, and {self.rules.name} is for another task")
         if facts.status != "ok":
             raise InputError(f"{record.path}: the run ended as {facts.status}, so its answers are incomplete")
         if (limit := facts.settings.get("limit")) != self.reading.limit:

@@ -18,7 +18,7 @@ def mixed_machines(entries: list[Entry]) -> Iterator[str]:
             environments.setdefault(entry.target, set()).add(tuple(variables.items()))
     for target, settings in environments.items():
         if len(settings) > 1:
-            yield f"the runs on {target} had different thread or device variables, so their speeds do not compare"
+            yield f"the runs on {target} had different thread or device variables, so their speeds are not comparable"
     for target, machines in kinds.items():
         if len(machines) > 1:
-            yield f"the runs on {target} were made on {len(machines)} kinds of machine, so their speeds do not compare"
+            yield f"the runs on {target} used {len(machines)} kinds of machine, so their speeds are not comparable"

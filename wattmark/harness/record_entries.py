@@ -130,7 +130,7 @@ def _timed_differently(rules: Rules, record: Record) -> str | None:
     if record.facts.decoding_timed != timing.decoding_timed:
         how = f"decoding was {'on' if record.facts.decoding_timed else 'off'} the clock"
     elif record.facts.batch_frames > timing.batch_frames:
-        how = f"in batches of {record.facts.batch_frames:,}, where the most is {timing.batch_frames:,}"
+        how = f"in batches of {record.facts.batch_frames:,}, but the limit is {timing.batch_frames:,}"
     else:
         return None
     return f"was timed differently from what {rules.name} asks here ({how}); run it again under these rules"

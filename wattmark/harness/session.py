@@ -203,7 +203,7 @@ class RunSession:
             except SubmissionFailedError as failed:
                 if (failed.too_large or failed.status == "out_of_memory") and self._largest_batch > 1:
                     self._batch_frames = max(1, self._largest_batch // BATCH_SHRINKS_BY)
-                    self._journal.warn(f"in batches of {self._largest_batch:,} it {failed}, so it got smaller ones")
+                    self._journal.warn(f"in batches of {self._largest_batch:,} it {failed}, so it got smaller batches")
                 elif self._warming_up and failed.status in ("crashed", "invalid"):
                     self._warm_up_frames = 0
                 else:

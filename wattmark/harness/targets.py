@@ -95,7 +95,10 @@ class Target:
             raise InputError(f"the target {self.address!r} should be local or ssh://[user@]host[:port]")
         for name, value in self.env:
             if not _VARIABLE.fullmatch(name) or "\0" in value:
-                raise InputError(f"cannot set the variable {name!r}: a name has letters, digits and _, a value no NUL")
+                raise InputError(
+                    f"cannot set the variable {name!r}: its name may have only letters, digits and _, and its "
+                    "value must not contain a NUL character"
+                )
 
     @property
     def is_local(self) -> bool:

@@ -30,7 +30,7 @@ def read_footage(path: Path) -> Footage | None:
     files = images_under(path) if path.is_dir() and not may_hold_labels(path) else []
     if not files and not is_video(path):
         return None
-    warning = f"{path} has no labels, so there is speed and energy, and no accuracy"
+    warning = f"{path} has no labels, so the run gives speed and energy, but no accuracy"
     return Footage(path, list(range(len(files) or count_frames(path))), files, (warning,))
 
 

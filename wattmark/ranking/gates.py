@@ -187,7 +187,7 @@ class Pair:
         """What would settle it, supposing that the figures stay where they are."""
         if not self.evidence.is_tested(gate.metric, *self._places):
             if any("data" in words for words in self.evidence.leaves_out(gate.metric, *self._places)):
-                return f"use a dataset of at least {FEWEST_PARTS} images or sequences that count for it"
+                return f"use a dataset of at least {FEWEST_PARTS} images or sequences that affect this metric"
             return "give both as submissions, so that they are run in turn"
         widths = self._widths(gate)
         # An interval narrows with the root of the evidence.

@@ -141,7 +141,7 @@ def place(rules: Ranking, figures: Mapping[str, float], *, round: str | None = N
     (field, title), publication = edition_table(rules, round), find_publication(rules.name)
     known = sum(entry.metrics["published_total"] is not None for entry in field.entries)
     if not known:
-        raise InputError(f"no figures of {rules.name} could be sourced, so there is nothing to compare with")
+        raise InputError(f"we found no published figures of {rules.name}, so there is nothing to compare with")
     _check(rules, figures)
     metrics = {key: value for key, value in figures.items() if key != "frames"}
     notes = ["The edition's figures come from its hidden test set and its own board; yours do not."]

@@ -98,14 +98,14 @@ def unseen_work(meter: Provenance, runtime: Runtime) -> str | None:
     """Why the meter gives no energy for this submission, as far as the devices that it opened tell."""
     if meter.kind == "estimated" and not runtime.all_cpu_counted:
         return (
-            "it started processes whose CPU time this kernel does not let the estimate count; "
+            "the submission started processes, and this kernel does not let Wattmark count their CPU time; "
             "allow that with: sudo sysctl kernel.perf_event_paranoid=2"
         )
     unseen = [device for device, integrated in runtime.devices.items() if not _sees(meter, device, integrated)]
     if not unseen:
         return None
     what = "the estimate" if meter.kind == "estimated" else f"a meter of the scope {meter.scope}"
-    return f"it had {listed(sorted(unseen))} open, and {what} cannot see work done there"
+    return f"the submission had {listed(sorted(unseen))} open, and {what} cannot see work done there"
 
 
 def idle_gpu(runtime: Runtime, rise: float, busy_cores: float) -> str | None:

@@ -278,7 +278,7 @@ def _check_gaps(meter: MeterFacts, curve: PowerCurve, touched: Flags, origin_s: 
         return []
     silent_s = curve.lengths_s[gaps].sum()
     first_s = max(curve.time_s[gaps[0]] - origin_s, 0)
-    found = f"the readings have {counted(len(gaps), 'gap')} of {silent_s:,.1f} s in all, from {first_s:,.1f} s in"
+    found = f"the readings have {counted(len(gaps), 'gap')} of {silent_s:,.1f} s in all, starting at {first_s:,.1f} s"
     return _bridge(found, silent_s, timed_s)
 
 

@@ -18,26 +18,22 @@ def _cost(key: str, label: str, meaning: str, unit: str, decimals: int, scale: f
     return Metric(key, label, meaning, unit, "lower", source, (0, math.inf), scale, decimals, digits=3)
 
 
-POWER_W = _cost(
-    "power_w", "Power", "The mean draw while the model works: the energy over the time on the clock.", "W", 2
-)
+POWER_W = _cost("power_w", "Power", "The mean power while the model works: the energy divided by the time.", "W", 2)
 RUN_METRICS = (
     Metric.count("frames", "Frames", "The frames that were answered."),
-    _cost("seconds", "Time", "The time on the clock for all the frames.", "s", 2),
+    _cost("seconds", "Time", "The total time of the timed calls.", "s", 2),
     Metric(
         "fps",
         "FPS",
-        "Speed, in frames a second on the clock.",
+        "Speed, in frames per second of the timed calls.",
         source="target",
         bounds=(0, math.inf),
         decimals=2,
         digits=3,
     ),
-    _cost("energy_j", "Energy", "What all the frames cost, were they run back to back.", "J", 2),
+    _cost("energy_j", "Energy", "The energy for all the frames, without the pauses between calls.", "J", 2),
     POWER_W,
-    _cost(
-        "energy_per_frame_j", "Energy per frame", "What one frame costs: the energy over the number of frames.", "J", 3
-    ),
+    _cost("energy_per_frame_j", "Energy per frame", "The energy of the run, divided by the number of frames.", "J", 3),
     Metric(
         "energy_uncertainty",
         "Energy uncertainty",
@@ -54,19 +50,19 @@ RUN_METRICS = (
         )
         for p in (50, 90, 99)
     ),
-    _cost("peak_memory_bytes", "Memory", "The most that its processes held at once.", "MiB", 0, 2**-20),
-    _cost("cpu_seconds", "CPU time", "What its processes used, loading included.", "s", 2),
+    _cost("peak_memory_bytes", "Memory", "The most memory that its processes used at once.", "MiB", 0, 2**-20),
+    _cost("cpu_seconds", "CPU time", "The CPU time of its processes, loading included.", "s", 2),
     Metric(
         "timed_share",
         "Timed share",
-        "How much of the run was on the clock.",
+        "The share of the run that was timed.",
         "%",
         None,
         "target",
         scale=100,
         decimals=1,
     ),
-    _cost("idle_power_w", "Idle power", "What the target drew before the submission started.", "W", 2),
+    _cost("idle_power_w", "Idle power", "The target's power before the submission started.", "W", 2),
     replace(_cost("parameters", "Parameters", "The model's weights, as stated.", "M", 2, 1e-6), source="stated"),
     replace(
         _cost("macs", "MACs", "Multiply-accumulates: the model's multiplications a frame, as stated.", "M", 1, 1e-6),

@@ -156,7 +156,7 @@ def _choose_total(table: Table, rows: Rows, rails: dict[str, str], given: Column
         found = (f"{column} ({table.row(0).cells.get(column, '')[:30]})" for column in table.columns)
         option = given.prefix
         raise InputError(
-            f"{table.path}: {doubt}. The columns are {listed(found, 40)}. Name the power's with {option}total A or "
+            f"{table.path}: {doubt}. The columns are {listed(found, 40)}. Choose the power with {option}total A or "
             f"{option}total A+B, and where needed give {option}unit, {option}time-column and {option}time-unit; "
             "or give the file the header time_s,power_w"
         )

@@ -56,7 +56,7 @@ def refuse_multiplier(path: Path, heading: str, units: Mapping[str, float]) -> N
     """As in `Power (0.1 W)` or `W/1000`, which people write for a factor and for its inverse alike."""
     unit = f"({'|'.join(units)})"
     if re.search(rf"[(\[][x*\d\s.,/^e-]*\d\s*{unit}\s*[)\]]|\b{unit}\s*[/x*]\s*10+\b", heading.casefold()):
-        raise InputError(f"{path}: the heading {heading!r} scales its unit; save the column in a plain unit")
+        raise InputError(f"{path}: the heading {heading!r} has a multiplier in its unit; save the column without one")
 
 
 def stated_unit(column: str, units: Mapping[str, float]) -> float | None:

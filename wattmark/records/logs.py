@@ -135,7 +135,7 @@ def _times_s(
     if np.abs(time_s).max() >= UNIX_TIMES_S[1]:
         raise InputError(
             f"{path}: {time_s.max():g} is too large for seconds; give {prefix}time-unit ms, us or ns, "
-            "or head a column of milliseconds time_ms"
+            "or name the column time_ms if it holds milliseconds"
         )
     return time_s, dated
 
@@ -157,7 +157,7 @@ def _in_order(path: Path, rows: Rows, all_s: Floats, own: Indices) -> Floats:
         for at in np.flatnonzero(np.diff(time_s) < 0):
             problems.add(
                 f"{path}, line {rows.lines[own[at + 1]]}: the time runs backwards, from {written[own[at]]} to "
-                f"{written[own[at + 1]]}; keep one recording a file, oldest reading first"
+                f"{written[own[at + 1]]}; a file must hold one recording, with the oldest reading first"
             )
     whole_stamps = rows.stamps and not (time_s % 1).any()
     if whole_stamps and (rows.format == "tegrastats" or not np.diff(time_s).all()):

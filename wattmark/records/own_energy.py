@@ -125,7 +125,7 @@ def _measure(trace: Trace, meter: MeterFacts, calls: Calls, phases: Sequence[Pha
     if not passes and calls.seconds.sum() / len(burst_starts(calls)) < LONG_BURST_S:
         wants_pass = True
     if (found.level.error > TRUSTED_WITH_PASSES) if passes else (found.error > TRUSTED_ALONE):
-        reason = "the readings cannot tell the submission's power from the harness's"
+        reason = "the readings cannot separate the submission's power from Wattmark's own"
         return OwnEnergy(Energy(None, f"{reason}; {_PACE}" if from_log and not passes else reason), wants_pass)
     if found.error > ENOUGH_WITH_PASSES:
         warnings.append(

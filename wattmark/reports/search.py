@@ -143,7 +143,7 @@ def _table(story: Story, candidates: Sequence[Candidate]) -> TextTable:
         for candidate in candidates
     ]
     headings = ["Name", "Channels", *(heading for heading, _, _ in _columns(story)), "Steps", "Outcome"]
-    return TextTable("", headings, rows, ["P marks a pooling. The budget leaves a tenth of each measured bound free."])
+    return TextTable("", headings, rows, ["P marks a pooling. A measured figure must beat its bound by 10%."])
 
 
 def _layers(story: Story) -> TextTable:

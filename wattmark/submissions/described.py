@@ -89,7 +89,7 @@ def named_classes(name: str) -> list[str] | None:
 def read_names(path: Path) -> list[str]:
     """One a line, where a name may come twice, or else the `names` of a data.yaml."""
     if path.suffix.lower() == ".json":
-        raise InputError(f"{path}: classes takes a file with one name a line, or a data.yaml")
+        raise InputError(f"{path}: classes takes a file with one name per line, or a data.yaml")
     names = read_yaml(path).get("names") if path.suffix.lower() in YAML_SUFFIXES else read_text(path).splitlines()
     if isinstance(names, dict):
         names = [names.get(str(number)) for number in range(len(names))]
@@ -151,7 +151,7 @@ def _completed(table: dict[str, Any], file: ModelFile) -> dict[str, Any]:
             problems.add(f"{file.path}: does not state its input_size; give --option input_size=640")
         if "classes" not in table:
             problems.add(
-                f"{file.path}: does not state its classes; give --option classes=NAMES.txt, a file with one a line. "
+                f"{file.path}: does not state its classes; give --option classes=NAMES.txt, with one name per line. "
                 "For a model trained on COCO, give classes=coco for a YOLO, or classes=coco91 for DETR, torchvision "
                 "and TensorFlow"
             )

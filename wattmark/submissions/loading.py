@@ -228,7 +228,7 @@ def _with_options(manifest: Manifest, options: Mapping[str, object]) -> Manifest
 
     given = {key: typed(key, value) for key, value in options.items()}
     if given and (manifest.command or manifest.adapter == "dac-sdc"):
-        raise InputError(f"{manifest.name}: takes no options, since it is not a class that is built with `arguments`")
+        raise InputError(f"{manifest.name}: takes no options, since it is a program or a DAC-SDC notebook, not a class")
     if manifest.model is not None:
         return structs.replace(manifest, model=manifest.model | given)
     return structs.replace(manifest, arguments=manifest.arguments | given)

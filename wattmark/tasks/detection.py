@@ -33,7 +33,7 @@ class Detection(Task):
 
     def accept(self, answer: DetectorAnswer, request: Request, labels: Mapping[str, str]) -> DetectorAnswer:
         if len(answer) > DETECTIONS_LIMIT:
-            raise InputError(f"gave more than the limit of {DETECTIONS_LIMIT:,} detections an image")
+            raise InputError(f"gave more than the limit of {DETECTIONS_LIMIT:,} detections per image")
         if not labels:
             return answer
         kept = (found for found in answer if str(found.label) in labels)
@@ -45,7 +45,7 @@ class Detection(Task):
         if not found:
             yield "every answer was empty; that may be right for generated frames, so try a few of your own"
         if any(xmax < xmin or ymax < ymin for xmin, ymin, xmax, ymax in boxes):
-            yield "a box ends before it begins: xyxy is xmin, ymin, xmax, ymax, not a size, nor xmin, xmax, ymin, ymax"
+            yield "a box ends before it begins: xyxy must be xmin, ymin, xmax, ymax in that order, and not a size"
         if boxes and all(0 <= value <= 1 for box in boxes for value in box) and any(any(box) for box in boxes):
             yield "every coordinate lies between 0 and 1: answer in pixels, not in fractions of the image"
         if any(xmin >= width or ymin >= height for xmin, ymin, _, _ in boxes):

@@ -24,7 +24,7 @@ def test_doctor_names_the_meter_that_auto_picks_and_explains_the_others(cli, mac
     assert runtimes["onnxruntime"]["detail"].endswith("-m pip install onnxruntime")
     (trial,) = done.json["trials"]
     assert (trial["status"], trial["meter"], trial["idle_power_w"]) == ("ok", "kria", pytest.approx(3.56))
-    assert "jetson is present but was passed over" in str(done.json["warnings"])
+    assert "jetson is present but could not be used" in str(done.json["warnings"])
 
 
 def test_doctor_prints_tables_about_the_python_that_is_named(cli, python36):

@@ -202,7 +202,7 @@ BOMB = '<!DOCTYPE results [<!ENTITY a "aaaa"><!ENTITY b "&a;&a;&a;">]><results>&
         ('<?xml version="1.0" encoding="shift_jis"?><results/>', "save the file as UTF-8"),
         (BOMB, "defines XML entities"),
         (BOMB.encode("utf-16"), "defines XML entities"),
-        (label(), "for one file an image, name their folder"),
+        (label(), "for one file per image, give their folder"),
     ],
 )
 def test_bad_results_are_refused_with_file_record_and_cause(score, content, message):

@@ -128,7 +128,7 @@ def test_bombs_are_refused(refusal, voc, tmp_path):
 
 def test_swapped_arguments_are_explained(refusal, tmp_path):
     results = write(tmp_path / "found.json", layouts.coco_list())
-    assert "the truth comes first" in refusal(results, layouts.coco(tmp_path / "truth"))
+    assert "give the dataset first" in refusal(results, layouts.coco(tmp_path / "truth"))
 
 
 @pytest.mark.parametrize("content", ["", "<html>Not found</html>"])

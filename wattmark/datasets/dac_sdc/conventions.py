@@ -96,7 +96,7 @@ class AnsweredImages:
         if not len(missing):
             return []
         names = listed(self._images[image] for image in missing)
-        return [f"the results leave out {len(missing):,} of {len(self._images):,} images, each a miss: {names}"]
+        return [f"the results leave out {len(missing):,} of {len(self._images):,} images, scored as misses: {names}"]
 
     @cached_property
     def _by_stem(self) -> dict[str, list[int]]:

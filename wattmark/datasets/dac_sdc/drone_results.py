@@ -23,7 +23,7 @@ from wattmark.datasets.dac_sdc.drone import FORMAT, object_xyxy
 from wattmark.files.folders import file_names, scan, subfolders
 from wattmark.files.text import collector_paused, read_xml, read_xml_bytes
 
-_EXPECTED = "expected results.xml, or one XML file an image"
+_EXPECTED = "expected results.xml, or one XML file per image"
 _BYTES_A_PART = 1 << 14
 
 
@@ -46,7 +46,7 @@ class _OneBoxEach:
         image, answered = np.array(self._images, dtype=np.intp), self._answered.answered
         found = [*self._answered.left_out(), *warnings]
         if empty := int(answered.sum()) - len(image):
-            found.append(f"no box is given for {counted(empty, 'image')}, each a miss")
+            found.append(f"no box is given for {counted(empty, 'image')}; each counts as a miss")
         # The contest ignores class names, so a box is taken to name the image's one target.
         boxes = Boxes(image, self._truth.boxes.label[image], np.array(self._xyxy, dtype=np.float64).reshape(-1, 4))
         return Detections(self._truth.classes, boxes, np.ones(len(image)), answered, warnings=tuple(found))
@@ -96,7 +96,7 @@ def _read_single_file(path: Path, truth: DetectionTruth) -> Detections:
     with Problems() as problems:
         for part in root_in_parts(path):
             if part.tag != "results":
-                remedy = "for one file an image, name their folder" if part.tag == "annotation" else _EXPECTED
+                remedy = "for one file per image, give their folder" if part.tag == "annotation" else _EXPECTED
                 raise InputError(f"{path}: its root element is <{part.tag}>, not <results>; {remedy}")
             runtime, energy = runtime or part.findtext("runtime"), energy or part.findtext("energy")
             for image in part.iter("image"):

@@ -279,7 +279,7 @@ def _find_results(path: Path) -> Path:
 
 def _detections(answered: AnsweredImages, columns: Columns, scores: list[float], warnings: list[str]) -> Detections:
     strangers = [
-        f"the type {name!r}{did_you_mean(name, CLASSES)} is none of the contest's, which are 1 to 10: "
+        f"the type {name!r}{did_you_mean(name, CLASSES)} is not one of the contest's types 1 to 10: "
         f"{counted(count, 'object')} ignored"
         for name, count in columns.strangers().most_common(_STRANGERS_SHOWN)
     ]

@@ -205,7 +205,7 @@ def _require_scored_boxes(objects: Objects, place: str) -> None:
 def _require_one_box(objects: Objects, place: str) -> None:
     _require_boxes(objects, place)
     if len(objects) != 1:
-        raise InputError(f"{place}: has {len(objects)} boxes; these rules take exactly one an image")
+        raise InputError(f"{place}: has {len(objects)} boxes; these rules take exactly one per image")
 
 
 def _require_labels(objects: Objects, place: str) -> None:

@@ -167,7 +167,7 @@ def positions(keys: Iterable[int | str], known: Iterable[int | str]) -> Indices:
 
 def _read(path: Path, options: ReadOptions) -> DetectionTruth:
     if opening_text(path).startswith("["):
-        raise InputError(f"{path}: is a list, as COCO results are; the truth comes first, and is a JSON object")
+        raise InputError(f"{path}: is a list, as COCO results are; give the dataset first, and then the results")
     document = decode(read_long_json(path), _Annotation, path)
     images, classes, annotations = contents(document, path)
     # `dataset merge` leaves this mark where it has kept VOC's pixels, and names each frame's video.

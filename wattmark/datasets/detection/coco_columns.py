@@ -92,7 +92,7 @@ def _plain_columns(pieces: Iterable[list[_Plain]]) -> Columns:
     rows = np.frombuffer(b"".join(packed), _PACKED)
     image_id, category_id, xywh, score = (rows[key]["value"].astype(np.float64) for key in _Plain.__struct_fields__)
     if not all(((np.abs(ids) < 2**53) & (ids == ids.round())).all() for ids in (image_id, category_id)):
-        raise msgspec.ValidationError("an id is not a whole number that a float holds exactly")
+        raise msgspec.ValidationError("an id is not a whole number, or is too large")
     images, categories = NameIndex[int | str](), NameIndex[int]()
     # An image's records mostly come together.
     starts = np.flatnonzero(np.diff(image_id, prepend=np.nan))

@@ -47,7 +47,7 @@ BY_IDS, BY_STEMS = "coco-ids", "coco-stems"
 """Formats of results that say what `image_id` is: the truth's id, or the name of the image's file."""
 
 _WHOLE = re.compile("[0-9]{1,18}")
-_GIVE_STEMS = f"give --results-format {BY_STEMS} if that is meant, as it is in Ultralytics' files"
+_GIVE_STEMS = f"give --results-format {BY_STEMS} if you meant that, as Ultralytics does"
 
 
 class _Names(msgspec.Struct, gc=False):
@@ -72,7 +72,7 @@ def read_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Det
             raise InputError(f"{path}: holds {counted(len(names), 'JSON file')}; name the one with the results")
         path /= names[0]
     if not (opening := opening_text(path)):
-        raise InputError(f"{path}: is empty, as if it was cut off; results without a detection are written []")
+        raise InputError(f"{path}: is empty, as if it was cut off; if there are no detections, write [] in it")
     rows = _dataset_rows(path, truth) if opening.startswith("{") else _listed_rows(path, opening, truth, options)
     return as_detections(rows, truth)
 
@@ -167,9 +167,7 @@ def _images_by_file(
     differ = (by_file >= 0) & (by_file != by_id)
     if not differ.any() and (by_file < 0).any():
         return None, []
-    note = (
-        f"image_id and file_name name different images in {counted(int(differ.sum()), 'case')}; file_name is followed"
-    )
+    note = f"image_id and file_name name different images in {counted(int(differ.sum()), 'case')}; file_name is used"
     notes = [f"{note}, and --results-format {BY_IDS} follows the ids"] if (differ & (by_id >= 0)).any() else []
     return coded_images(names, columns.image, truth, place), notes
 

@@ -34,8 +34,8 @@ def holds_drone_results(path: Path, truth: DetectionTruth) -> bool:
 def read_drone_results(path: Path, truth: DetectionTruth, options: ReadOptions) -> Detections:
     if not np.array_equal(truth.boxes.image, np.arange(len(truth.images))):
         raise InputError(
-            f"{path}: XML results have no classes or scores, so they need truth with one object an image; "
-            "give VOC's text files, COCO's JSON, or one text file an image"
+            f"{path}: XML results have no classes or scores, so they need truth with one object per image; "
+            "give VOC's text files, COCO's JSON, or one text file per image"
         )
     return drone_results.read_results(path, truth, options)
 

@@ -23,7 +23,7 @@ NAME_FILES = frozenset({"classes.txt", "_classes.txt", "_darknet.labels"})
 
 Fit = Callable[[list[str]], int]
 
-GIVE_NAMES = "give --results-class-names FILE, with one name a line, starting at class 0"
+GIVE_NAMES = "give --results-class-names FILE, with one name per line, starting at class 0"
 _CLASS_NUMBER = re.compile(r"-?[0-9]{1,9}(\.0*)?|[0-9]\.[0-9]*e\+0[0-8]")
 _YAML_KEY = rb"""(^|\xbf|\xfe|\xff|[\r\n{,])["' ]{0,8}%b["' ]{0,8}:"""
 

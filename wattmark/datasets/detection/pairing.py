@@ -292,7 +292,7 @@ def _numbered_classes(truth: DetectionTruth) -> dict[int, str]:
     if (classes := usual_order(truth)) is None:
         raise InputError(
             f"the answers number their classes, and the truth only names them ({listed(truth.classes)}); answer with "
-            "names, or score the record with --class-names FILE, which has one name a line, starting at class 0"
+            "names, or score the record with --class-names FILE, which has one name per line, starting at class 0"
         )
     return dict(zip(truth.class_ids or range(len(classes)), classes, strict=True))
 

@@ -77,7 +77,7 @@ def corners_or_size(boxes: Floats, where: Path, option: str) -> tuple[str, str]:
     # Sizes that come this close to their positions so often would also fall below them now and then.
     narrow = int(((end >= start) & (end < 1.5 * start)).any(axis=1).sum())
     if narrow >= 2 * ROWS_OF_EVIDENCE + 100 * inverted:
-        return XYXY, "the last two numbers follow the first two, as far corners do"
+        return XYXY, "the last two numbers are often just above the first two, as xmax and ymax are"
     doubt = "the boxes may be xmin ymin xmax ymax, or x y width height"
     raise ask_for_format(where, doubt, option, [XYXY, XYWH])
 

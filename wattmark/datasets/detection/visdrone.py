@@ -70,7 +70,7 @@ def _read(files: dict[str, Path], options: ReadOptions) -> DetectionTruth:
     refuse(category > len(classes), place, lambda _: cause)
     folder, xyxy = paths[0].absolute().parent, from_xywh(numbers[:, :4]).xyxy
     if not np.isin(numbers[:, SCORE], (0, 1)).all():
-        raise InputError(f"{folder}: has scores other than 0 and 1, as results do; the truth comes first")
+        raise InputError(f"{folder}: has scores other than 0 and 1, as results do; give the dataset first")
     warnings = check_boxes(xyxy, place)
     counts = (numbers[:, SCORE] != 0) & (category != 0)
     usual = folder.parent / "images", folder

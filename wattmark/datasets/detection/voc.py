@@ -118,7 +118,7 @@ def _corners(item: Element) -> list[float]:
     text = box.findtext
     turn = item.findtext("angle") or item.findtext("rotation") or text("angle") or text("rotation")
     if turn and _NOT_ZERO.fullmatch(turn.strip()):
-        raise InputError("is turned, in degrees or radians; export upright boxes")
+        raise InputError("has a rotation whose unit is unknown; export upright boxes")
     try:
         return [float(text("xmin", "")), float(text("ymin", "")), float(text("xmax", "")), float(text("ymax", ""))]
     except ValueError:

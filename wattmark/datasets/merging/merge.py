@@ -153,7 +153,7 @@ def _lopsided(counts: Mapping[str, SplitCounts], pictures: Sequence[Picture], pl
     present = sorted({name for side in counts.values() for name, objects in side.objects.items() if objects})
     remedy = "try another --seed or --ratio"
     if plan.by_sequence and any(picture.sequence for picture in pictures):
-        remedy += "; a video stays on one side unless you give --ignore-sequences"
+        remedy += "; all frames of a video go to the same split unless you give --ignore-sequences"
     return [
         f"{split} has no object of {listed(absent)}; {remedy}"
         for split in (TRAIN, TEST)

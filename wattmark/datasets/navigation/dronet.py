@@ -108,7 +108,7 @@ def _of_split(sequences: list[_Labelled], path: Path, wanted: str | None, warnin
     if not any(_same_split(split, chosen) for split in present):
         raise InputError(f"{path}: has no split named {chosen!r}; choose {listed(present)} with --split")
     if wanted is None and len(present) > 1:
-        warnings.append(f"{path}: took the frames for testing, of {listed(present)}; --split chooses others")
+        warnings.append(f"{path}: used the test split, out of {listed(present)}; choose another with --split")
     return list(filter(len, (sequence.part(chosen) if sequence.splits else sequence for sequence in sequences)))
 
 

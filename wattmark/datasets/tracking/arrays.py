@@ -57,7 +57,7 @@ def _video(name: str, item: Any, *, needs_size: bool) -> Video:
         require(size > 0, size, f"{place}, image_wh", "a width and height above 0")
         image_wh = float(size[0]), float(size[1])
     elif needs_size:
-        raise InputError(f"{place}: these rules bound boxes by the image; give {{'xywh': ..., 'image_wh': (w, h)}}")
+        raise InputError(f"{place}: these rules need the image's size; give {{'xywh': ..., 'image_wh': (w, h)}}")
     object_class = None if columns.get("object_class") is None else str(columns["object_class"])
     return Video(name, len(xywh), xywh, visible, Path(), tuple, image_wh, object_class)
 
@@ -69,7 +69,7 @@ def _track(item: Any, video: Video) -> Track:
     columns = _columns(item, place, "seconds")
     xywh = numbers(columns["xywh"], (None, frames, 4), f"{place}, xywh (repetitions x frames x 4)", gaps=True)
     if not len(xywh):
-        raise InputError(f"{place}: holds no box; give one a frame, with NaN where the target is lost")
+        raise InputError(f"{place}: holds no box; give one per frame, with NaN where the target is lost")
     if "seconds" not in columns:
         return Track(xywh)
     return Track(xywh, numbers(columns["seconds"], xywh.shape[:2], f"{place}, seconds", gaps=True).T)

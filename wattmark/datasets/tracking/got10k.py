@@ -36,7 +36,7 @@ def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
                 videos.append(_read_video(folder))
         withheld = [video for video in videos if video.image_wh is None]
         if len(withheld) < len(videos):
-            problems.add(*(f"{video.folder}: has no {COVER} and one box, as in a test split" for video in withheld))
+            problems.add(*(f"{video.folder}: has only one box and no {COVER}, like a test split" for video in withheld))
     if withheld:
         warnings.append("the split's truth is withheld, so only the GOT-10k server can give its accuracy")
         if gapped := [video.name for video in videos if _has_gap(video)]:
@@ -121,7 +121,7 @@ def _required(folder: Path, name: str) -> str:
 def _read_cover(path: str, frames: int) -> Floats:
     cover = read_numbers(path, 1)[:, 0]
     if len(cover) != frames:
-        raise InputError(f"{path}: {counted(len(cover), 'row')}, but {BOXES} has {frames:,}; each needs one a frame")
+        raise InputError(f"{path}: {counted(len(cover), 'row')}, but {BOXES} has {frames:,}; both need one per frame")
     return cover
 
 
@@ -130,5 +130,5 @@ def _read_meta(path: str) -> tuple[tuple[float, float], str | None]:
     meta = {key.strip().casefold(): value.strip() for key, _, value in lines}
     size = _RESOLUTION.fullmatch(meta.get("resolution", ""))
     if size is None:
-        raise InputError(f"{path}: needs a line such as `resolution: (1920, 1080)`, by which boxes are bounded")
+        raise InputError(f"{path}: needs a line such as `resolution: (1920, 1080)`, with the frames' size")
     return (float(size[1]), float(size[2])), meta.get("object_class") or None

@@ -25,7 +25,7 @@ def read_truth(path: Path, options: ReadOptions) -> TrackingTruth:
     listing = _test_list(path)
     sequences = find_sequences(path, None if listing else options.split)
     if not sequences and options.split and not listing:
-        raise InputError(f"{path}: has no {TEST_LIST} to tell its splits; add LaSOT's, or leave out --split")
+        raise InputError(f"{path}: has no {TEST_LIST} to define its splits; add that file, or leave out --split")
     if not sequences:
         raise InputError(f"{path}: is not in LaSOT's layout, which has CLASS/SEQUENCE/groundtruth.txt or SEQUENCE.txt")
     videos, warnings = read_videos(path, _of_split(sequences, listing, options.split) if listing else sequences)

@@ -92,7 +92,7 @@ class Study:
                 for name in ("notes", "swarm")
             )
         except (ValueError, KeyError) as error:
-            raise InputError(f"{journal}: is damaged ({error}); begin again in another place") from None
+            raise InputError(f"{journal}: is damaged ({error}); start a new search in another place") from None
 
     def once(self, key: str, kind: type[T], make: Callable[[], T]) -> T:
         """What was noted under this key, or else what `make` gives. Of machines that race, all take the first's."""

@@ -61,7 +61,7 @@ def _examine(library: _Library, sandbox: Unconfined, variables: Variables) -> Tu
     if status and sandbox.level != "none":
         inside, (status, said) = said, Unconfined("").attempt(sys.executable, arguments, variables)
         if not status:
-            return True, f"{said}, but not in the sandbox ({inside}); show what it lacks with --expose PATH"
+            return True, f"{said}, but not in the sandbox ({inside}); make its files visible with --expose PATH"
     if not status:
         return True, said
     if status < 0:

@@ -150,7 +150,7 @@ class Unconfined:
             and self.complaint(python, variables)
             and not self.complaint(sys.executable, variables)
         ):
-            return SubmissionError("invalid", "names an interpreter that the sandbox cannot show", cause)
+            return SubmissionError("invalid", "names an interpreter that is not visible in the sandbox", cause)
         return TargetError(f"the sandbox did not start ({cause}); see wattmark doctor")
 
     def _confinement(self, places: Places, python: str) -> List[str]:
@@ -275,7 +275,7 @@ def _make_nvidia_devices() -> None:
 
 def _remedy(complaint: str) -> str:
     if not re.search("namespace|[ug]id map|loopback|not permitted|make / slave", complaint):
-        return f"see that this user may read {sys.executable} and its packages, or name another Python with --python"
+        return f"check that this user can read {sys.executable} and its packages, or name another Python with --python"
     for setting, (forbidding, allowing) in _NAMESPACE_SETTINGS.items():
         if read_attribute(Path("/proc/sys", *setting.split("."))) == forbidding:
             return f"allow user namespaces with: sudo sysctl {setting}={allowing}"

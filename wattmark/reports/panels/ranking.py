@@ -21,7 +21,7 @@ def ranking_panels(board: Leaderboard, row: Row, pages: Addresses) -> Iterator[P
         yield _gap(board, ranked, next(place for place, other in enumerate(ranked) if other is row), pages)
     if steps := worked_total(board, row):
         shown = [(step.part, step.filled, f"{step.value:z.{DIGITS}g}") for step in steps]
-        note = f"{board.rules.formula} A step's value takes its place in the steps after it."
+        note = f"{board.rules.formula} Each step uses the values from the steps before it."
         note += "".join(f" Note: {words}." for words in board.notes.get(row.group, ()))
         yield Panel("How the total is worked out", Working(list(_figures(board, row)), shown), note)
 

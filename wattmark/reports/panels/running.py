@@ -23,9 +23,7 @@ def speed_panels(entry: Entry, run: RunView, glossary: Glossary) -> Iterator[Pan
     meter, calls = entry.meter or run.facts.meter.provenance, run.calls
     if len(run.power_time_s) > 1:
         chart = power_chart(run.power_time_s, run.power_w, meter.kind, (calls.start_s, calls.end_s))
-        note = (
-            f"{source_note(meter)} The energy is that of the timed windows; those too close to draw apart are joined."
-        )
+        note = f"{source_note(meter)} The energy covers the timed calls. Calls that are very close are drawn as one."
         if meter.kind == "measured" and not meter.old_method:
             note += " Work outside them is loading, decoding, or frames that were shown again for the meter."
         yield Panel("Power", chart, note)

@@ -37,7 +37,7 @@ METRICS = (
         for size, area in _SIZES.items()
     ),
     *(
-        Metric.fraction(f"ar{cap}", f"AR@{cap}", f"Average recall with the best {cap} of an image's class.", minor=True)
+        Metric.fraction(f"ar{cap}", f"AR@{cap}", f"Average recall of the top {cap} per image and class.", minor=True)
         for cap in (1, 10, 100)
     ),
     *(

@@ -23,7 +23,7 @@ METRICS = (
         bounds=(-math.inf, 1),
     ),
     Metric("rmse", "RMSE", "The root of the mean squared steering error.", better="lower", bounds=(0, math.inf)),
-    Metric.fraction("accuracy", "Accuracy", "The share of frames rightly called a collision or none.", minor=True),
+    Metric.fraction("accuracy", "Accuracy", "The share of frames whose collision answer is right.", minor=True),
     Metric.fraction("precision", "Precision", "The share of the alarms that were collisions.", minor=True),
     Metric.fraction("recall", "Recall", "The share of the collisions that raised an alarm.", minor=True),
     Metric.fraction("f1", "F1", "How well it foresees collisions: the harmonic mean of precision and recall."),

@@ -45,7 +45,7 @@ class Detector:
         if size and not fits(size, sides):
             raise ValueError(
                 f"{model} takes frames of {shape_text(sides)}, and input_size is {shape_text(size)}; "
-                "for other sizes, export it again or with free axes"
+                "for other sizes, export it at that size, or with dynamic axes"
             )
         if batch > (fixed_batch or batch):
             raise ValueError(f"{model} takes batches of {fixed_batch}, not {batch}; export it with a free batch axis")

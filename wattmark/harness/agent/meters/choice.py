@@ -98,7 +98,7 @@ def _best(settings: Settings) -> Meter:
         except SensorAbsentError:
             continue
         except MeterUnavailableError as error:
-            passed_over.append(f"the meter {name} is present but was passed over: {error}")
+            passed_over.append(f"the meter {name} is present but could not be used: {error}")
     meter.warnings = [*passed_over, *meter.warnings]
     return meter
 

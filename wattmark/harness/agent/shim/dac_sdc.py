@@ -45,7 +45,7 @@ class Callback(Handler):
             return [[{"xyxy": [xmin, ymin, xmax, ymax]}] for xmin, xmax, ymin, ymax in result]
         except (KeyError, TypeError, ValueError) as error:
             raise ContractError(
-                "a callback returns one [xmin, xmax, ymin, ymax] an image, or a dict from each path.name to its "
+                "a callback returns one [xmin, xmax, ymin, ymax] per image, or a dict from each path.name to its "
                 f"objects; reading this one gave {type(error).__name__}: {error}"
             ) from None
 
