@@ -34,6 +34,15 @@ def test_what_lies_about_in_a_working_folder_does_not_travel(tmp_path):
     assert [file.name for file in opened(team, leave_out=[data]).files] == ["model.py", "submission.toml"]
 
 
+@pytest.mark.parametrize("name", [".env", ".env.local", "conf/.env", ".ssh/config", ".netrc", "id_rsa", "kaggle.json"])
+def test_credentials_do_not_travel(tmp_path, name):
+    team = lab.detector(tmp_path / "team")
+    (team / name).parent.mkdir(exist_ok=True)
+    (team / name).write_text("TOKEN=secret")
+    (team / "model.env").touch()
+    assert [file.name for file in opened(team).files] == ["model.env", "model.py", "submission.toml"]
+
+
 def test_a_link_out_of_the_folder_is_refused(tmp_path):
     team = lab.detector(tmp_path / "team")
     (team / "labels").symlink_to(lab.drone_set(tmp_path / "data"))

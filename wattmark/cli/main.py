@@ -64,7 +64,8 @@ def main(arguments: list[str] | None = None) -> None:
         with naming_plug_ins():
             build_app(arguments)(arguments, prog_name="wattmark")
     except SystemExit as ending:
-        if ending.code == INTERRUPTED and arguments[0] in ("run", "contest") and "--out" in arguments:
+        has_out = any(word.partition("=")[0] == "--out" for word in arguments)
+        if ending.code == INTERRUPTED and arguments[0] in ("run", "contest") and has_out:
             say("Stopped. Give the same command again to go on from here.")
         warn(loaded_plug_ins().faults)
         raise

@@ -1,6 +1,7 @@
 """Which files of a submission's folder go to the target, and copying them."""
 
 import os
+import re
 import shutil
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -13,6 +14,8 @@ from wattmark.submissions.manifest import Manifest, PackedFile
 
 MAX_FILES = 200_000
 _LEFT_OUT = frozenset({".git", "__pycache__", "__MACOSX", ".DS_Store", ".ipynb_checkpoints", ".mypy_cache"})
+# A submission is sent to boards and organisers, and a kit is published.
+_CREDENTIALS = re.compile(r"\.(env(\..+|rc)?|aws|ssh|netrc|pypirc|git-credentials)|id_(rsa|ecdsa|ed25519)|kaggle\.json")
 # Folders that a team's working folder often holds: virtual environments, and records of earlier runs.
 _MARKS_OF_OTHER_FOLDERS = (["pyvenv.cfg"], ["record.json", "calls.jsonl"], ["unfinished.json", "calls.jsonl"])
 
@@ -50,7 +53,7 @@ def walk(root: Path, left_out: Collection[Path] = (), own_python: Path = Path())
             if path.name in _LEFT_OUT or Path(os.path.realpath(path)) in left_out:
                 continue
             foreign = any(all(os.path.exists(path / name) for name in marks) for marks in _MARKS_OF_OTHER_FOLDERS)
-            if foreign and not own_python.is_relative_to(path):
+            if (foreign or _CREDENTIALS.fullmatch(path.name)) and not own_python.is_relative_to(path):
                 continue
             if path.is_dir() and not path.is_symlink():
                 folders.append(path)
