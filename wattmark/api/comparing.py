@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from wattmark.api.reporting import check_report_place, write_report
+from wattmark.api.reporting import write_report
 from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry
 from wattmark.core.progress import Progress, silent, titled
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
+from wattmark.files.outputs import check_report_place
 from wattmark.files.scratch import scratch_folder
 from wattmark.harness.bench import Bench
 from wattmark.harness.job import Job, RunSettings

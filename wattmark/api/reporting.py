@@ -12,7 +12,7 @@ from wattmark.core.leaderboard import Entry, Leaderboard
 from wattmark.core.rules import AnyPath, ReadOptions
 from wattmark.core.runs import PowerLog, RunFacts
 from wattmark.files.archives import unpacked
-from wattmark.files.outputs import LISTING, check_site_place, site_draft
+from wattmark.files.outputs import check_report_place, report_draft
 from wattmark.harness.judge import Judge, open_judge
 from wattmark.harness.machines import mixed_machines
 from wattmark.ranking.ranks import rank_entries
@@ -23,8 +23,6 @@ from wattmark.tasks.registry import choose_rules
 
 if TYPE_CHECKING:
     from wattmark.reports.panels.parts import Section
-
-_REPORT_MARK = ".wattmark-report"
 
 
 def report(
@@ -84,15 +82,6 @@ def report(
         return write_report(judge, _named_apart(entries, paths), Path(out), title, mean_energy_j)
 
 
-def check_report_place(out: Path) -> None:
-    check_site_place(out)
-    if (out / LISTING).exists() and not (out / _REPORT_MARK).exists():
-        raise InputError(
-            f"{out}: is a contest's site, which is public, and a report would show the truth there; choose another "
-            "folder"
-        )
-
-
 def write_report(
     judge: Judge,
     entries: Sequence[Entry],
@@ -111,9 +100,8 @@ def write_report(
         public_data=True,
         warnings=(*judge.warnings, *board.warnings, *mixed_machines(list(entries))),
     )
-    with site_draft(out) as draft:
+    with report_draft(out) as draft:
         write_site(board, draft, own_runs=True, callout=callout, opening=opening)
-        (draft / _REPORT_MARK).touch()
     return board
 
 

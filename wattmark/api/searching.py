@@ -13,11 +13,12 @@ from msgspec import structs
 from wattmark.core.errors import InputError, Problems, SetupError, missing_extra
 from wattmark.core.progress import WARNING, Progress, silent
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
-from wattmark.design.choosing import check_places, own_site, write_best
+from wattmark.design.choosing import check_places, write_best
 from wattmark.design.search.goal import FITS, FPS_CEILING, Goal
 from wattmark.design.search.space import Space
 from wattmark.design.training_data import ONE_VIDEO, Labelled
 from wattmark.files.archives import unpacked
+from wattmark.files.outputs import report_draft
 from wattmark.files.writing import write_text
 from wattmark.harness.bench import Bench
 from wattmark.harness.job import RunSettings
@@ -199,5 +200,5 @@ def _write_site(found: "Search", goal: Goal, kinds: Sequence[str], frames: tuple
     from wattmark.reports.site import write_site
 
     story = Story(found, found.candidates, found.chosen, kinds, goal.costs, goal.budget, frames)
-    with own_site(out) as draft:
+    with report_draft(out / "site") as draft:
         write_site(found, draft, callout=found.verdict, sections=search_sections(story))

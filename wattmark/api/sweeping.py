@@ -10,9 +10,10 @@ from wattmark.api.running import submission_source
 from wattmark.core.errors import InputError
 from wattmark.core.progress import Progress, silent
 from wattmark.core.rules import AnyPath, Formula, ReadOptions, Rules
-from wattmark.design.choosing import Choice, check_places, choose, own_site, write_best
+from wattmark.design.choosing import Choice, check_places, choose, write_best
 from wattmark.design.sweep import Variant, measure_variants, set_calibration_aside
 from wattmark.design.variants import variants_of
+from wattmark.files.outputs import report_draft
 from wattmark.harness.bench import Bench
 from wattmark.harness.job import RunSettings
 from wattmark.harness.targets import LOCAL, Target
@@ -106,7 +107,7 @@ def sweep(
         else:
             write_best(None, out)
         progress("Writing the site", 0, 0)
-        with own_site(out) as draft:
+        with report_draft(out / "site") as draft:
             write_site(choice, draft, callout=choice.verdict)
     return choice
 

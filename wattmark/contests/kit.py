@@ -12,8 +12,7 @@ from wattmark.contests.contest_file import Contest, read_contest
 from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
 from wattmark.core.version import VERSION
-from wattmark.files.scratch import scratch_folder
-from wattmark.files.writing import require_new_zip, write_text
+from wattmark.files.writing import new_zip, require_new_zip, write_text
 from wattmark.ranking.formulas import formula_keys, glossary_of
 from wattmark.reports.tables import markdown_text
 from wattmark.submissions.loading import name_or_path, open_submission
@@ -29,16 +28,13 @@ def export_kit(file: AnyPath, out: AnyPath, *, submission: AnyPath | None = None
     task = contest.rules.task
     if not (submission or task.starter):
         raise InputError(f"the task {task.name} has no submission to start from; give one with --submission")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(out.parent) as holder:
-        (kit := holder / "kit").mkdir()
+    with new_zip(out) as kit:
         source = name_or_path(os.fspath(submission)) if submission else str(task.starter)
         with open_submission(
             source, leave_out=[contest.dataset_of(round) for round in (None, *contest.file.round)]
         ) as opened:
             copy_files(opened.files, kit / "submission")
         write_text(kit / "README.md", _readme(contest, _write_practice(contest.rules, kit / "practice")))
-        Path(shutil.make_archive(str(kit), "zip", kit)).rename(out)
 
 
 def _write_practice(rules: Rules, folder: Path) -> bool:

@@ -2,22 +2,19 @@
 
 import math
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wattmark.core.errors import InputError
 from wattmark.core.leaderboard import Entry, Leaderboard, Row
 from wattmark.core.rules import Rules
-from wattmark.files.outputs import LISTING, check_site_place, site_draft
+from wattmark.files.outputs import LISTING, check_report_place, check_site_place, site_draft
 from wattmark.harness.judge import Judge
 from wattmark.harness.machines import mixed_machines
 from wattmark.ranking.ranks import Requirement, rank_entries
 from wattmark.ranking.verdicts import with_verdicts
 from wattmark.submissions.loading import Submission, write_submission
-
-_MARK = ".wattmark-report"
 
 
 @dataclass(frozen=True)
@@ -86,18 +83,8 @@ def check_places(out: Path) -> None:
     """Before anything runs: `out` is to get `site/` and `best/`."""
     if out.is_file():
         raise InputError(f"{out}: is a file; choose a folder")
-    for name in ("site", "best"):
-        check_site_place(out / name)
-    if (out / "site" / LISTING).exists() and not (out / "site" / _MARK).exists():
-        raise InputError(f"{out / 'site'}: is a contest's site, to be published; choose another place")
-
-
-@contextmanager
-def own_site(out: Path) -> Iterator[Path]:
-    """An empty folder to fill, which becomes `out/site`."""
-    with site_draft(out / "site") as draft:
-        yield draft
-        (draft / _MARK).touch()
+    check_report_place(out / "site")
+    check_site_place(out / "best")
 
 
 def write_best(submission: Submission | None, out: Path) -> None:

@@ -11,6 +11,7 @@ from wattmark.files.writing import write_atomically
 
 LISTING = ".wattmark-files"
 """A line a file: its name and, after a tab, its SHA-256. That of 0.1.0 has names alone."""
+_REPORT_MARK = ".wattmark-report"
 
 
 def check_site_place(site: Path) -> None:
@@ -54,6 +55,23 @@ def site_draft(site: Path, *, keep: bool = False) -> Iterator[Path]:
             (site / name).parent.mkdir(parents=True, exist_ok=True)
             (draft / name).replace(site / name)
         _list(site, (ours | new if keep else new).items())
+
+
+def check_report_place(site: Path) -> None:
+    check_site_place(site)
+    if (site / LISTING).exists() and not (site / _REPORT_MARK).exists():
+        raise InputError(
+            f"{site}: is a contest's site, which is public, and a report would show the truth there; choose another "
+            "folder"
+        )
+
+
+@contextmanager
+def report_draft(site: Path) -> Iterator[Path]:
+    """As `site_draft`, for pages that show the truth."""
+    with site_draft(site) as draft:
+        yield draft
+        (draft / _REPORT_MARK).touch()
 
 
 def _list(site: Path, files: Iterable[tuple[str, str]]) -> None:

@@ -56,3 +56,13 @@ def write_text(path: Path, content: str) -> None:
     """The same bytes on every system."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode(errors="replace"))
+
+
+@contextmanager
+def new_zip(path: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes the zip `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(path.parent) as holder:
+        (folder := holder / "content").mkdir()
+        yield folder
+        Path(shutil.make_archive(str(folder), "zip", folder)).rename(path)

@@ -22,3 +22,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: broken YAML: {' '.join(str(error).split())}") from None
     return document if isinstance(document, dict) else {}
+
+
+def read_yaml_names(path: Path) -> object:
+    """The `names` of a data.yaml. A table by number becomes a list, with None in each gap."""
+    names = read_yaml(path).get("names")
+    return [names.get(str(number)) for number in range(len(names))] if isinstance(names, dict) else names

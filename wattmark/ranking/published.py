@@ -96,9 +96,9 @@ def edition_table(rules: Ranking, round: str | None = None) -> tuple[FigureTable
     return replace(field, entries=entries), publication.title + (f", {field.round} round" if field.round else "")
 
 
-def standings(rules: Ranking, round: str | None = None) -> Leaderboard:
+def standings(rules: Ranking) -> Leaderboard:
     """An edition under Wattmark's rules: totals and ranks recomputed, with the published ones among the metrics."""
-    return _ranked(rules, *edition_table(rules, round))
+    return _ranked(rules, *edition_table(rules, None))
 
 
 def published_table(name: str) -> PublishedTable:

@@ -14,7 +14,7 @@ from msgspec import Meta
 
 from wattmark.core.errors import InputError, Problems, did_you_mean, listed
 from wattmark.files.text import read_text
-from wattmark.files.yaml_files import YAML_SUFFIXES, read_yaml
+from wattmark.files.yaml_files import YAML_SUFFIXES, read_yaml_names
 from wattmark.submissions.manifest import MANIFEST_NAME, Manifest
 from wattmark.submissions.model_files import ModelFile, read_model_file
 from wattmark.submissions.reference import copy_scripts
@@ -90,9 +90,7 @@ def read_names(path: Path) -> list[str]:
     """One a line, where a name may come twice, or else the `names` of a data.yaml."""
     if path.suffix.lower() == ".json":
         raise InputError(f"{path}: classes takes a file with one name per line, or a data.yaml")
-    names = read_yaml(path).get("names") if path.suffix.lower() in YAML_SUFFIXES else read_text(path).splitlines()
-    if isinstance(names, dict):
-        names = [names.get(str(number)) for number in range(len(names))]
+    names = read_yaml_names(path) if path.suffix.lower() in YAML_SUFFIXES else read_text(path).splitlines()
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise InputError(f"{path}: holds no list of class names, numbered from 0 without a gap")
     return names

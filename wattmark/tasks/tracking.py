@@ -17,15 +17,9 @@ from wattmark.core.tracking import TrackerAnswer
 from wattmark.datasets import samples
 from wattmark.datasets.tracking import arrays, clips, got10k, lasot, otb, results
 from wattmark.datasets.tracking.boxes import slip_of
-from wattmark.scorers.tracking import (
-    GOT10K_METRICS,
-    LASOT_METRICS,
-    OTB_METRICS,
-    TOOLKIT_FPS,
-    score_got10k,
-    score_lasot,
-    score_otb,
-)
+from wattmark.scorers.tracking.got10k import GOT10K_METRICS, score_got10k
+from wattmark.scorers.tracking.one_pass import LASOT_METRICS, OTB_METRICS, score_lasot, score_otb
+from wattmark.scorers.tracking.toolkit import TOOLKIT_FPS
 
 if TYPE_CHECKING:
     from wattmark.reports.panels.parts import Panel

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.datasets.tracking.layouts import BOX, in_our_keys, only, toolkit_report, write_sequence, write_track
 from wattmark.api.scoring import score
-from wattmark.scorers.tracking import VIDEOS_AT_ONCE
+from wattmark.scorers.tracking.got10k import VIDEOS_AT_ONCE
 
 EDGE = [
     "Base",

@@ -15,8 +15,7 @@ from wattmark.contests.codabench.reference import copy_truth
 from wattmark.contests.codabench.uploads import SETTINGS_FILE, Settings, column_keys
 from wattmark.core.errors import InputError, missing_extra
 from wattmark.core.rules import AnyPath, ReadOptions, Rules
-from wattmark.files.scratch import scratch_folder
-from wattmark.files.writing import require_new_zip
+from wattmark.files.writing import new_zip, require_new_zip
 from wattmark.harness.judge import Judge, open_judge
 from wattmark.ranking.formulas import formula_keys, glossary_of
 from wattmark.ranking.ranks import check_field
@@ -99,13 +98,10 @@ def export_codabench(
             rank_self_reported=rank_self_reported,
             mean_energy_j=mean_energy_j,
         )
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(out.parent) as holder:
-            folder = Path(holder, "bundle")
+        with new_zip(out) as folder:
             _write_program(folder / PROGRAM_FOLDER, chosen, settings)
             _write_reference(folder / REFERENCE_FOLDER, judge, settings)
             write_description(folder, chosen, settings, competition)
-            Path(shutil.make_archive(str(folder), "zip", folder)).rename(out)
     columns = tuple(column_keys(chosen, rank_self_reported))
     return Bundle(str(out), chosen.name, columns, competition.docker_image, tuple(judge.warnings))
 

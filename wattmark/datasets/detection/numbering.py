@@ -13,7 +13,7 @@ from wattmark.datasets.detection.rows import class_name
 from wattmark.datasets.detection.splits import Dataset
 from wattmark.files.folders import file_names
 from wattmark.files.text import read_bytes, read_json, read_text
-from wattmark.files.yaml_files import YAML_SUFFIXES, read_yaml
+from wattmark.files.yaml_files import YAML_SUFFIXES, read_yaml_names
 
 VOC_CLASSES = (
     "aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable", "dog",
@@ -52,9 +52,7 @@ def read_class_names(path: Path) -> tuple[str, ...]:
     if path.suffix.lower() == ".json":
         names = [item.name for item in sorted(read_json(path, _Categories).categories, key=lambda item: item.id)]
     elif path.suffix.lower() in YAML_SUFFIXES:
-        names = read_yaml(path).get("names")
-        if isinstance(names, dict):
-            names = [names.get(str(number)) for number in range(len(names))]
+        names = read_yaml_names(path)
     else:
         names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
     if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):

@@ -1,7 +1,7 @@
 """Where a sequence's frames are: in a folder, in a part of one, or in a video file."""
 
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +10,6 @@ from wattmark.core.errors import InputError, listed
 from wattmark.files.folders import child, file_names, frame_names, subfolders
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.videos import VIDEO_SUFFIXES, write_frames
-
-Frames = Callable[[], tuple[Path, ...]]
 
 FRAME_FOLDERS = ("img", "color", "frames", "images", "imgs")
 # OTB's folders that hold more images than were annotated: the first and last that count, from 1.
