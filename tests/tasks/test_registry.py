@@ -85,6 +85,7 @@ def test_the_example_holds_its_contest_from_wheels_outside_the_checkout(site, tm
         return done.stdout
 
     assert run("-c", "import wattmark; print(wattmark.__file__)").startswith(str(site))
+    assert "top1" in run(site / "wattmark/bin/wattmark", "rules", "classification")
     run("prepare.py", "data")
     rows = json.loads(run(site / "wattmark/bin/wattmark", "contest", "contest.toml", "--out", "out", "--json"))["rows"]
     assert [(row["rank"], row["name"], row["isolation"]) for row in rows] == [

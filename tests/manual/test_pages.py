@@ -1,30 +1,20 @@
-"""The manual's commands. `sh` and `python` blocks run; those that need a user's data or board must at least parse."""
+"""The manual's `sh` and `python` blocks run, its `toml` blocks are read, its commands parse, and its links lead on."""
 
-import os
 import re
 import shlex
-import shutil
-import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 import typer
 
+from tests.manual.pages import PAGES, ROOT, blocks, copy_examples, pages_with, prompted, run
 from wattmark.cli.main import build_app
+from wattmark.contests.contest_file import read_contest
+from wattmark.submissions.manifest import read_manifest
 
-ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
 APP = typer.main.get_command(build_app([]))
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-
-
-def pages_with(*languages):
-    pages = [page for page in PAGES if any(blocks(page, language) for language in languages)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 def parse(line):
@@ -42,23 +32,46 @@ def commands(command=APP, path=()):
 
 
 @pytest.mark.slow
-@pages_with("sh", "python")
+@pages_with(lambda page: blocks(page, "sh") or blocks(page, "python"))
 def test_the_blocks_of_a_page_run_in_order(page, tmp_path, program):
     script = "".join(blocks(page, "sh"))
     if "wattmark train" in script:
         pytest.importorskip("torch")
     if "wattmark contest" in script:
         program("bwrap")
-    shutil.copytree(ROOT / "examples", tmp_path / "examples", ignore=shutil.ignore_patterns("data"))
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    copy_examples(tmp_path)
     for command in (["sh", "-ec", script], *([sys.executable, "-c", code] for code in blocks(page, "python"))):
-        done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+        done = run(tmp_path, *command)
         assert done.returncode == 0, done.stderr
 
 
-def test_the_other_commands_parse():
-    text = "".join(block for page in PAGES for language in ("console", "yaml") for block in blocks(page, language))
-    lines = re.findall(r"^(?:\$| *- run:) (wattmark .*?)(?: >>.*)?$", text, re.MULTILINE)
+@pages_with(lambda page: blocks(page, "toml"))
+def test_the_toml_blocks_of_a_page_are_read(page, tmp_path):
+    """A block is a manifest, a part of the plug-in example's project, or a part of the page's contest file."""
+    contest = ""
+    for block in blocks(page, "toml"):
+        table = tomllib.loads(block)
+        if "task" in table:
+            (tmp_path / "submission.toml").write_text(block, encoding="utf-8")
+            assert read_manifest(tmp_path).name == table["name"]
+        elif "project" in table:
+            assert block in (ROOT / "examples/classification/pyproject.toml").read_text(encoding="utf-8")
+        else:
+            contest += block
+    if contest:
+        entry = "" if "[[round]]" in contest else '[[submission]]\nsource = "saliency"\n'
+        (tmp_path / "contest.toml").write_text(f'rules = "dac-sdc-2019-gpu"\ndataset = "data"\n{contest}{entry}')
+        (tmp_path / "data").mkdir()
+        assert read_contest(tmp_path / "contest.toml", tmp_path / "out").warnings == ()
+
+
+def test_no_block_is_of_a_kind_that_the_tests_miss():
+    fences = [fence for page in PAGES for fence in re.findall(r"^ *```.+", page.read_text("utf-8"), re.MULTILINE)]
+    assert set(fences) <= {f"```{language}" for language in ("sh", "python", "console", "yaml", "toml", "json")}
+
+
+def test_the_prompted_commands_parse():
+    lines = [line.partition(" >>")[0] for page in PAGES for line in prompted(page) if line.startswith("wattmark ")]
     assert len(lines) > 20
     for line in lines:
         parse(line)
