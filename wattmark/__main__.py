@@ -47,6 +47,11 @@ def load_numpy_without_threads() -> None:
         del os.environ[name]
 
 
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block of this size, it keeps smaller ones to use again. Fresh pages are slow to get."""
+    bytes(16 << 20)
+
+
 def _leave_at_once(status: int) -> None:
     """Taking the modules apart is a twentieth of the time of a quick command. Those leave no file open."""
     if threading.active_count() > 1:
@@ -61,6 +66,7 @@ def _leave_at_once(status: int) -> None:
 def start() -> None:
     _outlast_readers()
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    _keep_freed_memory()
     load_numpy_without_threads()
     from wattmark.cli.main import main
 

@@ -16,8 +16,8 @@ from wattmark.core.errors import InputError, NumberingError, WattmarkError, list
 from wattmark.core.leaderboard import Entry
 from wattmark.core.progress import Progress
 from wattmark.core.runs import Failure
+from wattmark.core.two_cores import on_two_cores
 from wattmark.files.archives import unpacked
-from wattmark.files.two_cores import on_two_cores
 from wattmark.harness.judge import SELF_REPORTED, Judge
 from wattmark.ranking.formulas import entry_keys
 from wattmark.records.figures import rates

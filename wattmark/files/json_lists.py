@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 
 from wattmark.core.errors import ROWS_SHOWN, InputError
+from wattmark.core.two_cores import on_two_cores
 from wattmark.files.text import MAX_FILE_BYTES, decode_json, read_utf8, with_nan_quoted
-from wattmark.files.two_cores import on_two_cores
 
 T = TypeVar("T")
 Part = TypeVar("Part")

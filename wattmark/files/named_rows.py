@@ -17,6 +17,7 @@ import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.errors import InputError
+from wattmark.core.two_cores import FILES_A_PART, in_parts, on_two_cores
 from wattmark.files.number_rows import (
     NUMBER,
     Cells,
@@ -28,7 +29,6 @@ from wattmark.files.number_rows import (
     split_lines,
 )
 from wattmark.files.text import read_text
-from wattmark.files.two_cores import FILES_A_PART, in_parts, on_two_cores
 
 PIECE_CHARACTERS = 1 << 15
 TWO_CORES_FROM_BYTES = 1 << 20

@@ -13,10 +13,10 @@ import numpy as np
 from wattmark.core.errors import InputError, Problems
 from wattmark.core.progress import Progress
 from wattmark.core.tasks import Task, Workload
+from wattmark.core.two_cores import read_each
 from wattmark.files.images import ORIENTATION, eight_bit, opened_image
 from wattmark.files.scratch import scratch_folder
 from wattmark.files.text import read_bytes
-from wattmark.files.two_cores import read_each
 
 MAX_FRAME_PIXELS = 80_000_000
 

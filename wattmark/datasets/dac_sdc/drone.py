@@ -13,6 +13,7 @@ from wattmark.core.columns import Box
 from wattmark.core.detection import XML_CORNERS, Boxes, DetectionTruth
 from wattmark.core.errors import InputError, Problems, counted, listed
 from wattmark.core.rules import ReadOptions
+from wattmark.core.two_cores import read_each
 from wattmark.datasets.dac_sdc.conventions import (
     image_folder,
     named_folder,
@@ -21,7 +22,6 @@ from wattmark.datasets.dac_sdc.conventions import (
 from wattmark.datasets.images import images_in, stated_size
 from wattmark.files.folders import file_names, subfolders
 from wattmark.files.text import collector_paused, read_xml
-from wattmark.files.two_cores import read_each
 
 FORMAT = "dac-sdc-drone"
 

@@ -16,6 +16,7 @@ from wattmark.core.columns import Flags
 from wattmark.core.detection import XML_CORNERS, Boxes, Detections, DetectionTruth
 from wattmark.core.errors import InputError, listed
 from wattmark.core.rules import ReadOptions
+from wattmark.core.two_cores import read_each
 from wattmark.datasets.detection.pairing import ResultRows, as_detections, awkward_names, coded_images
 from wattmark.datasets.detection.rows import (
     Geometry,
@@ -32,7 +33,6 @@ from wattmark.datasets.images import find_images, stated_size, without_suffix
 from wattmark.files.folders import child, composed, names_in
 from wattmark.files.named_rows import read_named_rows
 from wattmark.files.text import read_text, read_xml
-from wattmark.files.two_cores import read_each
 
 RESULT_LINE = "image score xmin ymin xmax ymax"
 

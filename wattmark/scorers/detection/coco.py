@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from itertools import chain, islice
 
 import numpy as np
 
 from wattmark.core.columns import Flags, Floats, Indices
-from wattmark.core.detection import Boxes, Detections, DetectionTruth, Outcome
+from wattmark.core.detection import Detections, DetectionTruth, Outcome
 from wattmark.core.metrics import Metric
 from wattmark.core.scores import Resampler, Score
+from wattmark.core.two_cores import on_two_cores
 from wattmark.scorers.detection.greedy import Matches, Pairs, holds, match_greedily
 from wattmark.scorers.detection.precision import (
     COCO_LEVELS,
@@ -21,6 +23,7 @@ from wattmark.scorers.detection.precision import (
     mean_recall_resampler,
     places_in_runs,
     ranked_rows,
+    ranking_warnings,
     slices_by_value,
     stable_order,
     tally,
@@ -50,6 +53,8 @@ AREA_RANGES = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), 
 """Both ends belong to a range."""
 CAPS = (1, 10, 100)
 """How many of its best detections of a class an image keeps."""
+TWO_CORES_FROM = 100_000
+"""Detections."""
 
 _AT_50, _AT_75 = 0, 5
 # The matcher's settings: a row a range and a column an IoU level.
@@ -62,7 +67,8 @@ _SETTINGS_BY_LEVELS_REACHED = np.cumsum([0, *np.sum(1 << _BITS, axis=0)])
 class _Matched:
     """The detections within the cap, in ranked order, and the objects."""
 
-    rows: Indices
+    judged: Judged
+    """At IoU 0.50, with objects of all sizes."""
     place: Indices
     """Among the detections of its image and class."""
     in_range: Flags
@@ -73,49 +79,67 @@ class _Matched:
 
 
 def score_coco(truth: DetectionTruth, detections: Detections) -> Score:
-    matched = _match(truth, detections)
-    outcome = matched.matches.outcome()
-    outcome[~matched.in_range[0] & (outcome != Outcome.MATCHED)] = Outcome.IGNORED
-    judged = Judged(truth, detections, matched.counted[0], matched.rows, outcome, matched.matches.partner)
-
-    ap, recall = _accumulate(truth, detections, matched)
+    halves = on_two_cores(partial(_score_classes, truth, detections), _halves(detections))
+    aps, recalls, tallies = zip(*halves, strict=True)
+    ap, recall = np.concatenate(aps), np.concatenate(recalls)
     sizes = range(1, len(AREA_RANGES))
     statistics = [ap[:, 0], ap[:, 0, _AT_50], ap[:, 0, _AT_75], *(ap[:, size] for size in sizes)]
     statistics += [*(recall[:, 0, cap] for cap in range(len(CAPS))), *(recall[:, size, -1] for size in sizes)]
     per_class = {
-        name: {"ap": _mean(ap[label, 0]), "ap50": _mean(ap[label, 0, _AT_50]), **tally(is_true, truths)}
-        for label, (name, is_true, truths) in enumerate(judged.rankings())
+        name: {"ap": _mean(ap[label, 0]), "ap50": _mean(ap[label, 0, _AT_50]), **counts}
+        for label, (name, counts) in enumerate(zip(detections.classes, chain(*tallies), strict=True))
     }
+    # Only pages and intervals need each detection's fate, and it is slow to send from one core to the other.
+    matched = cache(partial(_match, truth, detections, range(len(detections.classes))))
     return Score(
         {metric.key: _mean(values) for metric, values in zip(METRICS, statistics, strict=True)},
         per_class,
-        warnings=judged.warnings(),
-        explain=lambda: judged.detail(float(IOU_LEVELS[_AT_50]), inclusive_pixels=False),
-        resampler=partial(_resampler, judged, matched),
+        warnings=ranking_warnings(truth, detections.score, per_class),
+        explain=lambda: matched().judged.detail(float(IOU_LEVELS[_AT_50]), inclusive_pixels=False),
+        resampler=lambda key: _resampler(matched(), key),
     )
 
 
-def _match(truth: DetectionTruth, detections: Detections) -> _Matched:
+def _halves(detections: Detections) -> list[range]:
+    """Classes do not affect each other, so each core can take some, with about half of the detections."""
+    labels = range(len(detections.classes))
+    if len(detections.boxes) < TWO_CORES_FROM:
+        return [labels]
+    middle = np.searchsorted(np.bincount(detections.boxes.label).cumsum(), len(detections.boxes) / 2)
+    return [half for half in (labels[: middle + 1], labels[middle + 1 :]) if half]
+
+
+def _score_classes(
+    truth: DetectionTruth, detections: Detections, labels: range
+) -> tuple[Floats, Floats, list[dict[str, int]]]:
+    matched = _match(truth, detections, labels)
+    rankings = islice(matched.judged.rankings(), labels.start, labels.stop)
+    return *_accumulate(matched, labels), [tally(is_true, truths) for _, is_true, truths in rankings]
+
+
+def _match(truth: DetectionTruth, detections: Detections, labels: range) -> _Matched:
     objects, found, classes = truth.boxes, detections.boxes, len(detections.classes)
     crowd = flags_or_false(truth.crowd, len(objects))
-    object_area, found_area = _area(objects), _area(found)
+    object_area = _area(objects.sizes)
     counted = _in_ranges(object_area if truth.area is None else truth.area) & ~crowd
 
-    rows = ranked_rows(detections, ties_by_image=True)
-    group = image_and_class(found, classes)[rows]
-    by_group = stable_order(found.image[rows])
+    among = np.flatnonzero((labels.start <= found.label) & (found.label < labels.stop))
+    rows = ranked_rows(detections, ties_by_image=True, among=among)
+    image = found.image[rows]
+    group, by_group = image * classes + found.label[rows], stable_order(image)
     place = np.empty_like(rows)
     place[by_group] = places_in_runs(group[by_group])
     if not (kept := place < CAPS[-1]).all():
         by_group = (np.cumsum(kept) - 1)[by_group[kept[by_group]]]
         rows, group, place = rows[kept], group[kept], place[kept]
 
+    found_area = _area(found.sizes.take(rows, axis=0))
+
     def pairs() -> Iterator[Pairs]:
         for turn, target in same_group_pairs(group[by_group], image_and_class(objects, classes)):
             detection = by_group[turn]
-            row = rows[detection]
-            shared = intersection(found.xyxy.take(row, axis=0), objects.xyxy.take(target, axis=0))
-            own_area = found_area[row]
+            shared = intersection(found.xyxy.take(rows[detection], axis=0), objects.xyxy.take(target, axis=0))
+            own_area = found_area[detection]
             overlap = share(shared, np.where(crowd[target], own_area, own_area + object_area[target] - shared))
             near = np.flatnonzero(overlap >= IOU_LEVELS[0])
             enough = _SETTINGS_BY_LEVELS_REACHED[np.searchsorted(IOU_LEVELS, overlap[near], side="right")]
@@ -128,18 +152,22 @@ def _match(truth: DetectionTruth, detections: Detections) -> _Matched:
         reusable=_SETTINGS_OF_RANGE.sum() * crowd,
         shown=int(_BITS[0, _AT_50]),
     )
-    return _Matched(rows, place, _in_ranges(found_area[rows]), counted, matches)
+    in_range, outcome = _in_ranges(found_area), matches.outcome()
+    outcome[~in_range[0] & (outcome != Outcome.MATCHED)] = Outcome.IGNORED
+    judged = Judged(truth, detections, counted[0], rows, outcome, matches.partner)
+    return _Matched(judged, place, in_range, counted, matches)
 
 
-def _accumulate(truth: DetectionTruth, detections: Detections, matched: _Matched) -> tuple[Floats, Floats]:
+def _accumulate(matched: _Matched, labels: range) -> tuple[Floats, Floats]:
     """AP by class, range and IoU level, and recall by class, range and cap; NaN where no object counts."""
-    classes = len(detections.classes)
-    ap = np.full((classes, *_BITS.shape), np.nan)
-    recall = np.full((classes, len(AREA_RANGES), len(CAPS)), np.nan)
-    truths = np.array([np.bincount(truth.boxes.label[flags], minlength=classes) for flags in matched.counted])
-    for label, part in enumerate(slices_by_value(detections.boxes.label[matched.rows], classes)):
-        for size in np.flatnonzero(truths[:, label]).tolist():
-            ap[label, size], recall[label, size] = _accumulate_one(matched, part, size, truths[size, label])
+    objects, found = matched.judged.truth.boxes, matched.judged.detections.boxes
+    ap = np.full((len(labels), *_BITS.shape), np.nan)
+    recall = np.full((len(labels), len(AREA_RANGES), len(CAPS)), np.nan)
+    truths = [np.bincount(objects.label[flags], minlength=labels.stop)[labels.start :] for flags in matched.counted]
+    for at, part in enumerate(slices_by_value(found.label[matched.judged.rows] - labels.start, len(labels))):
+        for size, by_class in enumerate(truths):
+            if by_class[at]:
+                ap[at, size], recall[at, size] = _accumulate_one(matched, part, size, by_class[at])
     return ap, recall
 
 
@@ -159,11 +187,12 @@ def _accumulate_one(matched: _Matched, part: slice, size: int, truths: int) -> t
     return ap, found / (truths * len(IOU_LEVELS))
 
 
-def _resampler(judged: Judged, matched: _Matched, key: str) -> Resampler:
+def _resampler(matched: _Matched, key: str) -> Resampler:
     kind, _, size = key.partition("_")
     area = list(AREA_RANGES).index(size or "all")
     bits = _BITS[area, {"ap50": [_AT_50], "ap75": [_AT_75]}.get(key, slice(None))]
-    judged, true = replace(judged, counted=matched.counted[area]), [holds(matched.matches.true, bit) for bit in bits]
+    judged = replace(matched.judged, counted=matched.counted[area])
+    true = [holds(matched.matches.true, bit) for bit in bits]
     if kind.startswith("ar"):
         return mean_recall_resampler(judged, np.mean(true, axis=0) * (matched.place < int(kind[2:] or CAPS[-1])))
     absorbed = (holds(matched.matches.absorbed, bit) for bit in bits)
@@ -173,9 +202,8 @@ def _resampler(judged: Judged, matched: _Matched, key: str) -> Resampler:
     return mean_ap_resampler(judged, true, ignored, COCO_LEVELS)
 
 
-def _area(boxes: Boxes) -> Floats:
-    width, height = boxes.sizes.T
-    area: Floats = width * height
+def _area(sizes: Floats) -> Floats:
+    area: Floats = sizes[:, 0] * sizes[:, 1]
     return area
 
 

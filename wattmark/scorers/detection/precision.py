@@ -1,6 +1,6 @@
 """Average precision, as VOC, COCO and Tsinghua-Daimler share it: ranking detections, curves, and resampling."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ import numpy as np
 from wattmark.core.columns import Flags, Floats, Indices
 from wattmark.core.detection import Boxes, Curve, Detections, DetectionTruth, MatchDetail, Outcome
 from wattmark.core.errors import counted, listed
-from wattmark.core.metrics import Metric
+from wattmark.core.metrics import Metric, Metrics
 from wattmark.core.scores import Resampler
 
 CLASS_METRICS = (
@@ -38,10 +38,12 @@ def falling_order(values: Floats) -> Indices:
     return stable_order(np.unique(-values, return_inverse=True)[1])
 
 
-def ranked_rows(detections: Detections, *, ties_by_image: bool) -> Indices:
+def ranked_rows(detections: Detections, *, ties_by_image: bool, among: Indices | None = None) -> Indices:
     """Rows class by class and by falling score. Equal scores keep the file's order, within each image if so asked."""
     boxes = detections.boxes
-    rows = stable_order(boxes.image) if ties_by_image else np.arange(len(boxes))
+    rows = np.arange(len(boxes)) if among is None else among
+    if ties_by_image:
+        rows = rows[stable_order(boxes.image[rows])]
     rows = rows[stable_order(boxes.label[rows])]
     for part in slices_by_value(boxes.label[rows], len(detections.classes)):
         rows[part] = rows[part][falling_order(detections.score[rows[part]])]
@@ -139,25 +141,26 @@ class Judged:
             self.truth, self.detections, iou_threshold, inclusive_pixels, outcome, partner, self.counted, curves
         )
 
-    def warnings(self) -> tuple[str, ...]:
-        found = []
-        scores = self.detections.score[self.rows]
-        if len(scores) > 1 and scores.min() == scores.max():
-            found.append(
-                f"all {len(scores):,} detections have the same score, so AP depends on the order in which they are "
-                "listed; give each detection its confidence"
-            )
-        # A class that the truth does not even name has been reported by the reader, with the near match.
-        known = set(self.truth.classes)
-        unjudged = [name for name, is_true, truths in self.rankings() if name in known and len(is_true) and not truths]
-        if not self.counted.any():
-            found.append("the truth holds no object that these rules count, so AP is undefined")
-        elif unjudged:
-            found.append(
-                f"left out of the mean: {counted(len(unjudged), 'class', 'classes')} with detections but no object "
-                f"that counts ({listed(unjudged)})"
-            )
-        return tuple(found)
+
+def ranking_warnings(truth: DetectionTruth, scores: Floats, per_class: Mapping[str, Metrics]) -> tuple[str, ...]:
+    """`per_class` holds each class's `tally`."""
+    found = []
+    if len(scores) > 1 and scores.min() == scores.max():
+        found.append(
+            f"all {len(scores):,} detections have the same score, so AP depends on the order in which they are "
+            "listed; give each detection its confidence"
+        )
+    # A class that the truth does not even name has been reported by the reader, with the near match.
+    known = set(truth.classes)
+    unjudged = [name for name, counts in per_class.items() if name in known and counts["fp"] and not counts["truths"]]
+    if not any(counts["truths"] for counts in per_class.values()):
+        found.append("the truth holds no object that these rules count, so AP is undefined")
+    elif unjudged:
+        found.append(
+            f"left out of the mean: {counted(len(unjudged), 'class', 'classes')} with detections but no object "
+            f"that counts ({listed(unjudged)})"
+        )
+    return tuple(found)
 
 
 def tally(is_true: Flags, truths: int) -> dict[str, int]:

@@ -10,7 +10,14 @@ from wattmark.core.detection import Detections, DetectionTruth
 from wattmark.core.metrics import Metric
 from wattmark.core.scores import Resampler, Score
 from wattmark.scorers.detection.greedy import Pairs, Settings, holds, match_greedily
-from wattmark.scorers.detection.precision import ELEVEN_LEVELS, Judged, ranked_rows, stable_order, tally
+from wattmark.scorers.detection.precision import (
+    ELEVEN_LEVELS,
+    Judged,
+    ranked_rows,
+    ranking_warnings,
+    stable_order,
+    tally,
+)
 from wattmark.scorers.overlap import area, intersection, same_group_pairs, share
 
 CYCLIST = "cyclist"
@@ -61,10 +68,11 @@ def score_tdcb(truth: DetectionTruth, detections: Detections) -> Score:
             truth.units, lambda kept: np.array([without(row == 0) for row in kept]), truth_image
         )
 
+    tallies = {name: tally(is_true, truths) for name, is_true, truths in judged.rankings()}
     return Score(
         metrics,
         {CYCLIST: {"ap": metrics[HEADLINE], **tally(*rankings[HEADLINE])}},
-        warnings=judged.warnings(),
+        warnings=ranking_warnings(truth, detections.score[judged.rows], tallies),
         explain=lambda: judged.detail(MIN_OVERLAP, inclusive_pixels=False, interpolated=False),
         resampler=resampler,
     )

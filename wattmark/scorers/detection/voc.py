@@ -16,6 +16,7 @@ from wattmark.scorers.detection.precision import (
     image_and_class,
     mean_ap_resampler,
     ranked_rows,
+    ranking_warnings,
     tally,
 )
 from wattmark.scorers.overlap import best_overlaps
@@ -39,7 +40,7 @@ def score_voc(
     return Score(
         {"map": fmean(defined) if defined else None},
         per_class,
-        warnings=judged.warnings(),
+        warnings=ranking_warnings(truth, detections.score, per_class),
         explain=lambda: judged.detail(iou, inclusive_pixels=True),
         resampler=lambda key: mean_ap_resampler(
             judged, [judged.outcome == Outcome.MATCHED], [judged.outcome == Outcome.IGNORED], recall_levels

@@ -1,4 +1,4 @@
-"""Reading on two cores. Parsers hold Python's lock, so the second core gets a forked copy of the process."""
+"""Work on two cores. Parsers and short numpy calls hold Python's lock, so the second gets a forked process."""
 
 import mmap
 import os

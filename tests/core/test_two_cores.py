@@ -4,10 +4,10 @@ import time
 
 import pytest
 
+from wattmark.core import two_cores
 from wattmark.core.errors import InputError
-from wattmark.files import two_cores
+from wattmark.core.two_cores import on_two_cores, read_each
 from wattmark.files.named_rows import read_named_rows
-from wattmark.files.two_cores import on_two_cores, read_each
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux forks")
 
