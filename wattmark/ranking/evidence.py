@@ -17,7 +17,7 @@ from wattmark.core.leaderboard import Difference, Interval, Leaderboard, Runs, V
 from wattmark.core.metrics import Metrics
 from wattmark.core.scores import Resampler
 from wattmark.ranking.formulas import UndefinedError, formula_keys, parse
-from wattmark.ranking.sampling import Sample, errors, student_multipliers
+from wattmark.ranking.sampling import Sample, errors, student_draws
 
 CONFIDENCE = 0.95
 SURE = 0.995
@@ -139,7 +139,7 @@ class Evidence:
             error = error + _WITH_TIME[key] * self._data_errors(_TIME).get(at, 0.0)
         if "meter" in sources and key in _METERED and entry.runs:
             half_width = math.log1p(entry.metrics.get("energy_uncertainty") or 0.0)
-            normal = student_multipliers(1, self._seed(at) + 1, 10**6)[:, 0]
+            normal = student_draws(np.ones(1), self._seed(at) + 1, 10**6)
             error = error + normal * half_width / statistics.NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
         # Speed and energy err by a factor.
         return value * np.exp(np.clip(error, -50, 50))
@@ -152,15 +152,15 @@ class Evidence:
         if (values := _own_noise(entry.runs, key)) is not None:
             values = np.log(values / value) if by_factor else values - value
             deviations, count = values - values.mean(), len(values)
-            multipliers = student_multipliers(count, self._seed(at), count - 1)
-            return np.asarray(values.mean() + multipliers @ deviations / math.sqrt(count - 1))
+            draws = student_draws(deviations, self._seed(at), count - 1)
+            return np.asarray(values.mean() + draws / math.sqrt(count - 1))
         # A long contest repeats only its closest entries. Their noise is the best evidence on that of the others.
         peers = (peer.runs for peer in self._entries if peer.runs and peer.footing == entry.footing)
         noises = [np.log(values).var(ddof=1) for runs in peers if (values := _own_noise(runs, key)) is not None]
         if not by_factor or entry.runs.disturbed or len(noises) < 2:
             return None
         sign = _WITH_TIME.get(key, 1)
-        return sign * student_multipliers(1, self._seed(at), BORROWED_FREEDOM)[:, 0] * math.sqrt(np.mean(noises))
+        return sign * student_draws(np.ones(1), self._seed(at), BORROWED_FREEDOM) * math.sqrt(np.mean(noises))
 
     def _draw_data(self, key: str) -> dict[int, Floats]:
         """By place, for the entries that have enough data."""

@@ -84,16 +84,20 @@ class Sample:
 
 def errors(waves: Floats, believed: int, shown: float) -> Floats:
     """Draws of the metric's error, by Student's t. All entries meet the same draws, so what is hard for all cancels."""
-    return np.asarray(student_multipliers(believed, 0) @ waves[:believed] / math.sqrt(shown))
+    return student_draws(waves[:believed] / math.sqrt(shown), 0)
+
+
+def student_draws(values: Floats, seed: int, freedom: int | None = None) -> Floats:
+    """Draws of Student's t, scaled by the root of the mean square of `values`. Each draw comes with its opposite."""
+    half = values @ _multipliers(len(values), seed, freedom or len(values))
+    return np.concatenate([half, -half])
 
 
 @lru_cache(maxsize=16)
-def student_multipliers(count: int, seed: int, freedom: int | None = None) -> Floats:
-    """Draws x `count`. Times any vector, they give Student's t, scaled by the root of its mean square."""
-    normal = np.random.default_rng([seed, 0]).standard_normal((count, DRAWS // 2)).T
-    freedom = freedom or count
-    half = normal * np.sqrt(freedom / count / np.random.default_rng([seed, 1]).chisquare(freedom, (DRAWS // 2, 1)))
-    return np.vstack([half, -half])
+def _multipliers(count: int, seed: int, freedom: int) -> Floats:
+    normal = np.random.default_rng([seed, 0]).standard_normal((count, DRAWS // 2))
+    normal *= np.sqrt(freedom / count / np.random.default_rng([seed, 1]).chisquare(freedom, DRAWS // 2))
+    return normal
 
 
 @lru_cache(maxsize=4)
