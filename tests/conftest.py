@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -108,3 +109,10 @@ def cli(capsys):
         return Finished(stopped.value.code or 0, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def may_fork(monkeypatch):
+    """The test runner's own threads take no lock that these functions need."""
+    monkeypatch.setattr(threading, "enumerate", lambda: [threading.main_thread()])
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0, 1}, raising=False)

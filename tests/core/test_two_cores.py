@@ -9,14 +9,10 @@ from wattmark.core.errors import InputError
 from wattmark.core.two_cores import on_two_cores, read_each
 from wattmark.files.named_rows import read_named_rows
 
-pytestmark = pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux forks")
-
-
-@pytest.fixture(autouse=True)
-def may_fork(monkeypatch):
-    """The test runner's own threads take no lock that these functions need."""
-    monkeypatch.setattr(threading, "enumerate", lambda: [threading.main_thread()])
-    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: {0, 1})
+pytestmark = [
+    pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux forks"),
+    pytest.mark.usefixtures("may_fork"),
+]
 
 
 def processes(tmp_path):

@@ -70,6 +70,13 @@ def test_a_column_that_is_not_read_makes_no_number_a_thousand_times_larger(tmp_p
     assert read(tmp_path, text) == [("a", 5.25)]
 
 
+@pytest.mark.parametrize(("other", "numbers"), [("7", [1.234]), ("0.5", [1.234]), ('"0,5"', None), ("1.234.567", None)])
+def test_a_whole_column_is_read_at_once_only_if_no_other_disputes_its_point(tmp_path, other, numbers):
+    (path := tmp_path / "table.csv").write_text(f"fps,energy_j\n{other},1.234\n")
+    found = read_table(path, ("fps", "energy_j")).plain_numbers("energy_j")
+    assert (None if found is None else found.tolist()) == numbers
+
+
 CELLS = st.sampled_from(
     ["1", "0.5", "1.234", "1,234", "-2e3", "1.234.567", "", " 7 ", "1e999", "+.5", "team", "e", "é"]
 )

@@ -40,9 +40,7 @@ def expected(values):
     return pytest.approx([None if value == -1 else value for value in values], abs=1e-12)
 
 
-@settings(max_examples=120)
-@given(st.integers(0, 2**32))
-def test_agrees_with_pycocotools_with_ties_crowds_and_empty_images(seed):
+def check_against_pycocotools(seed):
     truth, detections = random_scene(seed)
     official, score = pycocotools(truth, detections), scored("coco", truth, detections)
 
@@ -60,6 +58,18 @@ def test_agrees_with_pycocotools_with_ties_crowds_and_empty_images(seed):
         match, ignored = judged.get(row + 1, (0, True))
         assert (outcome == Outcome.IGNORED) == ignored
         assert (partner + 1 if outcome in (Outcome.MATCHED, Outcome.IGNORED) else 0) == match
+
+
+@settings(max_examples=120)
+@given(st.integers(0, 2**32))
+def test_agrees_with_pycocotools_with_ties_crowds_and_empty_images(seed):
+    check_against_pycocotools(seed)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_agrees_with_pycocotools_when_two_cores_share_the_classes(seed, may_fork, monkeypatch):
+    monkeypatch.setattr("wattmark.scorers.detection.coco.TWO_CORES_FROM", 1)
+    check_against_pycocotools(seed)
 
 
 def test_matches_carry_over_from_one_chunk_of_pairs_to_the_next(monkeypatch):
