@@ -209,3 +209,8 @@ def test_the_quick_way_with_stamps_agrees_with_the_general_one(stamp):
     stamps = [stamp.format(t=t) for t in range(3)]
     short = [stamp.replace("03", "3", 1) for stamp in stamps]
     assert stamped_times_s(stamps, None)[0].tolist() == stamped_times_s(short, None)[0].tolist()
+
+
+def test_a_row_of_units_that_the_headings_state_already_changes_no_name(tmp_path):
+    (tmp_path / "log.csv").write_text("time_s,power_w\ns,W\n0,5\n1,5\n")
+    assert read_power_log(tmp_path / "log.csv").meter.total == ("power",)

@@ -93,5 +93,9 @@ def _with_units(header: Header, lines: Sequence[Header]) -> Header:
                 and WATTS.keys() & set(map(heading_key, units.cells))
                 and not any(map(_is_value, names.cells + units.cells))
             ):
-                return units._replace(cells=list(map(" ".join, zip(names.cells, units.cells, strict=True))))
+                return units._replace(cells=list(map(_with_unit, names.cells, units.cells)))
     return header
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return name if heading_key(name).endswith(f"_{heading_key(unit)}") else f"{name} {unit}"
