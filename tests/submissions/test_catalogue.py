@@ -5,15 +5,15 @@ import pytest
 
 from tests import lab
 from wattmark.core.errors import InputError, SetupError
-from wattmark.submissions.loading import REFERENCES, build_reference
+from wattmark.submissions.loading import all_references, build_reference
 from wattmark.submissions.manifest import read_manifest
 
 
-@pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.parametrize("name", all_references())
 def test_a_reference_builds_the_same_folder_every_time(name, assets, tmp_path):
     manifest = build_reference(name, {}, tmp_path / "first")
     build_reference(name, {}, tmp_path / "second")
-    assert (manifest.name, manifest.task) == (name, REFERENCES[name].task)
+    assert (manifest.name, manifest.task) == (name, all_references()[name].task)
     assert read_manifest(tmp_path / "first") == manifest
     assert lab.contents(tmp_path / "first") == lab.contents(tmp_path / "second")
     assert bool(manifest.parameters and manifest.macs) == any((tmp_path / "first").glob("*.onnx"))

@@ -147,10 +147,10 @@ def submissions(as_json: options.AsJson = False) -> None:
 
     Example: wattmark submissions --json
     """
-    from wattmark.submissions.loading import REFERENCES
+    from wattmark.submissions.loading import all_references
     from wattmark.submissions.settings import describe_settings
 
-    references = sorted(REFERENCES.values(), key=lambda reference: (reference.task, reference.name))
+    references = sorted(all_references().values(), key=lambda reference: (reference.task, reference.name))
     if as_json:
         facts = ("name", "task", "summary", "source", "licence", "needs")
         rows = [

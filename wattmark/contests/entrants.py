@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 from wattmark.contests.inbox import Upload
 from wattmark.core.errors import InputError, did_you_mean
 from wattmark.files.folders import is_clutter, numeric_order
-from wattmark.submissions.loading import REFERENCES, name_or_path, place_of
+from wattmark.submissions.loading import all_references, name_or_path, place_of
 from wattmark.submissions.manifest import MANIFEST_NAME, Name
 
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
@@ -111,7 +111,7 @@ def entrants_of(table: SubmissionTable, folder: Path, own: set[str], warnings: l
         warnings += [f"{name} is neither a folder nor a zip, and was left out" for name in strays]
         found = [name for name in found if name not in strays]
     if not found:
-        hint = did_you_mean(pattern, REFERENCES) if table.source else ""
+        hint = did_you_mean(pattern, all_references()) if table.source else ""
         raise InputError(f"nothing is found at {pattern!r}{hint}; paths are relative to the contest file")
     if len(found) > 1 and (table.name or table.seconds or table.energy_j):
         raise InputError(f"{pattern!r} matches {len(found)} entries, which cannot share a name, time or energy")

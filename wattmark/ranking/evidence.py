@@ -255,5 +255,9 @@ def middle(readings: Sequence[Any], value: float, confidence: float) -> Interval
     for draws in map(np.atleast_1d, readings):
         if np.isnan(draws).mean() > MOST_UNDEFINED:
             return None
-        ends += np.quantile(draws[~np.isnan(draws)], [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
+        # As `np.quantile`, which takes ten times as long.
+        ordered = np.sort(draws[~np.isnan(draws)])
+        ends += np.interp(
+            [(1 - confidence) / 2, (1 + confidence) / 2], np.linspace(0, 1, len(ordered)), ordered
+        ).tolist()
     return Interval(float(min(ends)), float(max(ends))) if readings else None

@@ -116,7 +116,7 @@ def watts_in(table: Table, column: str, rows: Rows, given: Columns, *, in_total:
 
 def times_in(table: Table, column: str, rows: Rows, given: Columns) -> list[str] | Floats:
     cells = table.cells(column)
-    if ":" in "".join(cells):
+    if table.plain_numbers(column) is None and ":" in "".join(cells):
         dates = [name for name, cell in table.row(0).cells.items() if DATE.fullmatch(cell)]
         if len(dates) == 1 and CLOCK.fullmatch(cells[0]):
             return [f"{date} {cell}" for date, cell in zip(table.cells(dates[0]), cells, strict=True)]

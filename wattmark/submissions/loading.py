@@ -9,6 +9,7 @@ import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Self
@@ -28,21 +29,21 @@ from wattmark.submissions.reference import Reference
 from wattmark.submissions.runtimes import RuntimeSettings, set_runtime, split_options, uses_our_runtime
 from wattmark.submissions.settings import read_settings
 
-REFERENCES: Mapping[str, Reference] = {
-    reference.name: reference
-    for module in pkgutil.iter_modules(references.__path__, f"{references.__name__}.")
-    for reference in import_module(module.name).REFERENCES
-}
-
 MODEL_SUFFIXES = (".onnx", ".tflite")
+
+
+@cache
+def all_references() -> Mapping[str, Reference]:
+    modules = pkgutil.iter_modules(references.__path__, f"{references.__name__}.")
+    return {reference.name: reference for module in modules for reference in import_module(module.name).REFERENCES}
 
 
 def build_reference(name: str, options: Mapping[str, object], folder: Path) -> Manifest:
     """Fill an empty folder with the reference, manifest included. Options may be strings from the command line."""
-    if name not in REFERENCES:
-        hint = did_you_mean(name, REFERENCES)
+    if name not in all_references():
+        hint = did_you_mean(name, all_references())
         raise InputError(f"{name!r} is not a reference submission{hint}; `wattmark submissions` lists them")
-    reference = REFERENCES[name]
+    reference = all_references()[name]
     chosen = read_settings(options, reference.options, name)
     folder.mkdir(parents=True, exist_ok=True)
     manifest = reference.build(folder, chosen)
@@ -75,7 +76,7 @@ class Submission:
 
 def name_or_path(source: str, folder: Path = Path()) -> str | Path:
     """A reference's name, or else a path from the folder. A submission's folder of the same name comes first."""
-    return source if source in REFERENCES and child(folder / source, MANIFEST_NAME) is None else folder / source
+    return source if source in all_references() and child(folder / source, MANIFEST_NAME) is None else folder / source
 
 
 def holds_submission(path: Path) -> bool:
@@ -112,7 +113,7 @@ def open_submission(
     with ExitStack() as stack:
         built = stack.enter_context(scratch_folder())
         if isinstance(source, str):
-            declared = REFERENCES[source].options.__struct_fields__ if source in REFERENCES else ()
+            declared = all_references()[source].options.__struct_fields__ if source in all_references() else ()
             options, runtime = split_options(options, declared)
             manifest = build_reference(source, options, built)
             set_runtime(built, manifest, runtime, scored)
@@ -244,7 +245,7 @@ def write_submission(submission: Submission, folder: Path) -> None:
 
 def _located(path: Path) -> Path:
     if not path.exists():
-        hint = did_you_mean(str(path), REFERENCES)
+        hint = did_you_mean(str(path), all_references())
         raise InputError(
             f"{path}: is not a file, a folder or a reference submission{hint}; `wattmark submissions` lists the "
             "reference submissions"

@@ -267,3 +267,19 @@ def test_another_videos_results_are_not_taken_for_this_ones(cli, tmp_path):
     for video, status in (("boat1", 0), ("car1", 2)):
         (tmp_path / "results.xml").write_text(f"<results>{image(f'{video}/000001.jpg')}</results>")
         assert cli("score", RULES, tmp_path / "boat1", tmp_path / "results.xml").status == status
+
+
+@pytest.mark.parametrize(
+    ("names", "answered"),
+    [(["a.jpg", "b.jpg", "c.jpg"], "abc"), (["a.jpg", "c.jpg", "b.jpg"], "acb"), (["c", "a.png"], "ca")],
+)
+def test_answers_find_their_images_in_any_order(tmp_path, names, answered):
+    truth = read_truth(write(tmp_path / "labels", {f"{name}.xml": label() for name in "abc"}))
+    results = read_results(write(tmp_path, {"results.xml": run(*map(image, names))}) / "results.xml", truth)
+    assert "".join(truth.images[at] for at in results.boxes.image) == answered
+
+
+def test_an_id_with_a_dot_is_not_taken_for_the_next_images_file(tmp_path):
+    truth = read_truth(write(tmp_path / "labels", {"a.xml": label(), "a.zoom.xml": label()}))
+    results = read_results(write(tmp_path, {"results.xml": run(image("a.zoom"))}) / "results.xml", truth)
+    assert [truth.images[at] for at in results.boxes.image] == ["a.zoom"]

@@ -8,12 +8,12 @@ import pytest
 from PIL import Image
 
 from wattmark import open_record
-from wattmark.submissions.loading import REFERENCES
+from wattmark.submissions.loading import all_references
 
 RULES = {"detect": "dac-sdc-2019-gpu", "track": "got10k", "navigate": "dronet"}
 MODULES = {"opencv-contrib-python-headless": "cv2"}
 
-pytestmark = pytest.mark.parametrize("name", REFERENCES)
+pytestmark = pytest.mark.parametrize("name", all_references())
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +39,8 @@ def already_run():
 @pytest.fixture
 def numbers(name, cli, datasets, assets, already_run, tmp_path):
     """Every number that the reference answers in a run with these options."""
-    task = REFERENCES[name].task
-    for package in REFERENCES[name].needs:
+    task = all_references()[name].task
+    for package in all_references()[name].needs:
         pytest.importorskip(MODULES.get(package, package))
 
     def run(isolation, *options):
@@ -71,7 +71,7 @@ def test_isolated_as_not(numbers, program):
 @pytest.mark.slow
 def test_on_an_old_board(name, numbers, python36, old_board):
     """Those that need OpenCV run under Python 3.6 alone, with its last packages."""
-    modules = [MODULES.get(package, package) for package in REFERENCES[name].needs]
+    modules = [MODULES.get(package, package) for package in all_references()[name].needs]
     if "cv2" not in modules:
         old = numbers("bubblewrap", *old_board(networks=bool(modules)))
     elif subprocess.run([python36, "-c", "import cv2"], capture_output=True).returncode:

@@ -53,12 +53,19 @@ class AnsweredImages:
 
     def __init__(self, truth: DetectionTruth) -> None:
         self._images = truth.images
-        self._index = {name: image for image, name in enumerate(truth.images)}
+        self._next, self._ids_have_dots = 0, "." in "".join(truth.images)
         self._answered = bytearray(len(truth.images))
         self._only_video = truth.root.name if truth.sequences and truth.sequences[0] == truth.root.name else None
 
     def find(self, name: str) -> int | None:
         """An id, or a file name with any folders before it. The contest cuts a file name at its first dot."""
+        # Answers mostly come in the dataset's order, and a large index is slow to build and to look in.
+        if (
+            self._next < len(self._images)
+            and self._images[self._next] == name.rpartition(".")[0]
+            and not self._ids_have_dots
+        ):
+            return self._next
         image = self._index.get(name)
         if image is not None or (image := self._index.get(name.rpartition(".")[0])) is not None:
             return image
@@ -83,7 +90,7 @@ class AnsweredImages:
             raise InputError(f"the dataset has no image {name!r}; its images are {listed(self._images, 3)}")
         if self._answered[image]:
             raise InputError(f"{name!r} is answered twice; give each image one answer")
-        self._answered[image] = True
+        self._answered[image], self._next = True, image + 1
         return image
 
     @property
@@ -97,6 +104,10 @@ class AnsweredImages:
             return []
         names = listed(self._images[image] for image in missing)
         return [f"the results leave out {len(missing):,} of {len(self._images):,} images, scored as misses: {names}"]
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {name: image for image, name in enumerate(self._images)}
 
     @cached_property
     def _by_stem(self) -> dict[str, list[int]]:

@@ -1,5 +1,6 @@
 """Results on DAC-SDC's drone data: one XML file for a whole run, one an image, or a run's answers."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,14 +34,13 @@ class _OneBoxEach:
     def __init__(self, truth: DetectionTruth) -> None:
         self._truth = truth
         self._answered = AnsweredImages(truth)
-        self._images: list[int] = []
-        self._xyxy: list[Box] = []
+        self._images, self._xyxy = array("q"), array("d")
 
     def add(self, name: str, xyxy: Box | None) -> None:
         image = self._answered.tick(name)
         if xyxy is not None:
             self._images.append(image)
-            self._xyxy.append(xyxy)
+            self._xyxy.extend(xyxy)
 
     def detections(self, warnings: Sequence[str] = ()) -> Detections:
         image, answered = np.array(self._images, dtype=np.intp), self._answered.answered

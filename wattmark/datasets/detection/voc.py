@@ -183,7 +183,7 @@ def _read(folder: Path, files: dict[str, str], listing: Path | None, options: Re
     image = [index for index, own in enumerate(objects) for _ in own]
     names, corners, difficult, crowd, occluded = _columns(list(chain.from_iterable(objects)), 5)
     classes, label = named_classes(names)
-    boxes = Boxes(np.array(image, np.intp), label, np.array(corners, np.float64).reshape(-1, 4))
+    boxes = Boxes(np.array(image, np.intp), label, np.fromiter(chain.from_iterable(corners), np.float64).reshape(-1, 4))
     warnings = check_boxes(boxes.xyxy, lambda row: f"{paths[image[row]]}, object {row - image.index(image[row]) + 1}")
     beside = _beside(folder)
     usual = child(beside, "JPEGImages"), folder, child(beside, "images"), child(folder, "images")
