@@ -255,7 +255,7 @@ def middle(readings: Sequence[Any], value: float, confidence: float) -> Interval
     for draws in map(np.atleast_1d, readings):
         if np.isnan(draws).mean() > MOST_UNDEFINED:
             return None
-        # As `np.quantile`, which takes ten times as long.
+        # As `np.quantile`, but without its slow import of `numpy.ma`.
         ordered = np.sort(draws[~np.isnan(draws)])
         ends += np.interp(
             [(1 - confidence) / 2, (1 + confidence) / 2], np.linspace(0, 1, len(ordered)), ordered
