@@ -48,7 +48,7 @@ def load_numpy_without_threads() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """Once glibc has freed a block of this size, it keeps smaller ones to use again. Fresh pages are slow to get."""
+    """Make and free one large block. glibc then reuses smaller ones, and does not ask the kernel for fresh pages."""
     bytes(16 << 20)
 
 

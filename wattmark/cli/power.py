@@ -104,4 +104,4 @@ def _print_summary(summary: Summary, meter: MeterFacts) -> None:
         [rail, "yes" if rail in meter.total else "no", *(Figure(POWER_W, watts) for watts in vars(readings).values())]
         for rail, readings in summary.rails.items()
     ]
-    print_table(TextTable("", ["Rail", "In the total", "Mean (W)", "Least (W)", "Most (W)"], rows))
+    print_table(TextTable("", ["Rail", "In the total", "Mean reading (W)", "Least (W)", "Most (W)"], rows))

@@ -192,6 +192,6 @@ def _print(verdicts: "list[Verdict]") -> None:
     skipped = Counter(reason for verdict in verdicts if verdict.status == "skipped" for reason in verdict.reasons)
     for reason, cases in skipped.items():
         typer.echo(f"skipped {counted(cases, 'case')}: {reason}")
-    for verdict in verdicts:
-        for reason in verdict.reasons if verdict.status == "failed" else ():
+    for verdict in (one for one in verdicts if one.status == "failed"):
+        for reason in verdict.reasons:
             typer.echo(f"failed: {verdict.rules}, {verdict.case}: {reason}")

@@ -1,4 +1,4 @@
-"""Work on two cores. Parsers and short numpy calls hold Python's lock, so the second gets a forked process."""
+"""Sharing work between two cores, by forking. Threads would gain little, since parsers hold Python's lock."""
 
 import mmap
 import os

@@ -111,7 +111,7 @@ class Table:
         """What `number` gives for every row, all at once, if each cell is a number as programs write it."""
         if (values := self._as_programs_write(column)) is None:
             return None
-        # The point in 1.234 is a decimal one beside a number such as 0.5, and where nothing could say otherwise.
+        # 1.234 has a decimal point if its column also has a number such as 0.5, or if no column has another style.
         is_settled = (
             "." in map(_decimal_mark, self.cells(column)[:HEADER_WITHIN_ROWS])
             or (self.separator == "," and all(self._as_programs_write(other) is not None for other in self.used))

@@ -251,13 +251,11 @@ def _own_noise(runs: Runs, key: str) -> Floats | None:
 
 def middle(readings: Sequence[Any], value: float, confidence: float) -> Interval | None:
     """The least interval that holds the figure, and the middle of the draws under each reading."""
-    ends = [value]
+    ends, shares = [value], [(1 - confidence) / 2, (1 + confidence) / 2]
     for draws in map(np.atleast_1d, readings):
         if np.isnan(draws).mean() > MOST_UNDEFINED:
             return None
         # As `np.quantile`, but without its slow import of `numpy.ma`.
         ordered = np.sort(draws[~np.isnan(draws)])
-        ends += np.interp(
-            [(1 - confidence) / 2, (1 + confidence) / 2], np.linspace(0, 1, len(ordered)), ordered
-        ).tolist()
+        ends += np.interp(shares, np.linspace(0, 1, len(ordered)), ordered).tolist()
     return Interval(float(min(ends)), float(max(ends))) if readings else None

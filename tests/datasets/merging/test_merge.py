@@ -54,7 +54,10 @@ def listed(tree, split):
 def test_merge_then_run_then_score_gives_the_map_worked_by_hand(merge, cli, tmp_path):
     merged = merge(inria(tmp_path / "inria"), tdcb(tmp_path / "tdcb"), "--rename", "pedestrian=person")
     assert (merged["images"], merged["classes"]) == (5, ["person", "cyclist"])
-    assert any("tdcb: its train split labels cyclists alone" in warning for warning in merged["warnings"])
+    assert any(
+        "train split labels cyclists alone, so its frames are only in train" in warning
+        for warning in merged["warnings"]
+    )
     tree = tmp_path / "merged"
     assert {Image.open(path).format for path in (tree / "JPEGImages").iterdir()} == {"JPEG"}
     assert (len(listed(tree, "train")), len(listed(tree, "test"))) == (4, 1)
@@ -158,3 +161,14 @@ def test_a_converted_tree_keeps_its_levels_of_occlusion(merge, cli, tmp_path, to
     results = write(tmp_path / "found/cyclist.txt", "").parent
     metrics = cli("score", "tdcb", tmp_path / "merged", results, "--json").json["metrics"]
     assert [metrics[f"ap_{level}_ignore"] for level in ("easy", "moderate", "hard")] == [None, None, 0]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_frames_without_labels_for_people_are_not_tested_on(merge, tmp_path, seed):
+    merged = merge(tdcb(tmp_path / "tdcb"), "--ratio", "1:1", "--seed", seed)
+    assert merged["splits"]["test"]["objects"] == {"cyclist": 1, "pedestrian": 1}
+
+
+def test_a_ratio_that_tests_on_such_frames_is_warned_of(merge, tmp_path):
+    merged = merge(tdcb(tmp_path / "tdcb"), "--ratio", "0:1")
+    assert any("puts 1 frame of it in test" in warning for warning in merged["warnings"])

@@ -60,12 +60,16 @@ def merge(sources: Sequence[Source], out: Path, plan: Plan, progress: Progress =
         _require_images(pictures, sources)
     elif not plan.labels_only:
         warnings.append(f"{sources[0].name}: no images were found, so only the labels were converted; see --images")
-    warnings += _relabel(pictures, names) + _unlabelled_people(sources, names)
+    warnings += _relabel(pictures, names)
+    if len({name for source in names for name in source.values()}) > 1:
+        for picture in pictures:
+            picture.lacks_people = picture.format == "tdcb" and TRAIN in picture.splits
     if collided := give_unique_names(pictures, sources):
         warnings.append(f"renamed {counted(collided, 'image')} whose names collide")
     pictures.sort(key=lambda picture: picture.name)
     if plan.training_share is not None:
         divide(pictures, plan.training_share, plan.seed, by_sequence=plan.by_sequence)
+    warnings += _unlabelled_people(pictures)
     splits = _members(pictures)
     class_ids = _class_ids(sources, names)
 
@@ -108,14 +112,15 @@ def _relabel(pictures: Sequence[Picture], names: Sequence[Mapping[str, str]]) ->
     return warnings
 
 
-def _unlabelled_people(sources: Sequence[Source], names: Sequence[Mapping[str, str]]) -> list[str]:
-    if len({name for source in names for name in source.values()}) < 2:
+def _unlabelled_people(pictures: Sequence[Picture]) -> list[str]:
+    if not (lacking := [picture for picture in pictures if picture.lacks_people]):
         return []
+    cause = "Tsinghua-Daimler's train split labels cyclists alone"
+    if not (tested := sum(TEST in picture.splits for picture in lacking)):
+        return [f"{cause}, so its frames are only in train"]
     return [
-        f"{source.name}: its train split labels cyclists alone, so a pedestrian found there counts as false; "
-        "to score people, merge only the folder of its valid or test labels"
-        for source in sources
-        if "train" in source.splits and source.splits["train"].format == "tdcb"
+        f"{cause}, and the ratio puts {counted(tested, 'frame')} of it in test, where finding a pedestrian counts as "
+        "false; to score people, merge its valid or test labels too, or give a --ratio with more for training"
     ]
 
 
@@ -212,12 +217,15 @@ def _groups_by_source(pictures: Sequence[Picture], by_sequence: bool) -> list[li
 
 
 def _nearest_cut(groups: list[Group], wanted: int, random: Random, *, fill_both: bool) -> tuple[list[Group], ...]:
-    """Of a number of shuffles, the one that can be cut nearest to `wanted` images."""
+    """Of a number of shuffles, the one that can be cut nearest to `wanted` images.
+
+    Frames whose people have no labels come first, and so go to training, since they would score a detector wrongly.
+    """
     margin = int(fill_both and len(groups) > 1)
     best: tuple[float, int, list[Group]] = (math.inf, 0, groups)
     for _ in range(SHUFFLES_TRIED):
         # Of Random's methods, only random() is promised to give the same numbers in every version of Python.
-        order = sorted(groups, key=lambda _: random.random())
+        order = sorted(groups, key=lambda group: (not any(item.lacks_people for item in group), random.random()))
         sums = [0, *accumulate(map(len, order))]
         miss, cut = min((abs(sums[cut] - wanted), -cut) for cut in range(margin, len(sums) - margin))
         if miss < best[0]:

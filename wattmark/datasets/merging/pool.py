@@ -54,6 +54,8 @@ class Picture:
     objects: list[Object] = field(default_factory=list)
     splits: list[str] = field(default_factory=list)
     ignored_xyxy: list[list[float]] = field(default_factory=list)
+    lacks_people: bool = False
+    """Whether its people have no labels, although the merged dataset has other classes than cyclists."""
 
 
 def pictures_of(source: Source, number: int) -> list[Picture]:
